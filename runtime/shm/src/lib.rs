@@ -5,6 +5,7 @@
 mod board;
 mod channel;
 pub mod cpu;
+mod data;
 mod doorbell;
 mod kernel;
 mod lease;
@@ -21,6 +22,7 @@ mod word;
 
 pub use board::{Board, PLAN_WORDS, SAMPLE_WORDS};
 pub use channel::{Channel, Delivery, Incoming, Outgoing, Progress, Route, Sink};
+pub use data::{Data, Layout};
 pub use doorbell::{Doorbell, spawn_without_signals};
 pub use kernel::{Element, InstructionSet, Kernel, Operator};
 pub use lease::{Lease, Ticket};
