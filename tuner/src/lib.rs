@@ -23,6 +23,6 @@ mod runner;
 
 pub use guard::Guard;
 pub use neighbours::neighbour_ratio;
-pub use options::{Options, Policy};
+pub use options::{Options, Pooling};
 pub use race::{MAX_TRIALS, Plan, Race, Trial};
 pub use runner::Entrant;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 /// How the ranks' times make one call's time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Policy {
+pub enum Pooling {
     /// The slowest rank. Only this keeps a preset from winning by letting some ranks leave early.
     #[default]
     Max,
@@ -12,7 +12,7 @@ pub enum Policy {
     Avg,
 }
 
-impl Policy {
+impl Pooling {
     /// One call's time from each rank's entry and exit on a common clock. It starts at the last entry, so that waiting
     /// for a late rank is charged to no preset.
     pub fn score(self, entries_and_exits_ns: impl Iterator<Item = (u64, u64)> + Clone) -> Option<u64> {
@@ -33,7 +33,7 @@ impl Policy {
     }
 }
 
-impl FromStr for Policy {
+impl FromStr for Pooling {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -54,7 +54,7 @@ pub struct Options {
     /// `WARMUP_ITER_NUM`: each preset's first calls in a race, which do not count. `None` is one.
     pub warm_up: Option<u32>,
     /// `POLICY`. The race takes times that are already combined.
-    pub policy: Policy,
+    pub policy: Pooling,
     /// `ITER_POLICY_THRESHOLD`, or `None` with `ITER_POLICY` off. Above this many bytes `iterations` and `warm_up`
     /// are halved, and halved again each time that the size doubles, down to 1.
     pub halve_above: Option<u64>,
@@ -62,7 +62,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { iterations: 1, warm_up: None, policy: Policy::Max, halve_above: Some(64 << 10) }
+        Self { iterations: 1, warm_up: None, policy: Pooling::Max, halve_above: Some(64 << 10) }
     }
 }
 

@@ -3,7 +3,7 @@
 mod machine;
 
 use colltune_tunefmt::{Cell, CellKey, Cells, Collective, Evidence, Kind, NATIVE, Shape, SizeClass};
-use colltune_tuner::{Entrant, Options, Plan, Policy, Race, Trial, neighbour_ratio};
+use colltune_tuner::{Entrant, Options, Plan, Pooling, Race, Trial, neighbour_ratio};
 use machine::Machine;
 use std::cell::RefCell;
 
@@ -95,7 +95,7 @@ fn late_ranks_are_charged_to_no_preset_and_leaving_early_wins_nothing() {
             let last = entries.into_iter().max()?;
             let exit = |entry, ns| if ns == 0 { entry + 50 } else { last + ns + random.borrow_mut().u64(..200) };
             let ranks = entries.into_iter().zip(EXITS_NS[entrant]).map(|(entry, ns)| (entry, exit(entry, ns)));
-            Policy::Max.score(Vec::from_iter(ranks).into_iter())
+            Pooling::Max.score(Vec::from_iter(ranks).into_iter())
         };
         let mut race = Race::new(vec![Entrant::default(); 3], Options::default(), 8, seed);
         finish(&mut race, call);
@@ -222,9 +222,9 @@ fn iterations_and_warm_up_are_halved_for_each_doubling_above_the_threshold() {
 
 #[test]
 fn policies_combine_the_ranks_times() {
-    let combined = ["max", " MIN", "Avg"].map(|name| name.parse::<Policy>().unwrap().combine([10, 50, 30]));
+    let combined = ["max", " MIN", "Avg"].map(|name| name.parse::<Pooling>().unwrap().combine([10, 50, 30]));
     assert_eq!(combined, [Some(50), Some(10), Some(30)]);
-    assert!("median".parse::<Policy>().is_err());
+    assert!("median".parse::<Pooling>().is_err());
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::{Job, comm::Lane, lock, settings::Steering};
 use colltune_algorithms::Preset;
 use colltune_host::Combine;
 use colltune_shm::{Board, PLAN_WORDS, SAMPLE_WORDS};
-use colltune_tuner::{MAX_TRIALS, Policy};
+use colltune_tuner::{MAX_TRIALS, Pooling};
 use std::sync::Arc;
 
 /// A communicator may get its name late, so one that is not listed is looked at again after this many calls.
@@ -99,9 +99,9 @@ impl Contest {
         };
         let mut charges: Vec<u64> = readings.iter().zip(entries).map(charge).collect();
         let (combine, divisor) = match job.settings.race.policy {
-            Policy::Max => (Combine::Max, 1),
-            Policy::Min => (Combine::Min, 1),
-            Policy::Avg => (Combine::Sum, lane.group.ranks().into()),
+            Pooling::Max => (Combine::Max, 1),
+            Pooling::Min => (Combine::Min, 1),
+            Pooling::Avg => (Combine::Sum, lane.group.ranks().into()),
         };
         lane.combine(job, combine, &mut charges);
         if lane.group.rank == 0 {

@@ -1,0 +1,27 @@
+//! Decides which preset each call of a cell runs. It has no MPI, clock or I/O: the engine follows its plans, times the
+//! calls and carries times and plans between the ranks.
+//!
+//! Start at [`opening`], which every rank calls at a cell's first call, and which gives all of them the same first
+//! [`Plan`]. When a plan has run out, the communicator's rank 0 gives the times to the cell's [`Planner`] and asks it for
+//! the next. What a process learns that way collects in its [`Ledger`].
+
+mod facts;
+mod findings;
+mod knowledge;
+mod opening;
+mod plan;
+mod planner;
+mod policy;
+mod remark;
+mod source;
+
+pub use colltune_tuner::{Options, Pooling};
+pub use facts::{CellFacts, Situation, Timing, Traffic};
+pub use findings::Findings;
+pub use knowledge::Knowledge;
+pub use opening::{Opening, opening};
+pub use plan::{MAX_TRIALS, PLAN_WORDS, Plan};
+pub use planner::{Ledger, Planner};
+pub use policy::{Mode, Policy};
+pub use remark::{Remark, describe};
+pub use source::Source;

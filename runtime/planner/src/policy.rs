@@ -1,0 +1,51 @@
+//! What the user's variables ask of tuning.
+
+use colltune_algorithms::Preset;
+use colltune_tunefmt::Collective;
+use colltune_tuner::Options;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// The loaded file steers, if there is one.
+    #[default]
+    Stored,
+    Tuning,
+    /// The file's choice and `native` run in turn, and both are timed.
+    Verify,
+}
+
+/// Equal on all ranks. The default is that of a run with no variable set.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub mode: Mode,
+    pub race: Options,
+    /// `COLLTUNE_GUARD`: whether winners are held against `native` now and then.
+    pub guards: bool,
+    /// `COLLTUNE_BORROW`: whether a shape that the file lacks is served from the shapes that it has.
+    pub borrows: bool,
+    /// Whether the run's evidence goes to a file or a store, so that trials also serve later runs.
+    pub writes_evidence: bool,
+    /// `I_MPI_ADJUST_<op>_LIST`: the only presets that may race `native`.
+    pub listed: BTreeMap<Collective, Vec<&'static Preset>>,
+    /// Orders the trials. It should differ from run to run.
+    pub seed: u64,
+    /// `COLLTUNE_TRIAL_SHARE`, as a fraction from 0 to 1: the share of the run that trials may take. `None` is the
+    /// default.
+    pub trial_share: Option<f64>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Stored,
+            race: Options::default(),
+            guards: true,
+            borrows: true,
+            writes_evidence: false,
+            listed: BTreeMap::new(),
+            seed: 0,
+            trial_share: None,
+        }
+    }
+}
