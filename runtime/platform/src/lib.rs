@@ -1,0 +1,38 @@
+//! What the library needs from the operating system and the processor, behind one portable interface.
+//!
+//! No other crate of the library makes a system call of its own. Each system has a folder here, and every folder
+//! offers the same items, so a port is one more folder. Nothing here knows about MPI.
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | share memory among the ranks of a node | [`SharedMemory`] |
+//! | copy straight from or to another process | [`pull`] and [`push`] |
+//! | sleep until another process calls | [`Futex`] |
+//! | start a thread, and place it | [`spawn_without_signals`] and [`CpuSet`] |
+//! | compute without disturbing the program's floating-point state | [`with_default_floats`] |
+//! | find a loaded library and its symbols | [`loader`] |
+#![allow(unsafe_code)]
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
+compile_error!("the library needs 64-bit little-endian Linux");
+
+mod cpu_set;
+mod extent;
+mod floats;
+pub mod os_text;
+mod random;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+mod system;
+mod thread;
+
+pub use cpu_set::CpuSet;
+pub use extent::Extent;
+pub use floats::{FloatGuard, with_default_floats};
+pub use system::clock::{has_steady_time_stamp_counter, now_ns, off_core_ns};
+pub use system::futex::Futex;
+pub use system::loader;
+pub use system::machine::{cpu_name, has_gpu_device, process_space};
+pub use system::mapping::Mapping;
+pub use system::remote::{ProcessId, pull, push};
+pub use system::shared_memory::{Invitation, SharedMemory};
+pub use thread::spawn_without_signals;

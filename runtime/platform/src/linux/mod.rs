@@ -1,0 +1,12 @@
+//! Linux. Nothing here needs a function that glibc 2.17 lacks.
+
+pub mod clock;
+pub mod cpus;
+pub mod futex;
+mod handover;
+pub mod loader;
+pub mod machine;
+pub mod mapping;
+pub mod remote;
+pub mod shared_memory;
+pub mod signals;
