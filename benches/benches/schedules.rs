@@ -68,7 +68,8 @@ fn prices(kind: Kind, topology: &Topology) -> Vec<(&'static str, Price)> {
     let is_vector = matches!(kind, Allreduce | Bcast | Exscan | Reduce | Scan);
     let counts = vec![8; ranks as usize];
     for (rank, in_place) in [(0, false), (48, true), (ranks - 2, false)] {
-        let knows_counts = matches!(kind, Allgatherv | Alltoallv | ReduceScatter) || !kind.has_size() && rank == 0;
+        let knows_counts =
+            matches!(kind, Allgatherv | Alltoallv | Alltoallw | ReduceScatter) || !kind.has_size() && rank == 0;
         let blocks = if knows_counts && kind != Barrier { &counts[..] } else { &[] };
         let sizes: &[u64] = match kind {
             Allgatherv | ReduceScatter => &[8 * u64::from(ranks)],
@@ -77,7 +78,18 @@ fn prices(kind: Kind, topology: &Topology) -> Vec<(&'static str, Price)> {
         };
         for &bytes in sizes {
             let (unit, send_blocks, receive_blocks) = (if kind.reduces() { 8 } else { 1 }, blocks, blocks);
-            let call = Call { kind, rank, topology, root: 0, bytes, unit, in_place, send_blocks, receive_blocks };
+            let call = Call {
+                kind,
+                rank,
+                topology,
+                root: 0,
+                bytes,
+                unit,
+                in_place,
+                send_blocks,
+                receive_blocks,
+                neighbors: None,
+            };
             let presets =
                 presets_for(kind).iter().filter(|preset| preset.one_node_only == (topology.shape().nodes == 1));
             prices.extend(presets.map(|preset| (preset.name, price_per_step(preset, &call))));
@@ -99,7 +111,9 @@ fn main() -> ExitCode {
     println!("{:20} {:>19} {:>19}", "worst for each step", "ns", "bytes");
     println!("{0:20} {1:>9} {2:>9} {1:>9} {2:>9}", "at ranks", RANK_COUNTS[0], RANK_COUNTS[1]);
     let mut outcome = ExitCode::SUCCESS;
-    for kind in Kind::ALL.into_iter().filter(|kind| kinds.is_empty() || kinds.contains(kind)) {
+    for kind in
+        Kind::ALL.into_iter().filter(|kind| !kind.is_neighborhood() && (kinds.is_empty() || kinds.contains(kind)))
+    {
         let [few, many] = topologies.each_ref().map(|layouts| layouts.each_ref().map(|at| prices(kind, at)).concat());
         let worst = |prices: &[(&str, Price)], of: fn(&Price) -> f64| {
             prices.iter().map(|(_, price)| of(price)).fold(0.0, f64::max)

@@ -9,7 +9,7 @@ use colltune_tunefmt::*;
 use proptest::{collection, option, prelude::*, sample::select};
 
 fn any_collective() -> impl Strategy<Value = Collective> {
-    select(Vec::from_iter(Collective::all()))
+    select(Vec::from_iter(Collective::all().filter(|collective| collective.kind < Kind::Alltoallw)))
 }
 
 fn any_file() -> impl Strategy<Value = TuningFile> {

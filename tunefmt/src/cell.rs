@@ -12,7 +12,10 @@ use std::{fmt, str::FromStr};
 /// | allreduce, bcast, reduce, scan, exscan | the whole buffer |
 /// | allgather, alltoall, gather, scatter, reduce_scatter_block | one rank's block |
 /// | allgatherv, reduce_scatter | all blocks together |
-/// | barrier, alltoallv, gatherv, scatterv | 0 |
+/// | barrier, alltoallv, alltoallw, gatherv, scatterv, the neighbourhood kinds | 0 |
+///
+/// The size class of a neighbourhood cell holds no bytes but the most neighbours that any rank of the communicator
+/// has (the more of its sources and its destinations), which tells a sparse topology from a dense one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Allgather,
@@ -31,21 +34,30 @@ pub enum Kind {
     Scan,
     Scatter,
     Scatterv,
+    Alltoallw,
+    NeighborAllgather,
+    NeighborAllgatherv,
+    NeighborAlltoall,
+    NeighborAlltoallv,
+    NeighborAlltoallw,
 }
 
 impl Kind {
     #[rustfmt::skip]
-    pub const ALL: [Kind; 16] = {
+    pub const ALL: [Kind; 22] = {
         use Kind::*;
         [Allgather, Allgatherv, Allreduce, Alltoall, Alltoallv, Barrier, Bcast, Exscan, Gather, Gatherv, Reduce,
-         ReduceScatter, ReduceScatterBlock, Scan, Scatter, Scatterv]
+         ReduceScatter, ReduceScatterBlock, Scan, Scatter, Scatterv, Alltoallw, NeighborAllgather,
+         NeighborAllgatherv, NeighborAlltoall, NeighborAlltoallv, NeighborAlltoallw]
     };
 
     pub const fn name(self) -> &'static str {
         #[rustfmt::skip]
-        const NAMES: [&str; 16] = [
+        const NAMES: [&str; 22] = [
             "allgather", "allgatherv", "allreduce", "alltoall", "alltoallv", "barrier", "bcast", "exscan", "gather",
-            "gatherv", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv",
+            "gatherv", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv", "alltoallw",
+            "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall", "neighbor_alltoallv",
+            "neighbor_alltoallw",
         ];
         NAMES[self as usize]
     }
@@ -62,10 +74,21 @@ impl Kind {
         matches!(self, Bcast | Gather | Gatherv | Reduce | Scatter | Scatterv)
     }
 
-    /// Whether the ranks share a size. The others have one cell per shape.
+    /// Whether a rank exchanges data only with its neighbours in the communicator's topology.
+    #[inline]
+    pub const fn is_neighborhood(self) -> bool {
+        use Kind::*;
+        matches!(
+            self,
+            NeighborAllgather | NeighborAllgatherv | NeighborAlltoall | NeighborAlltoallv | NeighborAlltoallw
+        )
+    }
+
+    /// Whether the ranks share a size. The others have one cell per shape, or per shape and class of neighbour count.
     #[inline]
     pub const fn has_size(self) -> bool {
-        !matches!(self, Kind::Alltoallv | Kind::Barrier | Kind::Gatherv | Kind::Scatterv)
+        use Kind::*;
+        !matches!(self, Alltoallv | Alltoallw | Barrier | Gatherv | Scatterv) && !self.is_neighborhood()
     }
 }
 

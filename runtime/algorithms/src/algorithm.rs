@@ -1,13 +1,15 @@
 //! What each algorithm's file hands to the table.
 
-use crate::{Call, builder::Builder, cost::Model, peers::Tree};
+use crate::{Call, builder::Builder, cost::Model, peers::Tree, scratch::Extent};
 
 #[derive(Debug)]
 pub struct Algorithm {
-    /// Writes the schedule as if the call were not in place.
+    /// Writes the schedule as if the call were not in place, unless it reads nothing from Send.
     pub build: fn(&mut Builder, &Call, &Parameters),
     /// The expected nanoseconds.
     pub cost: fn(&Model, &Parameters) -> f64,
+    /// At least the scratch bytes of any rank, in place or not, leaving aside their alignment.
+    pub scratch: fn(&Extent, &Parameters) -> u64,
     /// Whether operands meet in rank order, provided that the tree, if one is used, keeps it.
     pub keeps_order: bool,
     /// A sentence without its full stop. `{radix}` and `{tree}` stand for the parameters.

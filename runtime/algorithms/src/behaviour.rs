@@ -1,6 +1,6 @@
 //! Tells presets apart by what they would do in a typical call of a cell.
 
-use crate::{Call, Order, Preset, Step, Topology, Transport, blocks::Blocks};
+use crate::{Call, Neighbors, Order, Preset, Step, Topology, Transport, blocks::Blocks};
 use colltune_tunefmt::Kind;
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
@@ -40,7 +40,8 @@ impl<'a> Sample<'a> {
                 let shares = Blocks::split(bytes, unit, ranks);
                 (0..ranks).map(|rank| shares.len_of(rank)).collect()
             }
-            Alltoallv | Gatherv | Scatterv => vec![bytes; ranks as usize],
+            Alltoallv | Alltoallw | Gatherv | Scatterv => vec![bytes; ranks as usize],
+            _ if kind.is_neighborhood() => vec![bytes; 2],
             _ => Vec::new(),
         };
         Self { kind, topology, bytes, unit, blocks }
@@ -53,8 +54,10 @@ impl<'a> Sample<'a> {
         let (ranks, sampled) = (topology.ranks(), SAMPLED_RANKS.min(topology.ranks()));
         for nth in 0..sampled {
             let rank = (u64::from(nth) * u64::from(ranks - 1) / u64::from(sampled - 1).max(1)) as u32;
+            let ring = Neighbors::cartesian(vec![Some((rank + ranks - 1) % ranks), Some((rank + 1) % ranks)]);
+            let (in_place, neighbors) = (false, Some(&ring));
             let call =
-                Call { kind, rank, topology, root: 0, bytes, unit, in_place: false, send_blocks, receive_blocks };
+                Call { kind, rank, topology, root: 0, bytes, unit, in_place, send_blocks, receive_blocks, neighbors };
             let mut schedule = preset.schedule(&call);
             for step in &mut schedule.steps {
                 match step {

@@ -1,6 +1,6 @@
 //! What an algorithm is told about a call.
 
-use crate::{Buffer, Region, Topology, blocks::Blocks, peers::Group};
+use crate::{Buffer, Neighbors, Region, Topology, blocks::Blocks, peers::Group};
 use colltune_tunefmt::Kind;
 
 /// One rank's view of one collective call.
@@ -11,16 +11,21 @@ pub struct Call<'a> {
     pub topology: &'a Topology,
     /// Ignored by kinds that have none.
     pub root: u32,
-    /// The size as [`Kind`] defines it. For gatherv and scatterv, this rank's own block.
+    /// The size as [`Kind`] defines it. For gatherv and scatterv, this rank's own block. The other kinds that have no
+    /// size ignore it.
     pub bytes: u64,
     /// The bytes of one element for reductions, else 1.
     pub unit: u64,
     /// Whether this rank passed `MPI_IN_PLACE`.
     pub in_place: bool,
-    /// Bytes for each rank: alltoallv, and the root of scatterv. Otherwise ignored.
+    /// Bytes for each rank: alltoallv, alltoallw and the root of scatterv. In a neighbourhood, bytes for each
+    /// destination, `MPI_PROC_NULL` included, or the one block of an allgather. Otherwise ignored.
     pub send_blocks: &'a [u64],
-    /// Bytes for each rank: allgatherv, alltoallv, reduce_scatter, and the root of gatherv. Otherwise ignored.
+    /// Bytes for each rank: allgatherv, alltoallv, alltoallw, reduce_scatter and the root of gatherv. In a
+    /// neighbourhood, bytes for each source, `MPI_PROC_NULL` included. Otherwise ignored.
     pub receive_blocks: &'a [u64],
+    /// Required by the neighbourhood kinds, and ignored by the others.
+    pub neighbors: Option<&'a Neighbors>,
 }
 
 impl Call<'_> {
@@ -33,7 +38,8 @@ impl Call<'_> {
             Allgather | Allreduce | Exscan | Gather | Gatherv | Reduce | ReduceScatter | Scan => self.bytes,
             Alltoall | ReduceScatterBlock | Scatter => self.bytes * u64::from(self.ranks()),
             Allgatherv => self.receive_blocks[self.rank as usize],
-            Alltoallv | Scatterv => self.send_blocks.iter().sum(),
+            Alltoallv | Scatterv | Alltoallw | NeighborAllgather | NeighborAllgatherv | NeighborAlltoall
+            | NeighborAlltoallv | NeighborAlltoallw => self.send_blocks.iter().sum(),
         }
     }
 
@@ -49,7 +55,8 @@ impl Call<'_> {
             }
             Allgather | Alltoall | Gather => self.bytes * u64::from(self.ranks()),
             ReduceScatter => self.receive_blocks[self.rank as usize],
-            Alltoallv | Gatherv => self.receive_blocks.iter().sum(),
+            Alltoallv | Gatherv | Alltoallw | NeighborAllgather | NeighborAllgatherv | NeighborAlltoall
+            | NeighborAlltoallv | NeighborAlltoallw => self.receive_blocks.iter().sum(),
         }
     }
 
@@ -73,7 +80,9 @@ impl Call<'_> {
     pub(crate) fn blocks(&self) -> Blocks {
         use Kind::*;
         match self.kind {
-            Allgatherv | Alltoallv | Gatherv | ReduceScatter => Blocks::listed(self.receive_blocks.iter().copied()),
+            Allgatherv | Alltoallv | Alltoallw | Gatherv | ReduceScatter => {
+                Blocks::listed(self.receive_blocks.iter().copied())
+            }
             Scatterv => Blocks::listed(self.send_blocks.iter().copied()),
             _ => Blocks::equal(self.bytes, self.ranks()),
         }

@@ -63,7 +63,7 @@ fn suits(preset: &Preset, shape: Shape, bytes: u64, capabilities: &Capabilities)
         // These two are for networks that offload collectives, or that move data with no help from the target.
         Transport::Composition(_) => has_network,
         Transport::OneSided => has_network && bytes >= ONE_SIDED_FROM_BYTES,
-        Transport::Shared { .. } | Transport::SingleCopy { .. } => {
+        Transport::Shared { .. } | Transport::SharedOrHost { .. } | Transport::SingleCopy { .. } => {
             !has_network || has_neighbours && capabilities.point_to_point
         }
     };

@@ -10,6 +10,7 @@ const EXTRA_CALL_NS: f64 = 300.0;
 pub const REDUCE_SCATTER_ALLGATHER: Algorithm = Algorithm {
     build: |_, _, _| {},
     cost: |m, _| EXTRA_CALL_NS + allreduce::rabenseifner::cost(m).min(allreduce::ring::cost(m)),
+    scratch: |_, _| 0,
     // Some hosts get non-commutative reduce-scatters wrong.
     keeps_order: false,
     summary: "The host's reduce-scatter, then its allgather",
@@ -18,6 +19,7 @@ pub const REDUCE_SCATTER_ALLGATHER: Algorithm = Algorithm {
 pub const SCATTER_ALLGATHER: Algorithm = Algorithm {
     build: |_, _, _| {},
     cost: |m, _| EXTRA_CALL_NS + bcast::scatter_allgather::doubling_cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "The host's scatter, then its allgather",
 };

@@ -66,12 +66,14 @@ impl Model {
         let ranks = f64::from(shape.ranks.max(1));
         let bytes = match kind {
             Barrier => 0.0,
-            Alltoallv | Gatherv | Scatterv => ASSUMED_BLOCK_BYTES as f64 * ranks,
+            Alltoallv | Gatherv | Scatterv | Alltoallw | NeighborAllgather | NeighborAllgatherv | NeighborAlltoall
+            | NeighborAlltoallv | NeighborAlltoallw => ASSUMED_BLOCK_BYTES as f64 * ranks,
             Allgather | Alltoall | Gather | ReduceScatterBlock | Scatter => bytes as f64 * ranks,
             Allgatherv | Allreduce | Bcast | Exscan | Reduce | ReduceScatter | Scan => bytes as f64,
         };
         let (on_node, network) = match transport {
             Transport::Shared { chunk } => (Link::shared(chunk), NETWORK),
+            Transport::SharedOrHost { chunk, .. } => (Link::shared(chunk), NETWORK),
             Transport::SingleCopy { .. } => (SINGLE_COPY, NETWORK),
             Transport::OneSided => (HOST_ON_NODE.one_sided(), NETWORK.one_sided()),
             _ => (HOST_ON_NODE, NETWORK),

@@ -10,6 +10,7 @@ pub fn rewrite(schedule: Schedule, call: &Call) -> Schedule {
     use Kind::*;
     match call.kind {
         Barrier | Bcast => schedule,
+        kind if kind.is_neighborhood() => schedule,
         Gather | Gatherv | Reduce | Scatter | Scatterv if call.rank != call.root => schedule,
         // The root's own block stays where it is.
         Scatter | Scatterv => without(schedule, |step| step.writes().is_some_and(|to| to.buffer == Buffer::Receive)),

@@ -3,9 +3,10 @@
 use crate::{
     Call, Schedule, Topology,
     algorithm::{Algorithm, Parameters},
-    builder::Builder,
+    builder::{Builder, SCRATCH_ALIGNMENT},
     cost::Model,
     in_place,
+    scratch::Extent,
     table::{presets, presets_for},
     vendor::Alias,
 };
@@ -37,6 +38,12 @@ pub enum Transport {
         chunk: u32,
     },
     OneSided,
+    /// As [`Transport::Shared`], but a message of `host_from` bytes or more goes by the host's point-to-point. Both
+    /// ends of a message know its length, so they choose alike. Such a schedule never publishes.
+    SharedOrHost {
+        chunk: u32,
+        host_from: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +58,7 @@ impl Transport {
             Self::Native => "native",
             Self::Composition(_) => "host collectives",
             Self::PointToPoint => "point-to-point",
-            Self::Shared { .. } => "shared memory",
+            Self::Shared { .. } | Self::SharedOrHost { .. } => "shared memory",
             Self::SingleCopy { .. } => "single copy",
             Self::OneSided => "one-sided",
         }
@@ -124,6 +131,9 @@ impl Preset {
         if let Transport::Shared { chunk } | Transport::SingleCopy { chunk } = self.transport {
             text += &format!(" (chunks of {} KiB)", chunk / 1024);
         }
+        if let Transport::SharedOrHost { host_from, .. } = self.transport {
+            text += &format!(" (blocks of {} KiB or more through the host)", host_from / 1024);
+        }
         text + "."
     }
 
@@ -139,6 +149,7 @@ impl Preset {
             Transport::PointToPoint => capabilities.point_to_point,
             Transport::Shared { .. } => capabilities.shared_memory,
             Transport::SingleCopy { .. } => capabilities.shared_memory && capabilities.single_copy,
+            Transport::SharedOrHost { .. } => capabilities.shared_memory && capabilities.point_to_point,
             Transport::OneSided => capabilities.one_sided,
         }
     }
@@ -155,6 +166,16 @@ impl Preset {
         (self.algorithm.build)(&mut builder, call, &self.parameters);
         let schedule = builder.finish();
         if call.in_place { in_place::rewrite(schedule, call) } else { schedule }
+    }
+
+    /// At least the scratch bytes of any rank in a call of `bytes`, whatever the root and the placement, and in place
+    /// or not. For the kinds that have no size, `bytes` is the longest block. It never falls as `bytes` grows.
+    ///
+    /// A vector is cut only between elements, so a reduction's bound assumes elements of at most 1 KiB.
+    pub fn scratch_bytes(&self, shape: Shape, bytes: u64) -> u64 {
+        let unaligned = (self.algorithm.scratch)(&Extent::new(self.kind, shape, bytes), &self.parameters);
+        let most_regions = 8 + 2 * u64::from(self.parameters.radix);
+        if unaligned == 0 { 0 } else { unaligned.saturating_add(most_regions * SCRATCH_ALIGNMENT) }
     }
 
     /// The cost model's guess at the time of a call of `bytes`, as [`Kind`] defines the size. The host is taken to

@@ -3,17 +3,20 @@
 //! A schedule is a list of rounds; a round starts when the one before it is complete. Within a round:
 //!
 //! 1. Sends and publishes go in the order listed, and each may wait until all its readers are receiving it.
-//! 2. Receives are open together, at most one from each peer. The exception is a *chain*: a
-//!    [`Step::ReceiveReduce`] whose `with` and `into` both equal the `into` of the receive step listed just before it
-//!    opens only when that one is complete.
+//! 2. Receives from different peers are open together. Several from one peer open and match in the order listed. The
+//!    exception is a *chain*: a [`Step::ReceiveReduce`] whose `with` and `into` both equal the `into` of the receive
+//!    step listed just before it opens only when that one is complete.
 //! 3. Local steps run in the order listed, at any time during the round.
 //! 4. Apart from chains and from local steps among themselves, no step touches bytes that another step of the round
 //!    writes. A step's `into` either equals an operand or is disjoint from it.
 //!
 //! Messages between two ranks match in order and have the same length on both sides. A message of no bytes is a signal.
 //! Reductions cover whole elements.
+//!
+//! In the kinds that have no size, each region of Send or Receive is exactly one block. Their only scratch is that of
+//! an exchange in place: one block at a time, at offset 0, saved by a copy in the round before the one that sends it.
 
-/// The buffers are dense: blocks lie in rank order with no gaps, in bytes of the type signature.
+/// The buffers are dense: blocks lie in rank order (or that of the neighbour lists) with no gaps, in bytes of the type signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Buffer {
     /// The call's input, never written.

@@ -40,15 +40,15 @@ pub const fn signature(kind: Kind) -> &'static [Role] {
         Kind::ReduceScatter => &[SendBuffer, ReceiveBuffer, ReceiveCounts, Type, Op, Comm],
         Kind::Gather | Kind::Scatter =>
             &[SendBuffer, SendCount, SendType, ReceiveBuffer, ReceiveCount, ReceiveType, Root, Comm],
-        Kind::Allgather | Kind::Alltoall =>
+        Kind::Allgather | Kind::Alltoall | Kind::NeighborAllgather | Kind::NeighborAlltoall =>
             &[SendBuffer, SendCount, SendType, ReceiveBuffer, ReceiveCount, ReceiveType, Comm],
         Kind::Gatherv =>
             &[SendBuffer, SendCount, SendType, ReceiveBuffer, ReceiveCounts, ReceiveDisplacements, ReceiveType, Root, Comm],
         Kind::Scatterv =>
             &[SendBuffer, SendCounts, SendDisplacements, SendType, ReceiveBuffer, ReceiveCount, ReceiveType, Root, Comm],
-        Kind::Allgatherv =>
+        Kind::Allgatherv | Kind::NeighborAllgatherv =>
             &[SendBuffer, SendCount, SendType, ReceiveBuffer, ReceiveCounts, ReceiveDisplacements, ReceiveType, Comm],
-        Kind::Alltoallv => &[
+        Kind::Alltoallv | Kind::Alltoallw | Kind::NeighborAlltoallv | Kind::NeighborAlltoallw => &[
             SendBuffer, SendCounts, SendDisplacements, SendType,
             ReceiveBuffer, ReceiveCounts, ReceiveDisplacements, ReceiveType, Comm,
         ],

@@ -65,7 +65,7 @@ impl<'a> Case<'a> {
         };
         let Self { topology, root, unit, .. } = *self;
         let (in_place, send_blocks, receive_blocks) = (self.is_in_place(rank), &send_blocks[..], &receive_blocks[..]);
-        then(&Call { kind, rank, topology, root, bytes, unit, in_place, send_blocks, receive_blocks })
+        then(&Call { kind, rank, topology, root, bytes, unit, in_place, send_blocks, receive_blocks, neighbors: None })
     }
 
     fn is_in_place(&self, rank: u32) -> bool {

@@ -90,7 +90,7 @@ impl<'a> Wishes<'a> {
 
     fn grid(&self, shape: Shape) -> Vec<Work> {
         let collectives: BTreeSet<_> = match &self.args.collectives[..] {
-            [] => Kind::ALL.map(Collective::blocking).into(),
+            [] => benchmarked().filter(|collective| !collective.nonblocking).collect(),
             lists => lists.iter().flatten().copied().collect(),
         };
         let ranges = if self.args.sizes.is_empty() { &[DEFAULT_SIZES][..] } else { &self.args.sizes };
@@ -171,8 +171,12 @@ fn used_cells(profile: &Profile) -> Vec<Work> {
     work.collect()
 }
 
+fn benchmarked() -> impl Iterator<Item = Collective> {
+    Collective::all().filter(|collective| collective.kind < Kind::Alltoallw)
+}
+
 pub fn collectives(text: &str) -> Result<Vec<Collective>, String> {
-    let such = |wanted: fn(bool) -> bool| Ok(Collective::all().filter(|name| wanted(name.nonblocking)).collect());
+    let such = |wanted: fn(bool) -> bool| Ok(benchmarked().filter(|name| wanted(name.nonblocking)).collect());
     match text.trim().to_ascii_lowercase().as_str() {
         "all" => such(|_| true),
         "blocking" => such(|nonblocking| !nonblocking),

@@ -34,7 +34,7 @@ pub fn read_script(text: &str, reading: &mut Reading) -> Result<(), Finding> {
         if setting.conditional {
             reading.note(setting.line, format!("{name} is conditional; the condition is taken as true"));
         }
-        match adjust::parse_variable_name(name) {
+        match adjust::parse_variable_name(name).filter(|_| !is_known_otherwise(name)) {
             Some((collective, false)) => read_value(collective, name, setting, reading)?,
             Some((_, true)) => read_list(name, setting, reading),
             None if is_known_otherwise(name) => {

@@ -11,6 +11,7 @@ use crate::{Region, algorithm::Algorithm, blocks::Blocks, builder::Builder, cost
 pub const BRUCK: Algorithm = Algorithm {
     build: |b, call, p| super::on_world(b, call, |b, x| bruck(b, x, p.radix)),
     cost: |m, p| cost(m, p.radix),
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Each round multiplies the blocks held by {radix}, and a rotation ends it",
 };
@@ -18,6 +19,7 @@ pub const BRUCK: Algorithm = Algorithm {
 pub const CIRCULANT: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, |b, x| allgather(b, x, &x.group.halved_sizes())),
     cost: |m, _| cost(m, 2),
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Blocks spread over a circulant graph whose skips are P halved again and again",
 };

@@ -8,6 +8,7 @@ use crate::{algorithm::Algorithm, builder::Builder, cost::Model};
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, allgather),
     cost: |m, _| cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Each rank gives its block to all others in one round",
 };

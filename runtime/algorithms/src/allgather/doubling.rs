@@ -18,6 +18,7 @@ pub const DOUBLING: Algorithm = Algorithm {
         let butterfly = m.talk(core.levels(p.radix), core.messages_at_radix(p.radix), core.others());
         butterfly + folds * m.talk(2.0, 2.0, m.bytes)
     },
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Teams of {radix} ranks pool their blocks, at growing distances",
 };

@@ -11,6 +11,7 @@ pub const GATHER_BCAST: Algorithm = Algorithm {
         bcast::tree::bcast(b, &links, &Blocks::whole(output), output);
     },
     cost: |m, p| gather::tree::cost(m, p.tree) + Layer::pipeline(p.tree.layers(m), 1.0, bcast::tree::pass),
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Blocks are gathered on rank 0 and broadcast, over {tree}",
 };

@@ -26,6 +26,7 @@ pub const BRUCK: Algorithm = Algorithm {
         });
     },
     cost: |m, p| collect_cost(m) + bruck::cost(&m.between(), p.radix) + share_cost(m),
+    scratch: |x, _| x.vectors(2),
     keeps_order: true,
     summary: "Leaders collect their nodes' blocks, exchange them by Bruck's algorithm of radix {radix} and publish them",
 };
@@ -48,6 +49,7 @@ pub const RING: Algorithm = Algorithm {
         let (between, sharing) = (ring::cost(&m.between()), share_cost(m));
         collect_cost(m) + between.max(sharing) + between.min(sharing) / m.nodes
     },
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Leaders collect their nodes' blocks and pass them round a ring, publishing each as it arrives",
 };

@@ -12,6 +12,7 @@ pub const NEIGHBOR_EXCHANGE: Algorithm = Algorithm {
         true => m.uncontended().talk(m.ranks / 2.0, m.ranks / 2.0, m.others()),
         false => ring::cost(m),
     },
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Ranks swap pairs of blocks with their two neighbours in turn; a ring if P is odd",
 };

@@ -8,6 +8,7 @@ use crate::{algorithm::Algorithm, builder::Builder, cost::Model};
 pub const RING: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, allgather),
     cost: |m, _| cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Blocks travel round a ring in P - 1 rounds",
 };

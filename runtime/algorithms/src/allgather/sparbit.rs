@@ -17,6 +17,7 @@ pub const SPARBIT: Algorithm = Algorithm {
         let local = m.inside().talk(local_levels, local_levels, m.others() - remote);
         m.talk(levels - local_levels, levels - local_levels, remote) + local + packing
     },
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Each block goes down its own binomial tree, with distances halving as the data doubles",
 };

@@ -15,6 +15,7 @@ use crate::{
 pub const CIRCULANT: Algorithm = Algorithm {
     build: |b, call, _| allreduce(b, Sum::on_world(call)),
     cost: |m, _| circulant::cost(m) + bruck::cost(m, 2) + m.reread(m.block()),
+    scratch: |x, _| x.vectors(1),
     keeps_order: false,
     summary: "A reduce-scatter and an allgather over a circulant graph, in 2 log P rounds for any P",
 };

@@ -7,6 +7,7 @@ use crate::{Order, Region, algorithm::Algorithm, builder::Builder, peers::Group}
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| allreduce(b, call.world(), call.input(), call.output()),
     cost: |m, _| crate::reduce::tree::pass(m, 1.0, m.peers()),
+    scratch: |x, _| x.vectors(if x.ranks > 2 { 2 } else { 1 }),
     keeps_order: true,
     summary: "Each rank gives its vector to all others and reduces all vectors itself",
 };

@@ -19,6 +19,7 @@ use crate::{
 pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, p| allreduce(b, call.world(), p.radix, call.input(), call.output()),
     cost: |m, p| cost(m, p.radix),
+    scratch: |x, _| x.vectors(3),
     keeps_order: true,
     summary: "Teams of {radix} ranks swap and reduce whole vectors, at growing distances",
 };

@@ -16,11 +16,13 @@ use crate::{
     peers::{Butterfly, Group, Layer, Nodes},
     reduce::hierarchical::{node_cost, reduce_node},
     reduce_scatter::{self, Reduction},
+    scratch::Extent,
 };
 
 pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, p| one_leader(b, call, p, |b, x| doubling::allreduce(b, x.group, p.radix, x.input, x.output)),
     cost: |m, p| one_leader_cost(m, p) + doubling::cost(&m.between(), p.radix),
+    scratch: |x, _| x.vectors(4),
     keeps_order: false,
     summary: "Each node reduces to a leader; leaders swap and reduce in teams of {radix}, then publish the result",
 };
@@ -28,6 +30,7 @@ pub const DOUBLING: Algorithm = Algorithm {
 pub const RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, p| one_leader(b, call, p, |b, x| rabenseifner::allreduce(b, x, Butterfly::Doubling)),
     cost: |m, p| one_leader_cost(m, p) + rabenseifner::cost(&m.between()),
+    scratch: |x, _| x.vectors(1),
     keeps_order: false,
     summary: "Each node reduces to a leader; leaders run Rabenseifner's algorithm, then publish the result",
 };
@@ -35,6 +38,7 @@ pub const RABENSEIFNER: Algorithm = Algorithm {
 pub const LEADERS_DOUBLING: Algorithm = Algorithm {
     build: |b, call, p| leaders(b, call, p, |b, x| doubling::allreduce(b, x.group, 2, x.input, x.output)),
     cost: |m, p| leaders_cost(m, p, |m| doubling::cost(m, 2)),
+    scratch: |x, p| leaders_block(x, p).blocks(3).saturating_add(x.vectors(1)),
     keeps_order: false,
     summary: "Up to {radix} leaders on each node reduce a block each, with recursive doubling between nodes",
 };
@@ -42,6 +46,7 @@ pub const LEADERS_DOUBLING: Algorithm = Algorithm {
 pub const LEADERS_RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, p| leaders(b, call, p, |b, x| rabenseifner::allreduce(b, x, Butterfly::Doubling)),
     cost: |m, p| leaders_cost(m, p, rabenseifner::cost),
+    scratch: |x, p| leaders_block(x, p).blocks(2),
     keeps_order: false,
     summary: "Up to {radix} leaders on each node reduce a block each, with Rabenseifner's algorithm between nodes",
 };
@@ -49,6 +54,7 @@ pub const LEADERS_RABENSEIFNER: Algorithm = Algorithm {
 pub const LEADERS_RING: Algorithm = Algorithm {
     build: |b, call, p| leaders(b, call, p, ring::allreduce),
     cost: |m, p| leaders_cost(m, p, ring::cost),
+    scratch: |x, p| leaders_block(x, p).blocks(2),
     keeps_order: false,
     summary: "Up to {radix} leaders on each node reduce a block each, with a ring between nodes",
 };
@@ -67,6 +73,10 @@ fn one_leader(b: &mut Builder, call: &Call, p: &Parameters, between: impl FnOnce
         }
         bcast::tree::bcast(b, &links, &Blocks::whole(output), output);
     });
+}
+
+fn leaders_block(x: &Extent, p: &Parameters) -> Extent {
+    x.slice(p.segment.into()).share(x.fewest_on_a_node().min(p.radix.into()))
 }
 
 fn leaders_cost(m: &Model, p: &Parameters, between: fn(&Model) -> f64) -> f64 {

@@ -18,6 +18,7 @@ use crate::{
 pub const RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, _| allreduce(b, Sum::on_world(call), Butterfly::Doubling),
     cost: |m, _| cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "A reduce-scatter by recursive halving, then an allgather by recursive doubling",
 };
@@ -26,6 +27,7 @@ pub const SWING: Algorithm = Algorithm {
     build: |b, call, _| allreduce(b, Sum::on_world(call), Butterfly::Swing),
     // Whether shorter distances pay depends on a network that the model cannot see.
     cost: |m, _| cost(m),
+    scratch: |_, _| 0,
     keeps_order: false,
     summary: "A reduce-scatter and an allgather between peers that swing left and right at short distances",
 };

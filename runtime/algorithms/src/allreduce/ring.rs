@@ -11,6 +11,7 @@ pub const RING: Algorithm = Algorithm {
         Sum::on_world(call).slices(u64::from(p.segment) * u64::from(call.ranks())).for_each(|x| allreduce(b, x));
     },
     cost: |m, p| m.sliced(f64::from(p.segment) * m.ranks, cost),
+    scratch: |_, _| 0,
     keeps_order: false,
     summary: "A reduce-scatter and then an allgather round a ring",
 };

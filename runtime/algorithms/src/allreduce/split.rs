@@ -14,6 +14,7 @@ pub const SPLIT: Algorithm = Algorithm {
         Sum::on_world(call).slices(slice_bytes(p.segment, call.ranks())).for_each(|x| allreduce(b, x));
     },
     cost: |m, p| m.sliced(slice_bytes(p.segment, m.ranks as u32) as f64, cost),
+    scratch: |x, p| x.slice(slice_bytes(p.segment, x.ranks as u32)).share(x.ranks).blocks(u64::from(x.ranks > 2)),
     keeps_order: true,
     summary: "Each rank reduces one block of the vector and gives the result to all",
 };

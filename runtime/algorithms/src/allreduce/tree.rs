@@ -20,6 +20,7 @@ pub const TREE: Algorithm = Algorithm {
             reduce::tree::pass(m, rounds, children) + bcast::tree::pass(m, rounds, children)
         })
     },
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Partial results flow up {tree}, and the result flows down it",
 };
@@ -34,6 +35,7 @@ pub const DOUBLE_BINARY: Algorithm = Algorithm {
         let pipeline = |pass| bcast::double_binary::cost(m, p.segment, pass);
         pipeline(reduce::tree::pass) + pipeline(bcast::tree::pass)
     },
+    scratch: |_, _| 0,
     keeps_order: false,
     summary: "Each half of the vector flows up and then down one of two complementary binary trees",
 };

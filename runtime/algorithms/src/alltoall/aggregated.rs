@@ -12,12 +12,14 @@ use crate::{
     cost::Model,
     peers::Nodes,
     placed::Placed,
+    scratch::Extent,
 };
 use std::ops::Range;
 
 pub const AGGREGATED: Algorithm = Algorithm {
     build: |b, call, p| Nodes::with(call.topology, 0, call.rank, |nodes| alltoall(b, call, nodes, p.radix)),
     cost,
+    scratch,
     keeps_order: true,
     summary: "Up to {radix} ranks of each node bundle its blocks, so that each pair of nodes swaps one message",
 };
@@ -29,6 +31,13 @@ fn cost(m: &Model, p: &Parameters) -> f64 {
     let between = m.lanes(handlers).talk(1.0, messages, handled * (1.0 - 1.0 / m.nodes));
     let copying = m.copy_blocks(m.ranks * m.ranks_per_node / handlers, 2.0 * handled);
     2.0 * inside.talk(1.0, inside.peers(), handled) + between + copying
+}
+
+fn scratch(x: &Extent, p: &Parameters) -> u64 {
+    // A node's ranks times the nodes that one of them handles, on a node of all handlers or on the fullest.
+    let handlers = x.ranks_per_node.min(p.radix.into());
+    let bundles = (x.nodes + handlers).max(x.ranks_per_node * x.nodes.div_ceil(handlers));
+    x.blocks(bundles.saturating_mul(3 * x.ranks_per_node)).saturating_add(x.vectors(3))
 }
 
 fn alltoall(b: &mut Builder, call: &Call, nodes: Nodes, most_handlers: u32) {

@@ -21,6 +21,7 @@ pub const BRUCK: Algorithm = Algorithm {
         let copying = m.copy_blocks(3.0 * m.ranks, 2.0 * (moved + m.bytes));
         m.talk(m.levels(radix), m.messages_at_radix(radix), moved) + copying
     },
+    scratch: |x, _| x.vectors(3),
     keeps_order: true,
     summary: "Blocks are forwarded in bundles, by one base-{radix} digit of their distance in each round",
 };

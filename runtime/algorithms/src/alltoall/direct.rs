@@ -2,7 +2,8 @@
 //! distances open at a time. A window of one is the pairwise exchange of Thakur, Rabenseifner and Gropp, "Optimization
 //! of Collective Communication Operations in MPICH" (2005).
 //!
-//! Wide windows suit medium blocks, narrow ones long blocks on a network that congests. No scratch.
+//! Wide windows suit medium blocks, narrow ones long blocks on a network that congests. No scratch, but in place:
+//! then ranks swap blocks pair by pair through one block of scratch, unless all blocks are known to be short.
 
 use crate::{
     Call,
@@ -10,12 +11,17 @@ use crate::{
     blocks::Blocks,
     builder::Builder,
     cost::{Model, rough_log2},
+    scratch::Extent,
 };
-use colltune_tunefmt::Kind;
+use colltune_tunefmt::{Kind, SizeClass};
+
+/// An alltoall in place saves its whole input first if that is no longer than this.
+const MOST_SAVED_BYTES: u64 = 1 << 20;
 
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| alltoall(b, call, call.ranks()),
     cost: |m, _| cost(m, m.ranks),
+    scratch,
     keeps_order: true,
     summary: "All blocks go straight to their ranks in one round",
 };
@@ -23,6 +29,7 @@ pub const DIRECT: Algorithm = Algorithm {
 pub const WINDOWED: Algorithm = Algorithm {
     build: |b, call, p| alltoall(b, call, p.radix),
     cost: |m, &Parameters { radix, .. }| cost(m, radix.into()),
+    scratch,
     keeps_order: true,
     summary: "Blocks go straight to their ranks, {radix} in flight from each",
 };
@@ -33,10 +40,19 @@ pub fn cost(m: &Model, window: f64) -> f64 {
     m.talk((m.peers() / window).ceil(), m.peers(), m.others() * congestion)
 }
 
+fn scratch(x: &Extent, _: &Parameters) -> u64 {
+    if x.kind.has_size() { x.block().max(x.vectors(1).min(MOST_SAVED_BYTES)) } else { x.block() }
+}
+
 pub fn alltoall(b: &mut Builder, call: &Call, window: u32) {
+    // All sizes of a class choose alike, so that they can share a schedule.
+    let longest_input = SizeClass::of(call.bytes).max_bytes().saturating_mul(call.ranks().into());
+    if call.in_place && (!call.kind.has_size() || longest_input > MOST_SAVED_BYTES) {
+        return swap_in_place(b, call);
+    }
     let (world, input, output, incoming) = (call.world(), call.input(), call.output(), call.blocks());
     let outgoing = match call.kind {
-        Kind::Alltoallv => Blocks::listed(call.send_blocks.iter().copied()),
+        Kind::Alltoallv | Kind::Alltoallw => Blocks::listed(call.send_blocks.iter().copied()),
         _ => call.blocks(),
     };
     b.copy(outgoing.one(input, world.me), incoming.one(output, world.me));
@@ -47,5 +63,20 @@ pub fn alltoall(b: &mut Builder, call: &Call, window: u32) {
         if distance % window == 0 {
             b.end_round();
         }
+    }
+}
+
+/// Two ranks meet at the step that is the sum of their numbers, so all ranks take their pairs in one order.
+fn swap_in_place(b: &mut Builder, call: &Call) {
+    let (ranks, blocks, output) = (call.ranks(), call.blocks(), call.output());
+    for peer in (0..ranks).map(|step| (step + ranks - call.rank) % ranks).filter(|&peer| peer != call.rank) {
+        let block = blocks.one(output, peer);
+        b.phase(|b| {
+            let saved = b.scratch(block.len);
+            b.copy(block, saved);
+            b.end_round();
+            b.send(peer, saved);
+            b.receive(peer, block);
+        });
     }
 }

@@ -1,4 +1,4 @@
-//! Alltoall and alltoallv.
+//! Alltoall, alltoallv and alltoallw.
 
 pub mod aggregated;
 pub mod bruck;

@@ -8,6 +8,7 @@ use crate::{algorithm::Algorithm, builder::Builder, cost::Model, peers::Group};
 pub const DISSEMINATION: Algorithm = Algorithm {
     build: |b, call, p| barrier(b, call.world(), p.radix),
     cost: |m, p| cost(m, p.radix),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Each round signals ranks {radix} times as far ahead as the round before",
 };
@@ -15,6 +16,7 @@ pub const DISSEMINATION: Algorithm = Algorithm {
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| barrier(b, call.world(), call.ranks()),
     cost: |m, _| m.talk(1.0, m.peers(), 0.0),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Each rank signals all others in one round",
 };

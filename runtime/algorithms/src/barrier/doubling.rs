@@ -13,6 +13,7 @@ use crate::{
 pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, p| barrier(b, call.world(), p.radix),
     cost: |m, p| cost(m, p.radix),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Teams of {radix} ranks signal each other, at growing distances",
 };

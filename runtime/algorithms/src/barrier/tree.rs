@@ -15,6 +15,7 @@ use crate::{
 pub const TREE: Algorithm = Algorithm {
     build: |b, call, p| barrier(b, &p.tree.links(call.topology, 0, call.rank), |_| {}),
     cost: |m, p| p.tree.layers(m).map(layer_cost).sum(),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Arrivals flow up {tree}, and the release flows down it",
 };
@@ -22,6 +23,7 @@ pub const TREE: Algorithm = Algorithm {
 pub const LEADERS_DISSEMINATION: Algorithm = Algorithm {
     build: |b, call, p| leaders(b, call, p, dissemination::barrier),
     cost: |m, p| layer_cost(Layer::new(p.tree.inner, m.inside())) + dissemination::cost(&m.between(), p.radix),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Ranks report to their node's leader, and the leaders run a dissemination barrier of radix {radix}",
 };
@@ -29,6 +31,7 @@ pub const LEADERS_DISSEMINATION: Algorithm = Algorithm {
 pub const LEADERS_DOUBLING: Algorithm = Algorithm {
     build: |b, call, p| leaders(b, call, p, doubling::barrier),
     cost: |m, p| layer_cost(Layer::new(p.tree.inner, m.inside())) + doubling::cost(&m.between(), p.radix),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Ranks report to their node's leader, and the leaders run recursive doubling",
 };

@@ -17,6 +17,7 @@ use crate::{
 pub const DOUBLE_BINARY: Algorithm = Algorithm {
     build: |b, call, p| bcast(b, call.world(), call.root, 1, p.segment, call.output()),
     cost: |m, p| cost(m, p.segment, tree::pass),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Each half of the data flows down one of two complementary binary trees",
 };

@@ -20,6 +20,7 @@ const BINOMIAL: Pattern = Pattern::Knomial(2);
 pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, _| doubling(b, call.world(), call.root, call.output()),
     cost: |m, _| doubling_cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "A binomial scatter, then an allgather by recursive doubling",
 };
@@ -27,6 +28,7 @@ pub const DOUBLING: Algorithm = Algorithm {
 pub const RING: Algorithm = Algorithm {
     build: |b, call, _| ring(b, call.world(), call.root, call.output()),
     cost: |m, _| ring_cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "A binomial scatter, then an allgather round a ring",
 };
@@ -34,6 +36,7 @@ pub const RING: Algorithm = Algorithm {
 pub const LEADERS_DOUBLING: Algorithm = Algorithm {
     build: |b, call, _| Nodes::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), doubling)),
     cost: |m, _| doubling_cost(&m.between()) + publishing_cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Node leaders scatter and allgather by recursive doubling, then publish on their nodes",
 };
@@ -41,6 +44,7 @@ pub const LEADERS_DOUBLING: Algorithm = Algorithm {
 pub const LEADERS_RING: Algorithm = Algorithm {
     build: |b, call, _| Nodes::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), ring)),
     cost: |m, _| ring_cost(&m.between()) + publishing_cost(m),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Node leaders scatter and allgather round a ring, then publish on their nodes",
 };

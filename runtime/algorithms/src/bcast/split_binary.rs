@@ -17,6 +17,7 @@ pub const SPLIT_BINARY: Algorithm = Algorithm {
         double_binary::cost(m, p.segment, tree::pass)
             + if m.ranks > 2.0 { m.talk(1.0, 1.0, m.bytes / 2.0) } else { 0.0 }
     },
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Each half of the data flows down one side of a binary tree, and the two sides swap halves",
 };

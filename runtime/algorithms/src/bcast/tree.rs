@@ -17,6 +17,7 @@ pub const TREE: Algorithm = Algorithm {
         bcast(b, &links, &call.segments(p.segment), call.output());
     },
     cost: |m, p| Layer::pipeline(p.tree.layers(m), m.segments(p.segment.into()), pass),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "The data flows down {tree}",
 };

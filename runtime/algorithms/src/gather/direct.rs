@@ -8,6 +8,7 @@ use crate::{Call, algorithm::Algorithm, builder::Builder, cost::Model};
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| gather(b, call, call.ranks()),
     cost: |m, _| cost(m, m.ranks),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "All blocks go straight to the root in one round",
 };
@@ -15,6 +16,7 @@ pub const DIRECT: Algorithm = Algorithm {
 pub const WINDOWED: Algorithm = Algorithm {
     build: |b, call, p| gather(b, call, p.radix),
     cost: |m, p| cost(m, p.radix.into()),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "Blocks go straight to the root, which takes {radix} at a time",
 };

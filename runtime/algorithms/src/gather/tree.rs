@@ -18,6 +18,7 @@ pub const TREE: Algorithm = Algorithm {
         gather(b, &p.tree.links(call.topology, call.root, call.rank), &placed, call.input(), call.output());
     },
     cost: |m, p| cost(m, p.tree),
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Blocks are collected up {tree}",
 };

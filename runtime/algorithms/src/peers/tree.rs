@@ -32,6 +32,10 @@ impl Tree {
         Self { follows: Follow::Nothing, top: pattern, inner: pattern }
     }
 
+    pub fn is_flat(self) -> bool {
+        self.follows == Follow::Nothing && self.top == Pattern::Flat
+    }
+
     pub fn keeps_order(self) -> bool {
         self.follows == Follow::Nothing && self.top.keeps_order()
     }

@@ -17,6 +17,7 @@ use crate::{
 pub const DOUBLE_BINARY: Algorithm = Algorithm {
     build: |b, call, p| reduce(b, call, call.root, p.segment, (call.rank == call.root).then(|| call.output())),
     cost: |m, p| bcast::double_binary::cost(m, p.segment, pass),
+    scratch: |x, p| x.segment(p.segment.into()).blocks(4),
     keeps_order: false,
     summary: "Each half of the vector flows up one of two complementary binary trees",
 };

@@ -26,6 +26,7 @@ pub const RABENSEIFNER: Algorithm = Algorithm {
         });
     },
     cost: |m, p| node_cost(m, p) + rabenseifner::cost(&m.between()),
+    scratch: |x, _| x.vectors(2),
     keeps_order: false,
     summary: "Each node reduces to a leader, and the leaders run Rabenseifner's algorithm",
 };

@@ -16,6 +16,7 @@ use crate::{
 pub const RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, _| reduce(b, call.world(), call.root, call.unit, call.input(), call.output()),
     cost: |m, _| cost(m),
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "A reduce-scatter by recursive halving, then a binomial gather",
 };

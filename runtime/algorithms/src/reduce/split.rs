@@ -20,6 +20,7 @@ pub const SPLIT: Algorithm = Algorithm {
             reduce_scatter::direct::cost(m, 1.0) + gather::direct::cost(m, m.ranks) + m.reread(m.block())
         })
     },
+    scratch: |x, p| x.slice(slice_bytes(p.segment, x.ranks as u32)).share(x.ranks).blocks(2),
     keeps_order: true,
     summary: "Each rank reduces one block of the vector and sends the result to the root",
 };

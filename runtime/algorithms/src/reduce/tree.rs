@@ -19,6 +19,9 @@ pub const TREE: Algorithm = Algorithm {
         Ascent::new(b, &links, call.segments(p.segment), call.input(), output).run(b);
     },
     cost: |m, p| Layer::pipeline(p.tree.layers(m), m.segments(p.segment.into()), pass),
+    scratch: |x, p| {
+        if x.ranks <= 2 || p.tree.is_flat() { 0 } else { x.segment(p.segment.into()).blocks(2).min(x.vectors(1)) }
+    },
     keeps_order: true,
     summary: "Partial results flow up {tree}",
 };

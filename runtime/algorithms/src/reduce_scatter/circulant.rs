@@ -17,6 +17,7 @@ pub const CIRCULANT: Algorithm = Algorithm {
         });
     },
     cost: |m, _| cost(m),
+    scratch: |x, _| x.vectors(1),
     keeps_order: false,
     summary: "Blocks are reduced over a circulant graph whose skips are P halved again and again",
 };

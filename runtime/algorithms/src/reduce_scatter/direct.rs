@@ -11,6 +11,7 @@ use crate::{Order, Region, algorithm::Algorithm, builder::Builder, cost::Model};
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, reduce_scatter),
     cost: |m, _| cost(m, 1.0),
+    scratch: |x, _| x.blocks(2),
     keeps_order: true,
     summary: "All blocks go at once to the ranks that reduce them",
 };
@@ -18,6 +19,7 @@ pub const DIRECT: Algorithm = Algorithm {
 pub const PAIRWISE: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, |b, x| exchange(b, x, true)),
     cost: |m, _| cost(m, m.peers()),
+    scratch: |x, _| x.blocks(2),
     keeps_order: true,
     summary: "Each of P - 1 rounds sends one block to the rank that reduces it",
 };

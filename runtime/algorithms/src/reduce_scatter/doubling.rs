@@ -17,6 +17,7 @@ pub const DOUBLING: Algorithm = Algorithm {
         });
     },
     cost: |m, p| if m.ranks <= 2.0 { direct::cost(m, 1.0) } else { doubling::cost(m, p.radix) },
+    scratch: |x, _| x.vectors(3),
     keeps_order: true,
     summary: "All ranks reduce the whole vector by recursive doubling, and each keeps its block",
 };

@@ -17,6 +17,7 @@ use std::ops::Range;
 pub const HALVING: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, |b, x| reduce_scatter(b, x, Butterfly::Halving)),
     cost: |m, _| cost(m),
+    scratch: |x, _| x.vectors(1),
     keeps_order: false,
     summary: "Pairs of ranks swap and reduce halves of their data, at halving distances",
 };
@@ -24,6 +25,7 @@ pub const HALVING: Algorithm = Algorithm {
 pub const BUTTERFLY: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, |b, x| reduce_scatter(b, x, Butterfly::Doubling)),
     cost: |m, _| cost(m) + if m.ranks > 3.0 { m.talk(1.0, 1.0, m.block()) } else { 0.0 },
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Pairs of ranks swap and reduce halves of their data, at doubling distances, then send the blocks home",
 };

@@ -20,6 +20,7 @@ pub const HALVING: Algorithm = Algorithm {
         let dealing = gather::direct::cost(&m.inside().with_bytes(m.bytes / m.nodes), m.ranks_per_node);
         node_cost(m, p) + halving::cost(&m.between()) + dealing
     },
+    scratch: |x, _| x.vectors(4),
     keeps_order: false,
     summary: "Each node reduces to a leader; the leaders reduce-scatter by recursive halving and deal out the blocks",
 };

@@ -22,6 +22,7 @@ pub const REDUCE_SCATTERV: Algorithm = Algorithm {
         scatter::tree::scatter(b, &links, &placed, sum.unwrap_or(Region::NOTHING), call.output());
     },
     cost: |m, p| Layer::pipeline(p.tree.layers(m), 1.0, pass) + gather::tree::cost(m, p.tree),
+    scratch: |x, _| x.vectors(2),
     keeps_order: true,
     summary: "The vector is reduced to rank 0 and scattered, over {tree}",
 };

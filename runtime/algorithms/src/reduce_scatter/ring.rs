@@ -14,6 +14,7 @@ pub const RING: Algorithm = Algorithm {
         });
     },
     cost: |m, _| cost(m),
+    scratch: |x, _| x.blocks(3),
     keeps_order: false,
     summary: "Each block goes round a ring, taking in contributions on its way to its owner",
 };

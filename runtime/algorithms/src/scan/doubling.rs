@@ -9,6 +9,7 @@ use crate::{Order, algorithm::Algorithm, builder::Builder, cost::Model, reduce::
 pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, _| scan(b, Prefix::on_world(call)),
     cost: |m, _| cost(m),
+    scratch: |x, _| x.vectors(2),
     keeps_order: true,
     summary: "Each rank takes in partial results from ranks 1, 2, 4, ... places before it",
 };

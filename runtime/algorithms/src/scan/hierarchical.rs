@@ -12,6 +12,7 @@ pub const HIERARCHICAL: Algorithm = Algorithm {
         let joining = if m.nodes > 1.0 { pass(&m.inside(), 1.0, 1.0) } else { 0.0 };
         doubling::cost(&m.inside()) + doubling::cost(&m.between()) + joining
     },
+    scratch: |x, _| x.vectors(4),
     keeps_order: true,
     summary: "Recursive doubling within each node, then between the nodes' totals",
 };

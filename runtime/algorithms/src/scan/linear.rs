@@ -12,12 +12,17 @@ use crate::{
     peers::{Layer, Pattern},
     reduce::tree::pass,
 };
+use colltune_tunefmt::Kind;
 
 pub const LINEAR: Algorithm = Algorithm {
     build: |b, call, p| scan(b, Prefix::on_world(call), &call.segments(p.segment)),
     cost: |m, p| {
         let (chain, segments) = (Layer::new(Pattern::Chains(1), m.uncontended()), m.segments(p.segment.into()));
         Layer::pipeline(std::iter::once(chain), segments, pass) + if segments > 1.0 { 0.0 } else { m.reread(m.bytes) }
+    },
+    scratch: |x, p| match x.kind {
+        Kind::Exscan => x.segment(p.segment.into()).blocks(2).saturating_add(x.vectors(1)),
+        _ => 0,
     },
     keeps_order: true,
     summary: "The prefix passes from each rank to the next",

@@ -20,6 +20,7 @@ pub const SPLIT: Algorithm = Algorithm {
             2.0 * m.talk(1.0, m.peers(), m.others()) + m.reduce(m.others()) + m.reread(m.bytes)
         })
     },
+    scratch: |x, p| x.slice(slice_bytes(p.segment, x.ranks as u32)).share(x.ranks).blocks(x.ranks),
     keeps_order: true,
     summary: "Each rank works out all ranks' prefixes for one block of the vector",
 };

@@ -8,6 +8,7 @@ use crate::{Call, algorithm::Algorithm, builder::Builder, gather::direct::cost};
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| scatter(b, call, call.ranks()),
     cost: |m, _| cost(m, m.ranks),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "The root sends all blocks straight to their ranks in one round",
 };
@@ -15,6 +16,7 @@ pub const DIRECT: Algorithm = Algorithm {
 pub const WINDOWED: Algorithm = Algorithm {
     build: |b, call, p| scatter(b, call, p.radix),
     cost: |m, p| cost(m, p.radix.into()),
+    scratch: |_, _| 0,
     keeps_order: true,
     summary: "The root sends blocks straight to their ranks, {radix} at a time",
 };

@@ -11,6 +11,7 @@ pub const TREE: Algorithm = Algorithm {
         scatter(b, &p.tree.links(call.topology, call.root, call.rank), &placed, call.input(), call.output());
     },
     cost: |m, p| crate::gather::tree::cost(m, p.tree),
+    scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Blocks are dealt out down {tree}",
 };

@@ -1,6 +1,6 @@
 //! The rows of the collectives that neither reduce nor have a root.
 
-use super::row::{cma, direct, node_trees, p2p, rma, shm};
+use super::row::{cma, direct, node_trees, p2p, rma, shm, shm_host_direct};
 use crate::{
     Preset,
     peers::{Follow, Pattern::*},
@@ -88,6 +88,7 @@ pub fn alltoallv() -> Vec<Preset> {
         &direct(&DIRECT, &[])[..],
         &[
             shm("shm-pairwise", &WINDOWED).radix(1).chunk_kib(32),
+            shm_host_direct(&DIRECT),
             p2p("linear", &DIRECT).same_as(&[Intel(1), IntelNonblocking(1), OpenMpi(1), Mpich("scattered")]),
             p2p("pairwise", &WINDOWED).radix(1).same_as(&[OpenMpi(2)]).stands_for(&[Mpich("pairwise_sendrecv_replace")]),
             p2p("throttled-linear", &WINDOWED).radix(32),
@@ -95,6 +96,27 @@ pub fn alltoallv() -> Vec<Preset> {
         ],
     ]
     .concat()
+}
+
+pub fn alltoallw() -> Vec<Preset> {
+    use crate::alltoall::direct::*;
+    [
+        &direct(&DIRECT, &[])[..],
+        &[
+            shm("shm-pairwise", &WINDOWED).radix(1).chunk_kib(32),
+            shm_host_direct(&DIRECT),
+            p2p("direct", &DIRECT).stands_for(&[Mpich("scattered")]),
+            p2p("pairwise", &WINDOWED).radix(1).stands_for(&[Mpich("pairwise_sendrecv_replace")]),
+            p2p("throttled-linear", &WINDOWED).radix(32),
+            p2p("throttled-linear-4", &WINDOWED).radix(4),
+        ],
+    ]
+    .concat()
+}
+
+pub fn neighborhood() -> Vec<Preset> {
+    use crate::neighborhood::direct::DIRECT;
+    [&direct(&DIRECT, &[])[..], &[shm_host_direct(&DIRECT), p2p("direct", &DIRECT)]].concat()
 }
 
 #[rustfmt::skip]

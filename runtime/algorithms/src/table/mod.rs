@@ -13,8 +13,13 @@ use crate::{Preset, PresetId, Transport, algorithm::Algorithm};
 use colltune_tunefmt::{Kind, NATIVE, Shape};
 use std::sync::LazyLock;
 
-const HOST: Algorithm =
-    Algorithm { build: |_, _, _| {}, cost: |_, _| 0.0, keeps_order: true, summary: "The host MPI's own collective" };
+const HOST: Algorithm = Algorithm {
+    build: |_, _, _| {},
+    cost: |_, _| 0.0,
+    scratch: |_, _| 0,
+    keeps_order: true,
+    summary: "The host MPI's own collective",
+};
 
 struct Table {
     presets: Vec<Preset>,
@@ -42,6 +47,10 @@ fn rows(kind: Kind) -> Vec<Preset> {
         Allreduce => reductions::allreduce(),
         Alltoall => exchanges::alltoall(),
         Alltoallv => exchanges::alltoallv(),
+        Alltoallw => exchanges::alltoallw(),
+        NeighborAllgather | NeighborAllgatherv | NeighborAlltoall | NeighborAlltoallv | NeighborAlltoallw => {
+            exchanges::neighborhood()
+        }
         Barrier => exchanges::barrier(),
         Bcast => rooted::bcast(),
         Exscan | Scan => reductions::scan(kind),

@@ -1,6 +1,6 @@
 //! The rows of the collectives that have a root.
 
-use super::row::{cma, direct, node_trees, p2p, rma, row, shm};
+use super::row::{cma, direct, node_trees, p2p, rma, row, shm, shm_host_direct};
 use crate::{
     Composition, Preset, Transport,
     algorithm::Algorithm,
@@ -159,6 +159,7 @@ pub fn scatterv() -> Vec<Preset> {
 
 fn ragged(flat: &'static Algorithm, windowed: &'static Algorithm, like_throttled: &'static [Alias]) -> Vec<Preset> {
     let over_the_host = [
+        shm_host_direct(flat),
         p2p("linear", flat).same_as(&[Intel(1), IntelNonblocking(1), Mpich("linear")]),
         p2p("throttled-linear", windowed).radix(8).stands_for(like_throttled),
     ];

@@ -42,6 +42,11 @@ pub fn rma(name: &'static str, algorithm: &'static Algorithm) -> Preset {
     row(name, Transport::OneSided, algorithm)
 }
 
+/// For the kinds in which only the two ends of a message know its size.
+pub fn shm_host_direct(algorithm: &'static Algorithm) -> Preset {
+    row("shm-host-direct", Transport::SharedOrHost { chunk: 8 * KIB, host_from: 64 * KIB }, algorithm)
+}
+
 /// The flat rows that every collective has. The vendors' flat shared-memory algorithms map to the middle one.
 pub fn direct(algorithm: &'static Algorithm, stands_for: &'static [Alias]) -> [Preset; 4] {
     [

@@ -109,6 +109,7 @@ impl Program {
             in_place: operands.in_place,
             send_blocks: &tables.send.lens,
             receive_blocks: &tables.receive.lens,
+            neighbors: None,
         });
         let mut compiler = Compiler {
             streams: operands.reduction.is_some_and(|reduction| reduction.streaming_kernel().is_some()),
@@ -139,6 +140,7 @@ impl Program {
             in_place: kind.reduces(),
             send_blocks: &[],
             receive_blocks: &[],
+            neighbors: None,
         });
         Compiler::new(group, carriage, &schedule).finish(preset, &schedule, [None; 2])
     }

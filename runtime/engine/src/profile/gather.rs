@@ -178,6 +178,7 @@ impl Ledger {
         for ((function, _), (row, waiting_ns)) in &mut self.rows {
             let (samples, Tally { calls, ns, .. }) = (std::mem::take(&mut row.samples), row.tally);
             let kind = function.parse::<Collective>().ok().map(|collective| collective.kind);
+            let kind = kind.filter(|kind| !kind.is_neighborhood() && *kind != colltune_tunefmt::Kind::Alltoallw);
             let transfer_ns =
                 kind.zip(key.shape).and_then(|(kind, shape)| samples.transfer_ns(kind, key.ranks, shape.nodes == 1));
             *waiting_ns = transfer_ns.map(|transfer_ns| ns.saturating_sub((transfer_ns * calls as f64) as u64));

@@ -6,7 +6,7 @@ use colltune_algorithms::{
     vendor::{Lookup, from_intel},
 };
 use colltune_tunefmt::{
-    Collective, Rule,
+    Collective, Kind, Rule,
     adjust::{self, Choice},
 };
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ impl Adjustments {
     pub fn read(variables: &Variables, notices: &mut Vec<String>) -> Self {
         let mut adjustments = Self::default();
         for name in variables.names() {
-            let Some((collective, is_list)) = adjust::parse_variable_name(name) else { continue };
+            let Some((collective, is_list)) = served_variable(name) else { continue };
             let (value, mut problems) = (variables.get(name).unwrap_or_default().to_string_lossy(), Vec::new());
             let instead = if is_list { "it is left out" } else { "native runs instead" };
             let mut resolve = |choice: &Choice| resolve(collective, choice, instead, &mut problems);
@@ -45,6 +45,11 @@ impl Adjustments {
         }
         adjustments
     }
+}
+
+/// The host keeps the variables of alltoallw and the neighbourhood collectives.
+pub(super) fn served_variable(name: &str) -> Option<(Collective, bool)> {
+    adjust::parse_variable_name(name).filter(|(collective, _)| collective.kind < Kind::Alltoallw)
 }
 
 fn resolve(

@@ -148,7 +148,7 @@ impl Reader<'_> {
     fn name_the_unserved(&mut self) {
         let families = ["I_MPI_TUNING", adjust::PREFIX, ASYNC_PROGRESS];
         for name in self.variables.names().filter(|name| families.iter().any(|family| name.starts_with(family))) {
-            if adjust::parse_variable_name(name).is_some() {
+            if adjustments::served_variable(name).is_some() {
                 self.served.push(name.into());
             } else if !self.served.iter().any(|served| served == name) {
                 self.notices.push(format!("{name} is set, but colltune does not serve it; it is left to the host MPI"));

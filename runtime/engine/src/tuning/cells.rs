@@ -26,7 +26,6 @@ struct Exchange {
     is_posted: bool,
 }
 
-#[derive(Default)]
 pub struct Cells {
     list: Vec<Cell>,
     /// By collective and size class: one more than the position in the list, or 0.
@@ -39,6 +38,20 @@ pub struct Cells {
     unconnected_calls: u64,
     /// By collective: how far the shuffle has got.
     shuffled: [u16; Collective::COUNT],
+}
+
+impl Default for Cells {
+    fn default() -> Self {
+        Self {
+            list: Vec::new(),
+            positions: [const { None }; Collective::COUNT],
+            shortcuts: [const { Vec::new() }; Collective::COUNT],
+            exchange: None,
+            waiting: Vec::new(),
+            unconnected_calls: 0,
+            shuffled: [0; Collective::COUNT],
+        }
+    }
 }
 
 impl Cells {

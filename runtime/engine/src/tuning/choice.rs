@@ -30,7 +30,9 @@ impl Choice {
             _ if !preset.fits(&lane.group.topology) => return None,
             Transport::PointToPoint if may_use_host => Carriage::PointToPoint,
             Transport::PointToPoint if capabilities.shared_memory => Carriage::Shared(Route::Ring(STAND_IN_CHUNK)),
-            Transport::Shared { chunk } if capabilities.shared_memory => Carriage::Shared(Route::Ring(chunk as usize)),
+            Transport::Shared { chunk } | Transport::SharedOrHost { chunk, .. } if capabilities.shared_memory => {
+                Carriage::Shared(Route::Ring(chunk as usize))
+            }
             Transport::SingleCopy { chunk } if preset.is_available(&capabilities) => {
                 Carriage::Shared(Route::SingleCopy(chunk as usize))
             }

@@ -70,7 +70,8 @@ impl Arguments {
         };
         let root = || self.root as u32..self.root as u32 + 1;
         let bytes = match self.kind {
-            Barrier => 0,
+            Barrier | Alltoallw | NeighborAllgather | NeighborAllgatherv | NeighborAlltoall | NeighborAlltoallv
+            | NeighborAlltoallw => 0,
             Allreduce | Scan | Exscan | ReduceScatterBlock | Allgather | Alltoall => block(receive),
             // There, other arguments are significant.
             _ if host.is_inter(self.comm) => 0,

@@ -1,0 +1,3 @@
+//! The five neighbourhood collectives.
+
+pub mod direct;
