@@ -7,7 +7,7 @@ use serde_json::ser::Formatter;
 use std::{collections::BTreeSet, io};
 
 pub const FORMAT: &str = "colltune-tuning";
-const VERSION: u32 = 1;
+const VERSION: u32 = TuningFile::ENVELOPE.version;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +22,8 @@ struct Document {
     rules: Vec<Rule>,
     #[serde(default, with = "cell_list")]
     cells: Cells,
+    #[serde(default, with = "cell_list", skip_serializing_if = "Cells::is_empty")]
+    oversubscribed_twins: Cells,
 }
 
 /// What every version will have.
@@ -31,8 +33,10 @@ struct Header {
     version: u32,
 }
 
-pub fn write(TuningFile { platform, runs, cells, rules }: TuningFile) -> anyhow::Result<Vec<u8>> {
-    let document = Document { format: FORMAT.into(), version: VERSION, platform, runs, rules, cells };
+pub fn write(file: TuningFile) -> anyhow::Result<Vec<u8>> {
+    let version = file.version();
+    let TuningFile { platform, runs, cells, oversubscribed_twins, rules } = file;
+    let document = Document { format: FORMAT.into(), version, platform, runs, rules, cells, oversubscribed_twins };
     let mut bytes = Vec::new();
     document.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, LinePerPreset::default()))?;
     bytes.push(b'\n');
@@ -53,8 +57,9 @@ pub fn read(text: &str) -> Result<TuningFile, Finding> {
             format!("format version {version} is newer than this colltune reads ({VERSION}); upgrade colltune");
         return Err(Finding::fatal(None, message));
     }
-    let Document { platform, runs, rules, cells, .. } = serde_json::from_str(text).map_err(located)?;
-    Ok(TuningFile { platform, runs, cells, rules })
+    let Document { platform, runs, rules, cells, oversubscribed_twins, .. } =
+        serde_json::from_str(text).map_err(located)?;
+    Ok(TuningFile { platform, runs, cells, oversubscribed_twins, rules })
 }
 
 /// Indents down to a cell's presets and keeps each one's times on a line, which suits an editor and a line diff.

@@ -15,8 +15,11 @@ fn any_collective() -> impl Strategy<Value = Collective> {
 fn any_file() -> impl Strategy<Value = TuningFile> {
     let text = || any::<String>();
     let times = collection::vec(prop_oneof![0..9000u64, any::<u64>()], 0..9).prop_map(Evidence::from_iter);
-    let cell = (option::of(text()), collection::btree_map(text(), times, 0..3))
-        .prop_map(|(winner, evidence)| Cell { winner, evidence });
+    let cell = (option::of(text()), collection::btree_map(text(), times, 0..3)).prop_map(|(winner, evidence)| Cell {
+        winner,
+        evidence,
+        ..Cell::default()
+    });
     let key = (any_collective(), any::<[u32; 3]>(), 0..64u32).prop_map(
         |(collective, [ranks, nodes, ranks_per_node], shift)| CellKey {
             collective,
@@ -36,7 +39,7 @@ fn any_file() -> impl Strategy<Value = TuningFile> {
     let platform = any::<[String; 3]>().prop_map(|[cpu, host, host_version]| Platform { cpu, host, host_version });
     let runs = collection::btree_set(any::<u64>().prop_map(RunId), 0..3);
     (platform, runs, collection::btree_map(key, cell, 0..5), collection::vec(rule, 0..3))
-        .prop_map(|(platform, runs, cells, rules)| TuningFile { platform, runs, cells, rules })
+        .prop_map(|(platform, runs, cells, rules)| TuningFile { runs, cells, rules, ..TuningFile::new(platform) })
 }
 
 /// Each is a collective, a rank count, a size as a power of two, and a number that picks the winner.

@@ -1,6 +1,6 @@
 //! Stores [`Cells`] as a list of flat records, for `#[serde(with = "colltune_tunefmt::cell_list")]`.
 
-use crate::{Cell, CellKey, Cells, Collective, Evidence, Shape, SizeClass};
+use crate::{Cell, CellKey, Cells, Collective, Cores, Evidence, Shape, SizeClass};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -12,6 +12,8 @@ struct Record<'a> {
     nodes: u32,
     ranks_per_node: u32,
     bytes: SizeClass,
+    #[serde(default, skip_serializing_if = "Cores::is_unrecorded")]
+    cores: Cores,
     #[serde(default)]
     winner: Option<Cow<'a, str>>,
     #[serde(default)]
@@ -25,6 +27,7 @@ pub fn serialize<S: Serializer>(cells: &Cells, serializer: S) -> Result<S::Ok, S
         nodes: key.shape.nodes,
         ranks_per_node: key.shape.ranks_per_node,
         bytes: key.size,
+        cores: cell.cores,
         winner: cell.winner.as_deref().map(Cow::Borrowed),
         evidence: Cow::Borrowed(&cell.evidence),
     }))
@@ -44,7 +47,8 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cells, 
 impl Record<'_> {
     fn into_cell(self) -> (CellKey, Cell) {
         let shape = Shape { ranks: self.ranks, nodes: self.nodes, ranks_per_node: self.ranks_per_node };
-        let cell = Cell { winner: self.winner.map(Cow::into_owned), evidence: self.evidence.into_owned() };
+        let cell =
+            Cell { winner: self.winner.map(Cow::into_owned), evidence: self.evidence.into_owned(), cores: self.cores };
         (CellKey { collective: self.collective, shape, size: self.bytes }, cell)
     }
 }

@@ -1,6 +1,6 @@
 //! The tuning file.
 
-use crate::{Cause, Cell, CellKey, Envelope, FileError, Rule, cell_list};
+use crate::{Cause, Cell, CellKey, Collective, Cores, Envelope, FileError, Kind, Rule, cell_list};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -85,19 +85,42 @@ pub struct TuningFile {
     pub runs: BTreeSet<RunId>,
     #[serde(with = "cell_list")]
     pub cells: Cells,
+    /// Cells of [`Cores::TooFew`] whose place in `cells` is taken by a cell of another kind.
+    #[serde(with = "cell_list", skip_serializing_if = "Cells::is_empty")]
+    pub oversubscribed_twins: Cells,
     /// The first match wins.
     pub rules: Vec<Rule>,
 }
 
 impl TuningFile {
-    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLTUNE", version: 1, name: "tuning file" };
+    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLTUNE", version: 2, name: "tuning file" };
 
     pub fn new(platform: Platform) -> Self {
         Self { platform, ..Self::default() }
     }
 
+    /// What one job measured, with the winners picked.
+    pub fn measured(platform: Platform, run: RunId, cores: Cores, mut cells: Cells) -> Self {
+        for cell in cells.values_mut() {
+            cell.cores = cores;
+            cell.decide();
+        }
+        let runs = if cells.is_empty() { BTreeSet::new() } else { [run].into() };
+        Self { runs, cells, ..Self::new(platform) }
+    }
+
+    /// The oldest format version that can hold this file. It is written in that, for older releases to read.
+    pub fn version(&self) -> u32 {
+        let is_old = |(key, cell): (&CellKey, &Cell)| is_in_version_1(key.collective) && cell.cores.is_unrecorded();
+        if self.all_cells().all(is_old) && self.rules.iter().all(|rule| is_in_version_1(rule.collective)) {
+            1
+        } else {
+            2
+        }
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
-        Self::ENVELOPE.to_bytes(self)
+        Envelope { version: self.version(), ..Self::ENVELOPE }.to_bytes(self)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Cause> {
@@ -110,18 +133,70 @@ impl TuningFile {
     }
 
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        Self::ENVELOPE.write(path, self)
+        Envelope { version: self.version(), ..Self::ENVELOPE }.write(path, self)
+    }
+
+    /// The cells and their twins.
+    pub fn all_cells(&self) -> impl Iterator<Item = (&CellKey, &Cell)> {
+        self.cells.iter().chain(&self.oversubscribed_twins)
+    }
+
+    pub(crate) fn all_cells_mut(&mut self) -> impl Iterator<Item = (&CellKey, &mut Cell)> {
+        self.cells.iter_mut().chain(&mut self.oversubscribed_twins)
+    }
+
+    /// The cell with which evidence of that kind would be pooled.
+    pub fn cell(&self, key: &CellKey, cores: Cores) -> Option<&Cell> {
+        let mut both = self.cells.get(key).into_iter().chain(self.oversubscribed_twins.get(key));
+        both.find(|cell| (cell.cores == Cores::TooFew) == (cores == Cores::TooFew))
+    }
+
+    /// The same, made empty if there is none.
+    pub fn cell_mut(&mut self, key: CellKey, cores: Cores) -> &mut Cell {
+        let empty = || Cell { cores, ..Cell::default() };
+        let first = self.cells.entry(key).or_insert_with(empty);
+        match (first.cores == Cores::TooFew, cores == Cores::TooFew) {
+            (false, true) => return self.oversubscribed_twins.entry(key).or_insert_with(empty),
+            (true, false) => drop(self.oversubscribed_twins.insert(key, std::mem::replace(first, empty()))),
+            _ => {}
+        }
+        first
+    }
+
+    /// The part that may steer a job of that kind. It has no twins.
+    pub fn serving(&self, job: Cores) -> Self {
+        let mut cells = Cells::new();
+        for (key, cell) in self.all_cells().filter(|(_, cell)| cell.cores.serves(job)) {
+            if let Some(unrecorded) = cells.get_mut(key) {
+                unrecorded.absorb(cell);
+                unrecorded.decide();
+            } else {
+                cells.insert(*key, cell.clone());
+            }
+        }
+        Self { runs: self.runs.clone(), cells, rules: self.rules.clone(), ..Self::new(self.platform.clone()) }
+    }
+
+    /// Keeps the cells and twins that `keep` accepts.
+    pub fn retain(&mut self, mut keep: impl FnMut(&CellKey, &Cell) -> bool) {
+        self.cells.retain(|key, cell| keep(key, cell));
+        for (key, twin) in std::mem::take(&mut self.oversubscribed_twins) {
+            if keep(&key, &twin) {
+                *self.cell_mut(key, Cores::TooFew) = twin;
+            }
+        }
     }
 
     /// Pools `other` into this file with none of the checks of [`crate::merge`], and puts its rules last.
     /// Only a cell that both have gets its winner picked anew.
     pub fn absorb(&mut self, other: &Self) {
-        for (key, theirs) in &other.cells {
-            let pool = |ours: &mut Cell| {
-                ours.absorb(theirs);
+        for (key, theirs) in other.all_cells() {
+            let is_shared = self.cell(key, theirs.cores).is_some();
+            let ours = self.cell_mut(*key, theirs.cores);
+            ours.absorb(theirs);
+            if is_shared {
                 ours.decide();
-            };
-            self.cells.entry(*key).and_modify(pool).or_insert_with(|| theirs.clone());
+            }
         }
         self.runs.extend(&other.runs);
         if self.rules != other.rules {
@@ -131,14 +206,26 @@ impl TuningFile {
 
     /// Picks every cell's winner anew.
     pub fn decide(&mut self) {
-        self.cells.values_mut().for_each(Cell::decide);
+        for (_, cell) in self.all_cells_mut() {
+            cell.decide();
+        }
     }
 
     /// Adds runs and evidence, and leaves the winners to [`TuningFile::decide`].
     pub(crate) fn pool(&mut self, other: &Self) {
         self.runs.extend(&other.runs);
-        for (key, cell) in &other.cells {
-            self.cells.entry(*key).or_default().absorb(cell);
+        for (key, cell) in other.all_cells() {
+            self.cell_mut(*key, cell.cores).absorb(cell);
         }
     }
+}
+
+fn is_in_version_1(collective: Collective) -> bool {
+    use Kind::*;
+    #[rustfmt::skip]
+    const KINDS: [Kind; 16] = [
+        Allgather, Allgatherv, Allreduce, Alltoall, Alltoallv, Barrier, Bcast, Exscan, Gather, Gatherv, Reduce,
+        ReduceScatter, ReduceScatterBlock, Scan, Scatter, Scatterv,
+    ];
+    KINDS.contains(&collective.kind)
 }

@@ -2,8 +2,11 @@
 
 pub mod adjust;
 mod atomic;
+pub mod backup;
 mod cell;
 pub mod cell_list;
+mod cores;
+pub mod coverage;
 pub mod diff;
 pub mod envelope;
 mod evidence;
@@ -15,10 +18,12 @@ pub mod profile;
 mod rule;
 pub mod store;
 pub mod summary;
+pub mod unserved;
 pub mod verdict;
 
 pub use atomic::{check_writable, write_atomically};
 pub use cell::{CellKey, Collective, Kind, Shape, SizeClass};
+pub use cores::Cores;
 pub use envelope::{Cause, Envelope, FileError};
 pub use evidence::{Estimate, Evidence};
 pub use file::{Cells, Platform, RunId, TuningFile};

@@ -117,7 +117,7 @@ impl Pool {
     }
 
     fn histograms(&mut self) -> impl Iterator<Item = &mut Evidence> {
-        self.file.cells.values_mut().flat_map(|cell| cell.evidence.values_mut())
+        self.file.all_cells_mut().flat_map(|(_, cell)| cell.evidence.values_mut())
     }
 }
 

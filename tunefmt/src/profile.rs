@@ -3,6 +3,7 @@
 //! Counts and times are sums over ranks, except in [`Rank`]. A *phase* is a stretch of [`Profile::phase_ns`], counted
 //! from the end of `MPI_Init`; a list of phases may end early, and then the rest are empty.
 
+use crate::coverage::{Coverage, Reason};
 use crate::summary::Mode;
 use crate::{Cause, CellKey, Collective, Envelope, FileError, Platform, Shape, SizeClass};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,9 @@ pub struct Profile {
     pub traffic: Vec<Traffic>,
     /// By rank in the world.
     pub ranks: Vec<Rank>,
+    /// Every collective call, tunable or not. Empty in version 1.
+    #[serde(default)]
+    pub coverage: Vec<Coverage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,6 +109,9 @@ pub struct Communicator {
     pub ranks: u32,
     /// None where colltune cannot tune, as on an intercommunicator.
     pub shape: Option<Shape>,
+    /// Why none of its collectives can be tuned, if so.
+    #[serde(default)]
+    pub untunable: Option<Reason>,
     /// Waits and tests appear here when they were given one of its non-blocking collectives.
     pub calls: Vec<Calls>,
 }
@@ -152,7 +159,7 @@ pub struct Rank {
 }
 
 impl Profile {
-    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLPROF", version: 1, name: "profile" };
+    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLPROF", version: 2, name: "profile" };
 
     pub fn read(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let profile: Self = Self::ENVELOPE.read(&path)?;
@@ -197,7 +204,7 @@ impl Communicator {
     /// Its calls that colltune can tune. With a single rank there is nothing to tune.
     pub fn cells(&self) -> impl Iterator<Item = (CellKey, &Calls)> {
         self.calls.iter().filter_map(|calls| {
-            let shape = self.shape.filter(|shape| shape.ranks > 1)?;
+            let shape = self.shape.filter(|shape| shape.ranks > 1 && self.untunable.is_none())?;
             let collective: Collective = calls.function.parse().ok()?;
             Some((CellKey { collective, shape, size: calls.size }, calls))
         })

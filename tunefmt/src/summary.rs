@@ -1,6 +1,6 @@
 //! What one job did, as rank 0 writes it in `MPI_Finalize` for the command that launched it.
 
-use crate::{Cause, CellKey, Cells, Envelope, FileError, Platform, Shape, cell_list};
+use crate::{Cause, CellKey, Cells, Envelope, FileError, Platform, Shape, cell_list, coverage::Coverage};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -16,12 +16,36 @@ pub enum Mode {
     Shuffle,
 }
 
+/// What chose a preset for a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// `I_MPI_ADJUST_<op>`.
+    Forced,
+    Tuning,
+    /// The file's winner for this very cell.
+    Winner,
+    /// The file's winner for the nearest size.
+    Nearest,
+    /// One of the file's rules.
+    Rule,
+    /// The file's winner on this other shape.
+    Borrowed(Shape),
+    CostModel,
+    Shuffled,
+    /// Nothing did, so `native` ran. Also all that a summary of version 1 says.
+    #[default]
+    None,
+}
+
 /// How often a preset ran in a cell. A collective call counts once, not once per rank.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub cell: CellKey,
     pub preset: String,
     pub calls: u64,
+    #[serde(default)]
+    pub source: Source,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +59,10 @@ pub struct RunSummary {
     /// From `MPI_Init` to `MPI_Finalize` on rank 0.
     pub wall_ns: u64,
     pub usage: Vec<Usage>,
+    /// Every collective call, tuned or not.
+    pub coverage: Vec<Coverage>,
+    /// Of the communicators that made collective calls.
+    pub shapes: Vec<Shape>,
     /// This run's evidence alone.
     #[serde(with = "cell_list")]
     pub measured: Cells,
@@ -64,6 +92,8 @@ impl Default for RunSummary {
             mode: Mode::Idle,
             wall_ns: 0,
             usage: Vec::new(),
+            coverage: Vec::new(),
+            shapes: Vec::new(),
             measured: Cells::new(),
             result: Cells::new(),
             loaded: Vec::new(),
@@ -82,7 +112,7 @@ impl Default for RunSummary {
 }
 
 impl RunSummary {
-    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLSUMM", version: 1, name: "run summary" };
+    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLSUMM", version: 2, name: "run summary" };
 
     pub fn to_bytes(&self) -> Vec<u8> {
         Self::ENVELOPE.to_bytes(self)

@@ -1,12 +1,14 @@
 //! The one rule that picks a cell's winner from its evidence. The race, the file and `merge` all use it.
 
-use crate::{Estimate, Evidence, NATIVE};
+use crate::{Cores, Estimate, Evidence, NATIVE};
 use std::collections::BTreeMap;
 
 /// The calls that both `native` and a challenger need before they are compared.
 pub const MIN_CALLS: u64 = 3;
 /// With this many calls on both sides, a challenger that shows no clear lead has lost to `native`.
 pub const AMPLE_CALLS: u64 = 12;
+/// A gain is shown only where `native` and the winner each have this many calls, warm-up apart.
+pub const GAIN_CALLS: u64 = 12;
 /// A challenger must be faster than `native` by this fraction ...
 pub const MARGIN: f64 = 0.01;
 /// ... with this many standard errors to spare.
@@ -55,12 +57,13 @@ pub struct Cell {
     pub winner: Option<String>,
     /// By preset name.
     pub evidence: BTreeMap<String, Evidence>,
+    pub cores: Cores,
 }
 
 impl Cell {
     /// A cell whose winner is picked from `evidence`.
     pub fn from_evidence(evidence: impl IntoIterator<Item = (String, Evidence)>) -> Self {
-        let mut cell = Self { winner: None, evidence: evidence.into_iter().collect() };
+        let mut cell = Self { evidence: evidence.into_iter().collect(), ..Self::default() };
         cell.decide();
         cell
     }
@@ -81,6 +84,7 @@ impl Cell {
                 None => drop(self.evidence.insert(preset.clone(), times.clone())),
             }
         }
+        self.cores = self.cores.max(other.cores);
         // Only a winner without evidence outlives `decide`; taking the greater keeps order from mattering.
         if other.winner > self.winner {
             self.winner.clone_from(&other.winner);

@@ -72,7 +72,7 @@ fn each_refusal_names_the_file_and_the_cause() {
         (Vec::new(), "is empty"),
         (b"#!/bin/sh".to_vec(), "not a colltune tuning file"),
         (summary::RunSummary::default().to_bytes(), "not a colltune tuning file"),
-        (with(8, 2), "version 2 is newer"),
+        (with(8, 3), "version 3 is newer"),
         (with(19, 1), "past the limit of 256 MiB"),
         (with(15, 1), "cut short"),
         (with(30, 0), "checksum"),

@@ -1,8 +1,9 @@
-//! Files written by format version 1 stay readable.
+//! Files written by each format version stay readable.
 
 mod generate;
 
 use colltune_tunefmt::{
+    coverage::{Coverage, Reason},
     profile::{Calls, Communicator, Family, History, Profile, Rank, Tally, Traffic},
     summary::*,
     *,
@@ -47,6 +48,7 @@ fn profile() -> Profile {
         first_rank: Some(0),
         ranks: 2,
         shape: Some(Shape::one_node(2)),
+        untunable: None,
         calls: vec![calls("MPI_Allreduce", Some(3000))],
     };
     let between_groups = Communicator {
@@ -55,6 +57,7 @@ fn profile() -> Profile {
         first_rank: None,
         ranks: 1,
         shape: None,
+        untunable: None,
         calls: vec![calls("MPI_Send", None)],
     };
     let rank = |wall_ns: u64| Rank {
@@ -79,6 +82,7 @@ fn profile() -> Profile {
         unattached: vec![calls("MPI_Wait", None), calls("MPI_Put", None)],
         traffic: vec![traffic(6), traffic(14)],
         ranks: vec![rank(2_000_000), rank(2_000_100)],
+        coverage: Vec::new(),
     }
 }
 
@@ -104,5 +108,63 @@ fn the_store_of_version_1_gives_its_pack_and_its_entry() {
 fn the_run_summary_of_version_1_reads_as_it_was_written() {
     let summary = RunSummary::read(sample("summary-v1.dat")).unwrap();
     assert_eq!((summary.mode, summary.wall_ns, summary.result), (Mode::Tuning, 1500, tuning_file().cells));
-    assert_eq!(summary.usage, [Usage { cell: key(8), preset: "ring".into(), calls: 21 }]);
+    assert_eq!(summary.usage, [Usage { cell: key(8), preset: "ring".into(), calls: 21, source: Source::None }]);
+}
+
+fn job(run: u64, cores: Cores, winner: &str) -> TuningFile {
+    let cells = [(key(8), cell(&[(NATIVE, 900), (winner, 600)]))].into();
+    TuningFile::measured(platform("mpich"), RunId(run), cores, cells)
+}
+
+fn tuning_file_2() -> TuningFile {
+    let mut file = tuning_file();
+    file.absorb(&job(1, Cores::Enough, "recursive_doubling"));
+    file.absorb(&job(2, Cores::TooFew, "ring"));
+    file
+}
+
+fn every_reason() -> Vec<Coverage> {
+    (1..).zip(&Reason::ALL[..14]).map(|(calls, &reason)| Coverage { reason, calls, ns: 700 * calls }).collect()
+}
+
+fn profile_2() -> Profile {
+    let mut profile = Profile { coverage: every_reason(), ..profile() };
+    profile.communicators[1].untunable = Some(Reason::Intercommunicator);
+    profile
+}
+
+fn summary_2() -> RunSummary {
+    use Source::*;
+    let sources = [Forced, Tuning, Winner, Nearest, Rule, Borrowed(Shape::one_node(8)), CostModel, Shuffled, None];
+    RunSummary {
+        usage: sources.map(|source| Usage { cell: key(8), preset: "ring".into(), calls: 21, source }).into(),
+        coverage: every_reason(),
+        shapes: vec![Shape::one_node(4)],
+        result: tuning_file_2().cells,
+        ..RunSummary::default()
+    }
+}
+
+#[test]
+fn the_files_of_version_2_read_as_they_were_written() {
+    assert_eq!(TuningFile::read(sample("tuning-v2.dat")).unwrap(), tuning_file_2());
+    assert_eq!(Profile::read(sample("profile-v2.dat")).unwrap(), profile_2());
+    assert_eq!(RunSummary::read(sample("summary-v2.dat")).unwrap(), summary_2());
+}
+
+#[test]
+fn the_store_of_version_2_serves_each_kind_of_job_from_its_pack_and_its_entry() {
+    let (stored, skipped) = store::load(sample("store-v2"), &platform("mpich"));
+    assert!(skipped.is_empty(), "{skipped:?}");
+    for (cores, winner, calls) in [(Cores::Enough, "recursive_doubling", 40), (Cores::TooFew, "ring", 80)] {
+        let cell = &stored.serving(cores).cells[&key(8)];
+        assert_eq!((cell.preset(), cell.calls()), (winner, calls));
+    }
+}
+
+#[test]
+fn a_file_of_version_1_serves_every_job_and_is_written_back_unchanged() {
+    let file = TuningFile::read(sample("tuning-v1.dat")).unwrap();
+    assert_eq!([file.serving(Cores::Enough), file.serving(Cores::TooFew)], [file.clone(), file.clone()]);
+    assert_eq!(file.to_bytes(), std::fs::read(sample("tuning-v1.dat")).unwrap());
 }

@@ -134,7 +134,7 @@ fn replay(case: Case, rows: &Rows, learned: &mut Cells, seed: u64) -> Outcome {
 
     let winner = names[race.leader()];
     let evidence = names.iter().enumerate().map(|(index, &name)| (name.to_owned(), race.evidence(index).clone()));
-    learned.insert(key, Cell { winner: Some(winner.to_owned()), evidence: evidence.collect() });
+    learned.insert(key, Cell { winner: Some(winner.to_owned()), evidence: evidence.collect(), ..Cell::default() });
     score(case, rows, winner, names.iter().map(|&name| name.to_owned()).zip(drawn).collect())
 }
 

@@ -100,9 +100,9 @@ pub fn status(dir: impl AsRef<Path>) -> Result<Status, FileError> {
         status.platforms.extend(readable.then(|| PlatformStatus {
             id: id.to_string(),
             runs: file.runs.len(),
-            cells: file.cells.len(),
-            undecided_cells: file.cells.values().filter(|cell| cell.winner.is_none()).count(),
-            calls: file.cells.values().map(|cell| cell.calls()).sum(),
+            cells: file.all_cells().count(),
+            undecided_cells: file.all_cells().filter(|(_, cell)| cell.winner.is_none()).count(),
+            calls: file.all_cells().map(|(_, cell)| cell.calls()).sum(),
             loose_entries,
             bytes: sizes.map(|found| found.len()).sum(),
             platform: file.platform,

@@ -16,7 +16,7 @@ pub(super) struct Pack {
 }
 
 impl Pack {
-    pub(super) const ENVELOPE: Envelope = Envelope { magic: *b"COLLPACK", version: 1, name: "store pack" };
+    pub(super) const ENVELOPE: Envelope = Envelope { magic: *b"COLLPACK", version: 2, name: "store pack" };
 }
 
 #[derive(Default)]
@@ -76,8 +76,11 @@ impl Snapshot {
             }
             snapshot.pack.folded.insert(entry);
         }
-        let cells = snapshot.pack.file.cells.iter_mut();
-        cells.filter(|(key, _)| snapshot.grown.contains(key)).for_each(|(_, cell)| cell.decide());
+        for (key, cell) in snapshot.pack.file.all_cells_mut() {
+            if snapshot.grown.contains(key) {
+                cell.decide();
+            }
+        }
         Some(snapshot)
     }
 

@@ -70,7 +70,7 @@ impl Writer {
                 let stored = self.stored.cells.get(key).and_then(|stored| stored.evidence.get(preset));
                 (preset.clone(), stored.map_or_else(|| all.clone(), |stored| all.since(stored)))
             });
-            (*key, Cell::from_evidence(times.filter(|(_, times)| !times.is_empty())))
+            (*key, Cell { cores: cell.cores, ..Cell::from_evidence(times.filter(|(_, times)| !times.is_empty())) })
         });
         fresh.filter(|(_, cell)| !cell.evidence.is_empty()).collect()
     }

@@ -26,7 +26,7 @@ pub fn cell(medians: &[(&str, u64)]) -> Cell {
 
 pub fn file(run: u64, cells: impl IntoIterator<Item = (u64, Cell)>) -> TuningFile {
     let cells = cells.into_iter().map(|(bytes, cell)| (key(bytes), cell)).collect();
-    TuningFile { platform: platform("mpich"), runs: [RunId(run)].into(), cells, rules: Vec::new() }
+    TuningFile { runs: [RunId(run)].into(), cells, ..TuningFile::new(platform("mpich")) }
 }
 
 fn any_preset() -> impl Strategy<Value = String> {
@@ -35,8 +35,9 @@ fn any_preset() -> impl Strategy<Value = String> {
 
 fn any_cell() -> impl Strategy<Value = Cell> {
     let times = collection::vec(prop_oneof![9 => 0..5000u64, 1 => any::<u64>()], 0..12).prop_map(Evidence::from_iter);
-    (option::of(any_preset()), collection::btree_map(any_preset(), times, 0..4))
-        .prop_map(|(winner, evidence)| Cell { winner, evidence })
+    let cores = select(&[Cores::Unrecorded, Cores::Enough, Cores::TooFew][..]);
+    (option::of(any_preset()), collection::btree_map(any_preset(), times, 0..4), cores)
+        .prop_map(|(winner, evidence, cores)| Cell { winner, evidence, cores })
 }
 
 fn any_rule() -> impl Strategy<Value = Rule> {
@@ -71,5 +72,5 @@ pub fn any_file() -> impl Strategy<Value = TuningFile> {
     let platform = select(vec![Platform::default(), platform("mpich"), platform("openmpi")]);
     let runs = collection::btree_set(any::<u64>().prop_map(RunId), 1..3);
     (platform, runs, collection::btree_map(key, any_cell(), 0..5), collection::vec(any_rule(), 0..3))
-        .prop_map(|(platform, runs, cells, rules)| TuningFile { platform, runs, cells, rules })
+        .prop_map(|(platform, runs, cells, rules)| TuningFile { runs, cells, rules, ..TuningFile::new(platform) })
 }

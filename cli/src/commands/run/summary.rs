@@ -137,7 +137,7 @@ mod tests {
             let times = [(NATIVE, native_ns), ("ring", ring_ns)]
                 .map(|(name, ns)| (name.into(), [ns; 20].into_iter().collect()));
             summary.result.insert(cell, Cell::from_evidence(times));
-            summary.usage.push(Usage { cell, preset: NATIVE.into(), calls });
+            summary.usage.push(Usage { cell, preset: NATIVE.into(), calls, source: Default::default() });
         }
         let text = render(&summary);
         assert!(text.contains("allreduce  400 calls: ring and 1 other, 2.50x as fast as native"), "{text}");

@@ -48,7 +48,9 @@ fn write(job: &Job, mut findings: Findings, wall_ns: u64) {
     let dumped = outputs.dump.as_ref().filter(|_| is_dumped).map(|path| path.display().to_string());
     outputs.leave_files_alone();
     let Some(path) = &outputs.summary else { return };
-    let usage = |(&(cell, preset), &calls)| Some(Usage { cell, preset: PresetId(preset).preset()?.name.into(), calls });
+    let usage = |(&(cell, preset), &calls)| {
+        Some(Usage { cell, preset: PresetId(preset).preset()?.name.into(), calls, source: Default::default() })
+    };
     findings.measured.values_mut().for_each(|cell| cell.decide());
     let machine = &job.machine;
     let summary = RunSummary {
@@ -58,6 +60,8 @@ fn write(job: &Job, mut findings: Findings, wall_ns: u64) {
         mode: job.mode,
         wall_ns,
         usage: findings.usage.iter().filter_map(usage).collect(),
+        coverage: Vec::new(),
+        shapes: Vec::new(),
         measured: findings.measured,
         result: file.cells,
         loaded: outputs.loaded.clone(),

@@ -132,6 +132,7 @@ impl Part {
             first_rank: key.one.map(|(_, first_rank)| first_rank),
             ranks: key.ranks,
             shape: key.shape,
+            untunable: None,
             calls: ledger.into_calls(),
         };
         let history = |(function, (family, stretches)): (String, (Family, Vec<Stretch>))| History {
@@ -152,6 +153,7 @@ impl Part {
             unattached,
             traffic: self.traffic,
             ranks: self.ranks,
+            coverage: Vec::new(),
         }
     }
 }
