@@ -9,7 +9,7 @@ use std::fmt;
 pub struct Query {
     pub collective: Collective,
     pub shape: Shape,
-    /// The size as [`crate::Kind`] defines it.
+    /// The size as [`crate::Kind`] defines it; for a neighbourhood collective, the most neighbours of any rank.
     pub bytes: u64,
     /// The elements reduced. `None` if the call does not reduce; it is then below no power of two.
     pub count: Option<u64>,
@@ -25,7 +25,8 @@ impl Query {
 
     #[inline]
     pub const fn cell(&self) -> CellKey {
-        let size = SizeClass::of(if self.collective.kind.has_size() { self.bytes } else { 0 });
+        let kind = self.collective.kind;
+        let size = SizeClass::of(if kind.has_size() || kind.is_neighborhood() { self.bytes } else { 0 });
         CellKey { collective: self.collective, shape: self.shape, size }
     }
 }
