@@ -27,6 +27,7 @@ pub mod profiling;
 mod reduction;
 mod request;
 mod transfer;
+mod typemap;
 mod window;
 
 pub use arguments::{Arguments, MOST_WORDS, Role, signature};
@@ -41,6 +42,7 @@ pub use pattern::Pattern;
 pub use reduction::Reduction;
 pub use request::{Request, RequestArray, Status};
 pub use transfer::Transfers;
+pub use typemap::{Description, KeptDatatype, Placement, constructor_numbers};
 pub use window::{Exposure, Window};
 
 use abi::{Abi, Constants};

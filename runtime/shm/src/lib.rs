@@ -8,6 +8,7 @@ pub mod cpu;
 mod data;
 mod doorbell;
 mod kernel;
+mod layout;
 mod lease;
 mod mailbox;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use channel::{Channel, Delivery, Incoming, Outgoing, Progress, Route, Sink};
 pub use data::{Data, Layout};
 pub use doorbell::{Doorbell, spawn_without_signals};
 pub use kernel::{Element, InstructionSet, Kernel, Operator};
+pub use layout::{MapSequence, TypeLayout, TypeMap};
 pub use lease::{Lease, Ticket};
 pub use node::Node;
 pub use segment::{Invitation, Segment};

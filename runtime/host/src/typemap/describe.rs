@@ -1,0 +1,121 @@
+//! The way from a handle to its description, cheapest step first.
+
+use super::cache::{Learnt, TypeCache};
+use super::calls::TypeCalls;
+use super::combiner::Combiner;
+use super::decode::TypeDecoder;
+use super::description::{Description, Placement};
+use super::kept::KeptDatatype;
+use super::named::NamedSizes;
+use super::opaque::HostLayout;
+use crate::{Comm, Host};
+use colltune_shm::{TypeLayout, TypeMap};
+use std::sync::{Arc, OnceLock};
+
+/// A type that took more work than this to decode is cached at first sight.
+const LITTLE_WORK: usize = 100;
+
+struct Typemaps {
+    calls: TypeCalls,
+    named: NamedSizes,
+    cache: TypeCache,
+}
+
+/// A process has one host.
+static TYPEMAPS: OnceLock<Typemaps> = OnceLock::new();
+
+#[inline]
+fn typemaps() -> &'static Typemaps {
+    TYPEMAPS.get().expect("type maps are prepared in MPI_Init")
+}
+
+impl Host {
+    /// Must follow `MPI_Init` and precede any [`Host::describe`]. Errors on `private` must come back as codes.
+    pub fn prepare_typemaps(&self, private: Comm) {
+        TYPEMAPS.get_or_init(|| {
+            let calls = TypeCalls::new(self.library, self.abi, &self.constants, private.word(), self.rank(private));
+            // MPICH may call back from the middle of its progress on a pending call. It drops its lock around a
+            // callback, and a second thread then finds its lists half changed.
+            let has_callback = self.name == "Open MPI" || !self.is_thread_multiple();
+            // SAFETY: a static is never dropped.
+            let cache = unsafe { TypeCache::new(&calls, has_callback) };
+            Typemaps { calls, named: NamedSizes::new(), cache }
+        });
+    }
+
+    /// None for a null, invalid or uncommitted type, which the host would refuse.
+    #[inline]
+    pub fn describe(&self, handle: usize) -> Option<Description> {
+        let handle = self.handle(handle);
+        if self.is_object(handle, self.constants.datatype_null) { typemaps().describe(handle) } else { None }
+    }
+
+    /// A committed type with the same layout, which outlives the application's handle. Like a pending call of the
+    /// host's own, it puts off the deletion of the original's attributes until it is dropped.
+    pub fn keep_datatype(&self, handle: usize) -> KeptDatatype {
+        KeptDatatype::like(&typemaps().calls, self.handle(handle))
+    }
+}
+
+fn dense(size: i64, offset: isize) -> Description {
+    Description { size: size as u64, extent: size, placement: Placement::Dense { offset: offset as i64 } }
+}
+
+impl Typemaps {
+    fn describe(&'static self, handle: usize) -> Option<Description> {
+        let is_expected = self.cache.expects(handle);
+        if is_expected && let Some(learnt) = self.cache.get(&self.calls, handle) {
+            return learnt.or_else(|| self.leave_to_the_host(handle));
+        }
+        if let Some(size) = self.named.get(handle) {
+            return Some(dense(size as i64, 0));
+        }
+        if !self.calls.can_pack(handle) {
+            return None;
+        }
+        let envelope = self.calls.envelope(handle);
+        let mut decoder = TypeDecoder::new(&self.calls, &self.named);
+        if envelope.combiner == Combiner::Contiguous
+            && let Some(size) = decoder.plain_size(handle, envelope)
+        {
+            return Some(dense(size, 0));
+        }
+        // Another handle may have taken this one's hint.
+        if !is_expected && let Some(learnt) = self.cache.get(&self.calls, handle) {
+            return learnt.or_else(|| self.leave_to_the_host(handle));
+        }
+        let learnt = self.confirm(handle, decoder.map(handle, envelope));
+        if decoder.work > LITTLE_WORK || self.cache.is_due(handle) {
+            self.cache.insert(&self.calls, handle, learnt.clone());
+        }
+        learnt.or_else(|| self.leave_to_the_host(handle))
+    }
+
+    /// A map is believed only if it has the size and the true bounds that the host gives.
+    #[inline]
+    fn confirm(&self, handle: usize, map: Option<TypeMap>) -> Learnt {
+        let (size, extent) = (self.calls.size(handle), self.calls.extent(handle));
+        if size == 0 {
+            return Some(Description { extent: extent as i64, ..dense(0, 0) });
+        }
+        let map = map?;
+        if map.size() as i64 != size || map.bounds() != self.calls.true_bounds(handle) {
+            return None;
+        }
+        Some(match map.as_run() {
+            Some(offset) if extent as i64 == size => dense(size, offset),
+            _ => {
+                let placement = Placement::Described(Arc::new(TypeLayout::new(map, extent)));
+                Description { size: size as u64, extent: extent as i64, placement }
+            }
+        })
+    }
+
+    /// None if even the host cannot count the type's bytes.
+    #[cold]
+    fn leave_to_the_host(&'static self, handle: usize) -> Option<Description> {
+        let (size, extent) = (usize::try_from(self.calls.size(handle)).ok()?, self.calls.extent(handle));
+        let placement = Placement::Opaque(Arc::new(HostLayout::new(&self.calls, handle, size, extent)));
+        Some(Description { size: size as u64, extent: extent as i64, placement })
+    }
+}
