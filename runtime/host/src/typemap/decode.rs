@@ -25,12 +25,22 @@ pub struct TypeDecoder<'a> {
     levels: usize,
     /// What decoding has cost so far, in arguments read.
     pub work: usize,
+    /// Whether the host's true bounds may take in a part that has no bytes, as MPICH's do.
+    pub may_have_empty_parts: bool,
 }
 
 impl<'a> TypeDecoder<'a> {
     #[inline]
     pub fn new(calls: &'a TypeCalls, named: &'a NamedSizes) -> Self {
-        Self { calls, named, handed_out: Vec::new(), members: BTreeMap::new(), levels: 0, work: 0 }
+        Self {
+            calls,
+            named,
+            handed_out: Vec::new(),
+            members: BTreeMap::new(),
+            levels: 0,
+            work: 0,
+            may_have_empty_parts: false,
+        }
     }
 
     /// The size of a contiguous type, if it is made of a dense predefined one that has been met before.
@@ -78,7 +88,10 @@ impl<'a> TypeDecoder<'a> {
                 return map.indexed(extent, (0..blocks).map(block));
             }
             Combiner::Subarray => arrays::subarray(&self.calls.constants, contents, &mut map, extent)?,
-            Combiner::Darray => arrays::darray(&self.calls.constants, contents, &mut map, extent)?,
+            Combiner::Darray => {
+                self.may_have_empty_parts = true;
+                arrays::darray(&self.calls.constants, contents, &mut map, extent)?;
+            }
             Combiner::Struct | Combiner::Predefined | Combiner::Unknown => unreachable!("these have returned"),
         }
         Some(map)
@@ -144,9 +157,10 @@ impl<'a> TypeDecoder<'a> {
         }
         self.work += WORK_OF_A_TYPE;
         self.levels += 1;
-        let map = self.map(handle, self.calls.envelope(handle));
+        let map = self.map(handle, self.calls.envelope(handle))?;
         self.levels -= 1;
-        Some((map?, self.calls.extent(handle)))
+        self.may_have_empty_parts |= map.size() == 0;
+        Some((map, self.calls.extent(handle)))
     }
 }
 

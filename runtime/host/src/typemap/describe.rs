@@ -84,7 +84,8 @@ impl Typemaps {
         if !is_expected && let Some(learnt) = self.cache.get(&self.calls, handle) {
             return learnt.or_else(|| self.leave_to_the_host(handle));
         }
-        let learnt = self.confirm(handle, decoder.map(handle, envelope));
+        let map = decoder.map(handle, envelope);
+        let learnt = self.confirm(handle, map, decoder.may_have_empty_parts);
         if decoder.work > LITTLE_WORK || self.cache.is_due(handle) {
             self.cache.insert(&self.calls, handle, learnt.clone());
         }
@@ -93,13 +94,15 @@ impl Typemaps {
 
     /// A map is believed only if it has the size and the true bounds that the host gives.
     #[inline]
-    fn confirm(&self, handle: usize, map: Option<TypeMap>) -> Learnt {
+    fn confirm(&self, handle: usize, map: Option<TypeMap>, may_have_empty_parts: bool) -> Learnt {
         let (size, extent) = (self.calls.size(handle), self.calls.extent(handle));
         if size == 0 {
             return Some(Description { extent: extent as i64, ..dense(0, 0) });
         }
         let map = map?;
-        if map.size() as i64 != size || map.bounds() != self.calls.true_bounds(handle) {
+        let (ours, theirs) = (map.bounds(), self.calls.true_bounds(handle));
+        let bounds_agree = ours == theirs || (may_have_empty_parts && theirs.0 <= ours.0 && ours.1 <= theirs.1);
+        if map.size() as i64 != size || !bounds_agree {
             return None;
         }
         Some(match map.as_run() {
