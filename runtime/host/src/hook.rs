@@ -1,12 +1,19 @@
 //! Gets a function called from inside the host's progress engine, whichever MPI call the rank is in.
 
+use crate::abi::Abi;
 use crate::functions::call;
-use crate::{Abi, Host};
+use crate::{Host, self_attributes};
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, fence};
 
-static CALLBACK: OnceLock<fn() -> bool> = OnceLock::new();
+/// Advances what is unfinished. It says whether it achieved anything, or gives None if nothing is unfinished.
+type Advance = fn() -> Option<bool>;
+
+static ADVANCE: OnceLock<Advance> = OnceLock::new();
+static IS_ARMED: AtomicBool = AtomicBool::new(false);
+/// Whether MPICH has begun to finalise, after which it takes no task.
 static IS_ENDED: AtomicBool = AtomicBool::new(false);
 static REQUEST_IS_COMPLETE: OnceLock<usize> = OnceLock::new();
 
@@ -20,20 +27,32 @@ pub enum Hook {
     Mpich { start: usize, is_complete: usize },
 }
 
-extern "C" fn from_open_mpi() -> i32 {
-    CALLBACK.get().is_some_and(|advance| advance()).into()
+fn advance() -> Option<bool> {
+    ADVANCE.get()?()
 }
 
-extern "C" fn from_mpich(_thing: usize) -> i32 {
+extern "C" fn from_open_mpi() -> i32 {
+    (advance() == Some(true)).into()
+}
+
+extern "C" fn from_mpich(_task: usize) -> i32 {
     const NO_PROGRESS: i32 = 0;
     const DONE: i32 = 1;
     if IS_ENDED.load(Relaxed) {
         return DONE;
     }
     let was_inside = IS_INSIDE_MPICH.replace(true);
-    CALLBACK.get().inspect(|advance| _ = advance());
+    let is_done = advance().is_none() && disarm();
     IS_INSIDE_MPICH.set(was_inside);
-    NO_PROGRESS
+    if is_done { DONE } else { NO_PROGRESS }
+}
+
+/// Says whether the present task may end. Either this sees work that came meanwhile, or that work's `arm` sees the
+/// flag cleared and starts a new task: each side has a fence between its write and its read.
+fn disarm() -> bool {
+    IS_ARMED.store(false, Relaxed);
+    fence(SeqCst);
+    advance().is_none() || IS_ARMED.swap(true, Relaxed)
 }
 
 /// Inside MPICH's progress engine, where `MPI_Test` is not allowed: how to tell that a request is complete.
@@ -52,24 +71,41 @@ impl Hook {
                 register: function("opal_progress_register")?,
                 unregister: function("opal_progress_unregister")?,
             }),
-            // Earlier releases have the call with other return codes.
-            Abi::Mpich if host.name == "MPICH" && host.version.starts_with("5.") => Some(Self::Mpich {
-                start: function("PMPIX_Async_start")?,
-                is_complete: function("PMPIX_Request_is_complete")?,
-            }),
+            // ParaStation MPI has MPICH's functions, but its own progress engine, built on pscom, runs no tasks.
+            Abi::Mpich if host.library.data("pscom_init").is_none() => {
+                // A task's return codes changed while the extension was new. MPICH 5 brought this function of MPI 5.
+                function("PMPI_Abi_get_fortran_booleans")?;
+                Some(Self::Mpich {
+                    start: function("PMPIX_Async_start")?,
+                    is_complete: function("PMPIX_Request_is_complete")?,
+                })
+            }
             _ => None,
         }
     }
 
-    /// `advance` says whether it achieved anything. Says whether the host took it.
-    pub fn install(self, advance: fn() -> bool) -> bool {
+    /// Has the host call `advance` at least until that gives None. Says whether the host agreed.
+    ///
+    /// Call it after the work has become visible to `advance`, and with no lock held that `advance` waits for. It is
+    /// cheap when the hook is armed already. Every call must give the same function.
+    #[inline]
+    pub fn arm(self, advance: Advance) -> bool {
+        if let Self::Mpich { .. } = self {
+            fence(SeqCst);
+        }
+        IS_ARMED.load(Relaxed) || self.start(advance)
+    }
+
+    fn start(self, advance: Advance) -> bool {
         const MPIX_STREAM_NULL: usize = 0x3c00_0000;
-        CALLBACK.get_or_init(|| advance);
+        ADVANCE.get_or_init(|| advance);
+        if IS_ENDED.load(Relaxed) || IS_ARMED.swap(true, Relaxed) {
+            return true;
+        }
         // SAFETY: each callback has the signature that its host documents.
         unsafe {
             match self {
                 Self::OpenMpi { register, .. } => call!(register, from_open_mpi as *const ()) == 0,
-                Self::Mpich { .. } if IS_ENDED.load(Relaxed) => true,
                 Self::Mpich { start, is_complete } => {
                     REQUEST_IS_COMPLETE.get_or_init(|| is_complete);
                     call!(start, from_mpich as *const (), 0, MPIX_STREAM_NULL) == 0
@@ -78,13 +114,29 @@ impl Hook {
         }
     }
 
-    /// MPICH's `MPI_Finalize` begins by waiting for its callbacks to end.
+    /// Arms the hook for good.
+    pub fn install(self, advance: fn() -> bool) -> bool {
+        static ENDLESS: OnceLock<fn() -> bool> = OnceLock::new();
+        ENDLESS.get_or_init(|| advance);
+        self.arm(|| ENDLESS.get().map(|advance| advance()))
+    }
+
+    /// Call this before the host's `MPI_Finalize`, with no lock held: it may run the application's callbacks.
+    ///
+    /// MPICH begins by waiting for its tasks to end, and runs none later, so those callbacks are run ahead of it.
     pub fn before_finalize(self) {
-        IS_ENDED.store(true, Relaxed);
+        if let Self::Mpich { .. } = self
+            && !IS_ENDED.load(Relaxed)
+        {
+            self_attributes::delete_all(Host::found());
+            IS_ENDED.store(true, Relaxed);
+        }
     }
 
     pub fn remove(self) {
-        if let Self::OpenMpi { unregister, .. } = self {
+        if let Self::OpenMpi { unregister, .. } = self
+            && IS_ARMED.swap(false, Relaxed)
+        {
             // SAFETY: it takes the function that was registered.
             unsafe { call!(unregister, from_open_mpi as *const ()) };
         }

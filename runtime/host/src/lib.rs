@@ -4,13 +4,11 @@
 //! what lets one build serve three ABIs.
 #![allow(unsafe_code)]
 
-#[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
-compile_error!("the library needs 64-bit little-endian Linux");
-
 pub mod abi;
 mod arguments;
 mod attribute;
 mod buffer;
+mod capabilities;
 mod comm;
 mod completion;
 mod compose;
@@ -26,6 +24,7 @@ mod pattern;
 pub mod profiling;
 mod reduction;
 mod request;
+pub mod self_attributes;
 mod transfer;
 mod typemap;
 mod window;
@@ -90,22 +89,6 @@ impl Host {
     #[inline]
     pub fn handle(&self, word: usize) -> usize {
         if self.abi == Abi::Mpich { word as u32 as usize } else { word }
-    }
-
-    /// Whether the host may accept GPU buffers. One that cannot be asked is taken to.
-    pub fn accepts_gpu_buffers(&self) -> bool {
-        if self.is_intel() {
-            return std::env::var("I_MPI_OFFLOAD").is_ok_and(|level| !matches!(level.trim(), "" | "0"));
-        }
-        let queries =
-            ["MPIX_Query_cuda_support", "MPIX_Query_hip_support", "MPIX_Query_rocm_support", "MPIX_Query_ze_support"];
-        let answers: Vec<_> = queries.into_iter().filter_map(|name| self.library.function(name)).collect();
-        // UCX may carry GPU buffers under a host that was built without them, and Open MPI 4 answers for CUDA alone.
-        let has_gpu_transport = library::is_loaded(&["libuct_cuda", "libuct_rocm", "libmpi_gtl"]);
-        // SAFETY: these functions take no arguments.
-        has_gpu_transport
-            || answers.is_empty()
-            || answers.into_iter().any(|query| unsafe { functions::call!(query) } != 0)
     }
 
     pub fn is_intel(&self) -> bool {

@@ -7,7 +7,7 @@ const MOST_WORDS: usize = 13;
 const WORDS_IN_REGISTERS: usize = 6;
 
 /// Exports `MPI_$name` and `PMPI_$name` with `$count` arguments. They go to the host unless `$is_needed`, and otherwise
-/// to `$serve(entry, words)`. `MPI_$name` first goes to any profiling tool that follows us, which calls `PMPI_$name`.
+/// to `$serve(entry, words)`. Where a profiling tool follows us, `tools` decides who goes first.
 macro_rules! export {
     ($name:expr, 0, $($rest:tt)*) => { export!(@ $name, (), $($rest)*); };
     ($name:expr, 1, $($rest:tt)*) => { export!(@ $name, (a), $($rest)*); };
@@ -25,29 +25,41 @@ macro_rules! export {
     ($name:expr, 13, $($rest:tt)*) => { export!(@ $name, (a b c d e f g h i j k l m), $($rest)*); };
     (@ $name:expr, ($($word:ident)*), $is_needed:expr, |$entry:pat_param, $words:pat_param| $serve:expr) => {
         const _: () = {
-            static ENTRY: ::colltune_host::library::Entry = ::colltune_host::library::Entry::new($name);
+            static ENTRY: ::colltune_host::library::Entry =
+                ::colltune_host::library::Entry::with_relay($name, || relay as *const () as usize);
 
             #[unsafe(export_name = concat!("MPI_", $name))]
             unsafe extern "C" fn public($($word: usize),*) -> i32 {
                 // SAFETY: the application's arguments are passed on as they came.
-                unsafe { if ENTRY.is_known_to_have_no_tool() { direct($($word),*) } else { through_tool($($word),*) } }
+                unsafe { if ENTRY.is_known_to_have_no_tool() { direct($($word),*) } else { public_with_tool($($word),*) } }
             }
 
             #[unsafe(export_name = concat!("PMPI_", $name))]
             unsafe extern "C" fn profiling($($word: usize),*) -> i32 {
                 // SAFETY: as above.
-                unsafe { direct($($word),*) }
+                unsafe { if ENTRY.is_known_to_have_no_tool() { direct($($word),*) } else { profiling_with_tool($($word),*) } }
             }
 
             #[inline(never)]
-            unsafe extern "C" fn through_tool($($word: usize),*) -> i32 {
+            unsafe extern "C" fn public_with_tool($($word: usize),*) -> i32 {
                 // SAFETY: as above.
-                unsafe {
-                    match ENTRY.tool() {
-                        Some(tool) => ::colltune_host::call_with_words!(tool $(, $word)*),
-                        None => served($($word),*),
-                    }
-                }
+                unsafe { $crate::tools::enter_public(&ENTRY, &[$($word),*], own as *const () as usize) }
+            }
+
+            #[inline(never)]
+            unsafe extern "C" fn profiling_with_tool($($word: usize),*) -> i32 {
+                // SAFETY: as above.
+                unsafe { $crate::tools::enter_profiling(&ENTRY, &[$($word),*], own as *const () as usize) }
+            }
+
+            unsafe extern "C" fn relay($($word: usize),*) -> i32 {
+                // SAFETY: as above.
+                unsafe { $crate::tools::relay(&ENTRY, &[$($word),*]) }
+            }
+
+            unsafe extern "C" fn own($($word: usize),*) -> i32 {
+                // SAFETY: as above.
+                unsafe { direct($($word),*) }
             }
 
             #[inline(always)]

@@ -13,4 +13,6 @@ mod lifecycle;
 mod messages;
 mod one_sided;
 mod requests;
+mod self_attributes;
+mod tools;
 mod untuned_collectives;

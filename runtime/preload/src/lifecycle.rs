@@ -1,8 +1,8 @@
 //! The start and the end of MPI.
 
-use crate::export::forward;
+use crate::export::{call, forward};
 use colltune_engine::{before_finalize, initialise, profile, thread_level_shown};
-use colltune_host::{Host, library::Entry};
+use colltune_host::{Host, library::Entry, library::Tool};
 
 export!("Init", 2, true, |entry, words| init(entry, words, None));
 export!("Init_thread", 4, true, |entry, words| show_thread_level(init(entry, words, Some(words[2] as i32)), words[3]));
@@ -23,9 +23,12 @@ unsafe fn init(entry: &Entry, words: &[usize], required: Option<i32>) -> i32 {
     let provided = words.get(3).copied().unwrap_or(&raw mut provided as usize);
     // SAFETY: the caller's promise; both functions begin with the command line.
     let start_the_host = |raised: Option<i32>| unsafe {
-        match raised {
-            Some(level) => forward(&INIT_THREAD, &[words[0], words[1], level as usize, provided]),
-            None => forward(entry, words),
+        let Some(level) = raised else { return forward(entry, words) };
+        let words = [words[0], words[1], level as usize, provided];
+        match (entry.tool(), INIT_THREAD.tool()) {
+            // The tool has not seen the start yet.
+            (Some(Tool::GoesOn(_)), Some(Tool::GoesOn(tool) | Tool::ComesBack(tool))) => call(tool, &words),
+            _ => forward(&INIT_THREAD, &words),
         }
     };
     match Host::find() {

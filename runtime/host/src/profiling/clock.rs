@@ -1,7 +1,7 @@
 //! A clock that a node's ranks share, at half the cost of `clock_gettime`.
 
 use crate::{Combine, Comm, Host};
-use colltune_shm::cpu::now_ns;
+use colltune_platform::{has_steady_time_stamp_counter, now_ns};
 
 const FRACTION_BITS: u32 = 32;
 
@@ -38,9 +38,9 @@ fn ticks() -> u64 {
 }
 
 fn measured_scale() -> Option<u64> {
-    // The kernel keeps time by the counter only if it is steady and the same on all cores.
-    let source = std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource").ok()?;
-    (source.trim() == "tsc").then_some(())?;
+    if !has_steady_time_stamp_counter() {
+        return None;
+    }
     let (first_ticks, first_ns) = both_clocks()?;
     std::thread::sleep(std::time::Duration::from_millis(1));
     let (last_ticks, last_ns) = both_clocks()?;

@@ -1,5 +1,6 @@
 //! The shared libraries of this process, and their symbols.
 
+pub use super::elf::imports;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

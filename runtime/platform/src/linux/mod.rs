@@ -2,6 +2,8 @@
 
 pub mod clock;
 pub mod cpus;
+mod elf;
+pub mod exit;
 pub mod futex;
 mod handover;
 pub mod loader;
