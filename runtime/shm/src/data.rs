@@ -1,6 +1,7 @@
 //! A message's bytes as they lie in the caller's memory: dense, or laid out by a derived datatype.
 
-use crate::Span;
+use crate::span::Span;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 /// Two layouts exchange this much at a time, which stays in the first-level cache.
@@ -33,21 +34,24 @@ pub struct Data<'a> {
     offset: usize,
     len: usize,
     layout: Option<&'a dyn Layout>,
+    /// Like a span, it stays on its thread.
+    borrow: PhantomData<Span<'a>>,
 }
 
 impl<'a> From<Span<'a>> for Data<'a> {
     #[inline(always)]
     fn from(span: Span<'a>) -> Self {
-        Self { address: span.address(), offset: 0, len: span.len(), layout: None }
+        Self { address: span.address(), offset: 0, len: span.len(), layout: None, borrow: PhantomData }
     }
 }
 
 impl<'a> Data<'a> {
     /// # Safety
-    /// As for [`Span::from_raw`], for the elements at `address` that pack to `len` bytes.
+    /// As for [`Span::from_raw`], for the elements at `address` that pack to `len` bytes. The layout must keep to those
+    /// elements, and fill the whole span that it packs into.
     #[inline]
     pub unsafe fn laid_out(address: usize, layout: &'a dyn Layout, len: usize) -> Self {
-        Self { address, offset: 0, len, layout: Some(layout) }
+        Self { address, offset: 0, len, layout: Some(layout), borrow: PhantomData }
     }
 
     #[inline(always)]
@@ -64,7 +68,7 @@ impl<'a> Data<'a> {
     #[inline(always)]
     pub fn dense(self) -> Option<Span<'a>> {
         // SAFETY: without a layout, this is a slice of the span that it was made from.
-        self.layout.is_none().then(|| unsafe { Span::from_raw(self.address + self.offset, self.len) })
+        if self.layout.is_none() { Some(unsafe { Span::from_raw(self.address + self.offset, self.len) }) } else { None }
     }
 
     /// The dense run at the front, if the layout can tell.

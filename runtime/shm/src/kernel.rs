@@ -1,6 +1,6 @@
 //! MPI's built-in reductions (MPI-4.1, 6.9.2 and 6.9.4), vectorised for the CPU at hand.
 
-use crate::Span;
+use crate::span::Span;
 use std::sync::LazyLock;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 

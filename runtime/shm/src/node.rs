@@ -1,12 +1,22 @@
-//! This rank's view of its node: the segment, and what it has leased out of its own slice.
+//! This rank's view of its node: the segment, and what all of the rank's communicators share.
 
-use crate::lease::Leases;
+use crate::doorbell::Doorbell;
+use crate::geometry::{Geometry, MULTICAST_LINES, MULTICASTS, RINGS};
+use crate::mailbox::directory::{Directory, Registrar};
+use crate::mailbox::loan::{LOAN_WORDS, Loan};
+use crate::mailbox::multicast::Audience;
+use crate::mailbox::spare::{Askers, Starving};
+use crate::remote;
 use crate::ring::Ring;
-use crate::segment::{FIRST_RING_BYTES, Mapping, RINGS};
-use crate::{Doorbell, Segment, Span, remote};
-use spin::mutex::SpinMutex;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use crate::scratch::Scratch;
+use crate::segment::Segment;
+use crate::span::Span;
+use crate::word::LINE_WORDS;
+use colltune_platform::{Mapping, ProcessId};
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Words of a slice's header, past the doorbell.
 const PROCESS: usize = 32;
@@ -15,30 +25,97 @@ const MAPPED_AT: usize = 33;
 const MOST_RANKS_TO_POPULATE: usize = 4;
 const LEAST_LONG: usize = 16 << 10;
 
+/// Tells whether the line with some stamp has been acknowledged.
+pub(crate) enum Receipt {
+    Pair(&'static AtomicU64, u64),
+    Multicast(usize, u64),
+}
+
+/// One rank's access to the shared memory of its node. All its threads may use it at once.
 pub struct Node {
-    pub(crate) mapping: Mapping,
+    mapping: Arc<Mapping>,
+    is_in_process: bool,
+    pub(crate) geometry: Geometry,
     pub(crate) rank: usize,
-    pub(crate) rings: [SpinMutex<Ring>; RINGS],
-    pub(crate) leases: Mutex<Leases>,
+    rings: [SpinMutex<Ring<Receipt>>; RINGS],
+    /// Of this rank's mailboxes, reader by reader.
+    pair_states: Box<[AtomicU64]>,
+    multicast_states: [AtomicU64; MULTICASTS],
+    multicast_memos: [[AtomicU64; 2]; MULTICASTS],
+    /// By the writer's rank.
+    pub(crate) askers: Box<[Mutex<Askers>]>,
+    /// By the reader's rank.
+    pub(crate) starving: Box<[Mutex<Starving>]>,
+    pub(crate) taking_a_board: Mutex<()>,
+    /// Where pieces copied from another process wait to be reduced, while no message needs it.
+    pub(crate) idle_bounce: Mutex<Option<Scratch>>,
+    has_shortage: AtomicBool,
     has_seen_long_message: AtomicBool,
 }
 
 impl Node {
     /// Joins the segment as the node's `rank`th rank. Nothing else may be called until all ranks have joined.
     pub fn join(segment: &Segment, rank: usize) -> std::io::Result<Self> {
-        let mapping = segment.map(rank)?;
-        let geometry = mapping.geometry;
-        let rings =
-            std::array::from_fn(|index| SpinMutex::new(Ring::new(geometry.ring(rank, index), geometry.short_lap())));
-        let leases = Mutex::new(Leases::new(geometry.mailboxes));
-        let node = Self { mapping, rank, rings, leases, has_seen_long_message: AtomicBool::new(false) };
-        node.header(rank)[PROCESS].store(std::process::id().into(), Relaxed);
-        node.header(rank)[MAPPED_AT].store(node.header(rank)[MAPPED_AT].as_ptr() as u64, Relaxed);
-        Ok(node)
+        Ok(Self::new(Arc::new(segment.map(rank)?), segment.geometry, rank, false))
     }
 
+    /// All ranks of a node that lives in this process, for tests and simulations. It takes memory only as it uses it.
+    pub fn in_process(ranks: usize) -> Vec<Self> {
+        let geometry = Geometry::new(ranks);
+        let mapping = Arc::new(Mapping::anonymous(geometry.total_bytes()).expect("the address space has room"));
+        (0..ranks).map(|rank| Self::new(mapping.clone(), geometry, rank, true)).collect()
+    }
+
+    fn new(mapping: Arc<Mapping>, geometry: Geometry, rank: usize, is_in_process: bool) -> Self {
+        assert!(rank < geometry.ranks && mapping.size() >= geometry.total_bytes());
+        let ring = |index| SpinMutex::new(Ring::new(geometry.ring(rank, index), geometry.short_lap()));
+        let node = Self {
+            mapping,
+            is_in_process,
+            geometry,
+            rank,
+            rings: std::array::from_fn(ring),
+            pair_states: defaults(geometry.ranks * geometry.mailboxes),
+            multicast_states: Default::default(),
+            multicast_memos: Default::default(),
+            askers: defaults(geometry.ranks),
+            starving: defaults(geometry.ranks),
+            taking_a_board: Mutex::default(),
+            idle_bounce: Mutex::default(),
+            has_shortage: AtomicBool::new(false),
+            has_seen_long_message: AtomicBool::new(false),
+        };
+        let header = node.header(rank);
+        header[PROCESS].store(ProcessId::current().0, Relaxed);
+        header[MAPPED_AT].store(header[MAPPED_AT].as_ptr() as u64, Relaxed);
+        node
+    }
+
+    /// Takes the page faults of short messages now, so that they are not charged to a preset.
     pub fn warm_up(&self) {
-        self.populate_first_rings(self.mapping.geometry.short_lap());
+        self.populate_first_rings(self.geometry.short_lap());
+    }
+
+    /// Whether this rank can read the next one's memory.
+    pub fn can_copy_once(&self) -> bool {
+        let peer = (self.rank + 1) % self.geometry.ranks;
+        let address = self.header(peer)[MAPPED_AT].load(Relaxed);
+        let mut seen = [0];
+        remote::pull(self.process(peer), address, Span::of_words(&mut seen).into()) && seen[0] == address
+    }
+
+    pub fn own_doorbell(&self) -> Doorbell<'_> {
+        self.doorbell(self.rank)
+    }
+
+    /// Whether a channel has found all mailboxes taken since the last call. Idle channels should then give theirs up.
+    #[inline]
+    pub fn take_shortage(&self) -> bool {
+        self.has_shortage.load(Relaxed) && self.has_shortage.swap(false, Relaxed)
+    }
+
+    pub(crate) fn note_shortage(&self) {
+        self.has_shortage.store(true, Relaxed);
     }
 
     /// Says whether a message of this length needs a whole ring, and maps the rest of the first rings if so.
@@ -47,45 +124,151 @@ impl Node {
         let is_long = message_len >= LEAST_LONG;
         if is_long && !self.has_seen_long_message.load(Relaxed) {
             self.has_seen_long_message.store(true, Relaxed);
-            self.populate_first_rings(FIRST_RING_BYTES);
+            self.populate_first_rings(self.geometry.ring(self.rank, 0).len());
         }
         is_long
     }
 
     #[cold]
     fn populate_first_rings(&self, len: usize) {
-        let geometry = self.mapping.geometry;
-        for rank in (0..geometry.ranks).filter(|&rank| rank == self.rank || geometry.ranks <= MOST_RANKS_TO_POPULATE) {
-            self.mapping.populate(geometry.ring(rank, 0).start, len);
+        for rank in 0..self.geometry.ranks {
+            if !self.is_in_process && (rank == self.rank || self.geometry.ranks <= MOST_RANKS_TO_POPULATE) {
+                let start = self.geometry.ring(rank, 0).start;
+                self.mapping.populate(start..start + len);
+            }
         }
     }
 
-    /// Whether this rank can read the next one's memory.
-    pub fn can_copy_once(&self) -> bool {
-        let peer = (self.rank + 1) % self.mapping.geometry.ranks;
-        let address = self.header(peer)[MAPPED_AT].load(Relaxed);
-        let mut seen = [0];
-        remote::pull(self.process(peer), address, Span::of_words(&mut seen)) && seen[0] == address
+    /// The first ring that no other thread is filling, and that holds no unread data of another channel.
+    #[inline]
+    pub(crate) fn ring_for(&self, key: u64, message_len: usize) -> Option<SpinMutexGuard<'_, Ring<Receipt>>> {
+        for ring in &self.rings {
+            if let Some(mut ring) = ring.try_lock()
+                && ring.adopt(key, |receipt| self.is_read(receipt))
+            {
+                if self.note_length(message_len) {
+                    ring.widen();
+                }
+                return Some(ring);
+            }
+        }
+        None
     }
 
-    pub fn own_doorbell(&self) -> Doorbell<'_> {
-        self.doorbell(self.rank)
+    #[inline]
+    pub(crate) fn is_read(&self, receipt: &Receipt) -> bool {
+        match *receipt {
+            Receipt::Pair(acknowledged, stamp) => acknowledged.load(Acquire) >= stamp,
+            Receipt::Multicast(index, stamp) => self.audience(index).acknowledged(stamp).is_some(),
+        }
     }
 
     pub(crate) fn doorbell(&self, rank: usize) -> Doorbell<'_> {
         Doorbell::new(self.header(rank))
     }
 
-    pub(crate) fn process(&self, rank: usize) -> libc::pid_t {
-        self.header(rank)[PROCESS].load(Relaxed) as libc::pid_t
+    pub(crate) fn process(&self, rank: usize) -> ProcessId {
+        ProcessId(self.header(rank)[PROCESS].load(Relaxed))
     }
 
-    pub(crate) fn mailbox(&self, rank: usize, index: usize) -> &[AtomicU64] {
-        let geometry = self.mapping.geometry;
-        self.mapping.words(geometry.mailbox(rank, index), geometry.mailbox_bytes)
+    /// Makes every copy from or to this rank fail from now on, as a security policy may. No process has this number.
+    #[cfg(test)]
+    pub(crate) fn forbid_copies(&self) {
+        self.header(self.rank)[PROCESS].store(u64::MAX, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn pair_directory(&self, writer: usize, reader: usize) -> Directory<'_, AtomicU64> {
+        Directory::new(self.words(self.geometry.pair(writer, reader).directory, 2 * self.geometry.mailboxes))
+    }
+
+    pub(crate) fn pair_registrar(&self, reader: usize) -> Registrar<'_, AtomicU64> {
+        let Geometry { mailboxes, mailbox_bytes, .. } = self.geometry;
+        Registrar {
+            directory: self.pair_directory(self.rank, reader),
+            states: &self.pair_states[reader * mailboxes..][..mailboxes],
+            depth: (mailbox_bytes / 8 - LOAN_WORDS) / LINE_WORDS,
+        }
+    }
+
+    /// The two parts of a pair's mailbox. The spare one comes after the others.
+    pub(crate) fn pair_mailbox(
+        &self,
+        writer: usize,
+        reader: usize,
+        index: usize,
+    ) -> (Loan<'_, AtomicU64>, &[AtomicU64]) {
+        assert!(index <= self.geometry.mailboxes);
+        let bytes = self.geometry.mailbox_bytes;
+        let words = self.words(self.geometry.pair(writer, reader).mailboxes + index * bytes, bytes / 8);
+        let (loan, lines) = words.split_first_chunk().expect("a mailbox has lines beyond its loan");
+        (Loan(loan), lines)
+    }
+
+    #[inline]
+    pub(crate) fn grant_line(&self, writer: usize, reader: usize) -> &[AtomicU64] {
+        self.words(self.geometry.pair(writer, reader).grant, LINE_WORDS)
+    }
+
+    #[inline]
+    pub(crate) fn multicast_directory(&self, writer: usize) -> Directory<'_, AtomicU64> {
+        Directory::new(self.words(self.geometry.multicast_directory(writer), 2 * MULTICASTS))
+    }
+
+    pub(crate) fn multicast_registrar(&self) -> Registrar<'_, AtomicU64> {
+        let directory = self.multicast_directory(self.rank);
+        Registrar { directory, states: &self.multicast_states, depth: MULTICAST_LINES }
+    }
+
+    pub(crate) fn multicast_readers(&self, writer: usize, index: usize) -> &[AtomicU64] {
+        self.words(self.geometry.multicast_readers(writer, index), self.geometry.rank_set_words())
+    }
+
+    pub(crate) fn multicast_lines(&self, writer: usize, index: usize) -> &[AtomicU64] {
+        self.words(self.geometry.multicast_lines(writer, index), MULTICAST_LINES * LINE_WORDS)
+    }
+
+    /// Where this rank acknowledges the lines of a peer's multicast mailbox.
+    pub(crate) fn multicast_acknowledgement(&self, writer: usize, index: usize) -> &AtomicU64 {
+        &self.words(self.geometry.pair(writer, self.rank).multicast_acknowledgements, MULTICASTS)[index]
+    }
+
+    pub(crate) fn audience(&self, index: usize) -> Audience<'_, AtomicU64> {
+        let stride = self.geometry.pair_bytes() / 8;
+        let first = self.geometry.pair(self.rank, 0).multicast_acknowledgements;
+        Audience {
+            base: self.multicast_directory(self.rank).base_word(index),
+            set: self.multicast_readers(self.rank, index),
+            acknowledgements: &self.words(first, self.geometry.ranks * stride)[index..],
+            stride,
+            memo: &self.multicast_memos[index],
+        }
+    }
+
+    /// For a chunk of a ring.
+    #[inline]
+    pub(crate) fn span(&self, offset: usize, len: usize) -> Span<'_> {
+        // SAFETY: the mapping lives as long as `self`; the mailbox protocol keeps a chunk's writer and readers apart.
+        unsafe { Span::from_raw(self.mapping.as_ptr().expose_provenance(), self.mapping.size()) }.slice(offset, len)
+    }
+
+    #[inline]
+    pub(crate) fn words(&self, offset: usize, count: usize) -> &[AtomicU64] {
+        assert!(offset.is_multiple_of(8));
+        // SAFETY: the range is mapped and aligned, and atomics allow other ranks to write it.
+        unsafe { std::slice::from_raw_parts(self.span(offset, 8 * count).as_ptr().cast(), count) }
     }
 
     fn header(&self, rank: usize) -> &[AtomicU64] {
-        self.mapping.words(self.mapping.geometry.header(rank), 8 * (MAPPED_AT + 1))
+        self.words(self.geometry.header(rank), MAPPED_AT + 1)
     }
+}
+
+/// What these locks guard is whole between any two statements, so a panic elsewhere does not spoil it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn defaults<T: Default>(count: usize) -> Box<[T]> {
+    (0..count).map(|_| T::default()).collect()
 }

@@ -3,31 +3,33 @@
 //! A rank has a few rings. One that holds unread data serves only the communicator that wrote it, so a stalled
 //! communicator can never block another. Readers learn offsets from the lines, so taking a ring needs no agreement.
 
-use crate::mailbox::Receipt;
-use crate::segment::FIRST_RING_BYTES;
+use crate::geometry::LONGEST_RING_BYTES;
+use crate::stores::Stores;
 use crate::word::LINE_BYTES;
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 
 /// Positions advance by this much in each lap, however much of it the ring uses.
-const STRIDE: usize = FIRST_RING_BYTES;
+const STRIDE: usize = LONGEST_RING_BYTES;
 
-pub struct Ring {
+/// A receipt `R` tells whether a chunk's reader is done with it. Methods take that test as `is_read`.
+pub struct Ring<R> {
     place: Range<usize>,
     /// The bytes at the start of `place` that are in use.
     lap: usize,
-    /// The lease whose data the ring last held, by its base stamp.
+    /// The key of the channel whose data the ring last held.
     owner: u64,
     /// Bytes ever taken.
     head: usize,
-    /// The position of each piece that may be unread, oldest first, once for each of its readers.
-    unread: VecDeque<(usize, Receipt<'static, AtomicU64>)>,
+    /// The position of each chunk that may be unread, oldest first, once for each mailbox that names it.
+    unread: VecDeque<(usize, R)>,
+    /// By the reader's rank on the node.
+    stores: Vec<Stores>,
 }
 
-impl Ring {
+impl<R> Ring<R> {
     pub fn new(place: Range<usize>, lap: usize) -> Self {
-        Self { place, lap, owner: 0, head: 0, unread: VecDeque::with_capacity(64) }
+        Self { place, lap, owner: 0, head: 0, unread: VecDeque::with_capacity(64), stores: Vec::new() }
     }
 
     #[inline]
@@ -35,16 +37,24 @@ impl Ring {
         self.lap = self.place.len();
     }
 
-    fn forget_what_is_read(&mut self) {
-        while self.unread.front().is_some_and(|(_, receipt)| receipt.is_acknowledged()) {
+    #[inline]
+    pub fn stores(&mut self, rank: usize) -> &mut Stores {
+        if self.stores.len() <= rank {
+            self.stores.resize_with(rank + 1, Stores::default);
+        }
+        &mut self.stores[rank]
+    }
+
+    fn forget_what_is_read(&mut self, is_read: impl Fn(&R) -> bool) {
+        while self.unread.front().is_some_and(|(_, receipt)| is_read(receipt)) {
             self.unread.pop_front();
         }
     }
 
     #[inline]
-    pub fn adopt(&mut self, owner: u64) -> bool {
+    pub fn adopt(&mut self, owner: u64, is_read: impl Fn(&R) -> bool) -> bool {
         if self.owner != owner {
-            self.forget_what_is_read();
+            self.forget_what_is_read(is_read);
             if !self.unread.is_empty() {
                 return false;
             }
@@ -55,29 +65,18 @@ impl Ring {
 
     /// The position of the next `len` contiguous bytes, if they are free.
     #[inline]
-    fn find(&mut self, len: usize) -> Option<usize> {
+    pub fn find(&mut self, len: usize, is_read: impl Fn(&R) -> bool) -> Option<usize> {
         let len = len.next_multiple_of(2 * LINE_BYTES);
         let wraps = self.head % STRIDE + len > self.lap;
         let position = if wraps { self.head.next_multiple_of(STRIDE) } else { self.head };
         let fits = |ring: &Self| ring.unread.front().is_none_or(|(oldest, _)| position + len - oldest <= STRIDE);
         if !fits(self) || self.unread.len() == self.unread.capacity() {
-            self.forget_what_is_read();
+            self.forget_what_is_read(is_read);
             if !fits(self) {
                 return None;
             }
         }
         Some(position)
-    }
-
-    #[inline]
-    pub fn take(&mut self, len: usize) -> Option<usize> {
-        self.find(len).inspect(|position| self.head = position + len.next_multiple_of(2 * LINE_BYTES))
-    }
-
-    /// Where in the segment the next `len` bytes would go.
-    #[inline]
-    pub fn next_place(&mut self, len: usize) -> Option<usize> {
-        self.find(len).map(|position| self.offset(position))
     }
 
     /// Where a position lies in the node's segment.
@@ -86,9 +85,11 @@ impl Ring {
         self.place.start + position % STRIDE
     }
 
+    /// Keeps the bytes that were just found until the receipt says that they are read.
     #[inline]
-    pub fn hold(&mut self, position: usize, until: Receipt<'static, AtomicU64>) {
-        self.unread.push_back((position, until));
+    pub fn hold(&mut self, position: usize, len: usize, receipt: R) {
+        self.head = position + len.next_multiple_of(2 * LINE_BYTES);
+        self.unread.push_back((position, receipt));
     }
 }
 
@@ -96,8 +97,13 @@ impl Ring {
 mod tests {
     use super::*;
 
-    fn offsets(ring: &mut Ring, pieces: usize) -> Vec<usize> {
-        (0..pieces).map(|_| ring.take(4096).map(|position| ring.offset(position)).unwrap()).collect()
+    fn offsets(ring: &mut Ring<()>, chunks: usize) -> Vec<usize> {
+        let take = |_| {
+            let position = ring.find(4096, |()| true).unwrap();
+            ring.hold(position, 4096, ());
+            ring.offset(position)
+        };
+        (0..chunks).map(take).collect()
     }
 
     #[test]

@@ -1,8 +1,15 @@
-//! Bounds-checked views of memory that may alias one another, and scratch space.
+//! Bounds-checked views of memory that may alias one another.
 
-use std::{alloc::Layout, cell::Cell, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
+use std::{cell::Cell, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
-/// Bytes that are only ever accessed through raw pointers: they may be unaligned, uninitialised or aliased.
+/// Bytes that are only ever accessed through raw pointers: they may be unaligned or aliased.
+///
+/// Any copy of a span can write, as a shared `Cell` can, so spans stay on their thread:
+///
+/// ```compile_fail,E0277
+/// let span = colltune_shm::Span::of_bytes(Vec::leak(vec![0; 8]));
+/// std::thread::spawn(move || span.len());
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a> {
     start: *mut u8,
@@ -10,16 +17,12 @@ pub struct Span<'a> {
     borrow: PhantomData<&'a [Cell<u8>]>,
 }
 
-// SAFETY: only a `'static` span can move to another thread. Those come from `from_raw`, whose caller hands the
-// memory over to one collective call, and a call is advanced by one thread at a time.
-unsafe impl Send for Span<'static> {}
-
 impl<'a> Span<'a> {
     pub const EMPTY: Self = Self { start: NonNull::dangling().as_ptr(), len: 0, borrow: PhantomData };
 
     /// # Safety
     /// For as long as the span is used, the bytes accessed through it must be valid for that access, and no other
-    /// thread may write them.
+    /// thread may write them. If some are uninitialised, they must not be copied to memory that Rust code reads.
     #[inline]
     pub unsafe fn from_raw(address: usize, len: usize) -> Self {
         Self { start: std::ptr::with_exposed_provenance_mut(address), len, borrow: PhantomData }
@@ -87,53 +90,6 @@ impl<'a> Span<'a> {
                 33..=64 => by_ends::<MaybeUninit<[u128; 2]>>(from, to, len),
                 _ => std::ptr::copy(from, to, len),
             }
-        }
-    }
-}
-
-/// Reusable, cache-line-aligned working memory.
-#[derive(Debug)]
-pub struct Scratch(Span<'static>);
-
-impl Default for Scratch {
-    fn default() -> Self {
-        Self(Span::EMPTY)
-    }
-}
-
-impl Scratch {
-    fn layout(len: usize) -> Layout {
-        Layout::from_size_align(len, 64).expect("scratch space fits the address space")
-    }
-
-    /// Makes room for `len` bytes. Growing loses the contents.
-    #[inline]
-    pub fn reserve(&mut self, len: usize) {
-        if len > self.0.len {
-            self.grow(len);
-        }
-    }
-
-    #[cold]
-    fn grow(&mut self, len: usize) {
-        *self = Self::default();
-        // SAFETY: `len` exceeds the old length, so it is not zero.
-        let start = unsafe { std::alloc::alloc(Self::layout(len)) };
-        assert!(!start.is_null(), "out of memory for {len} bytes of scratch space");
-        self.0 = Span { start, len, borrow: PhantomData };
-    }
-
-    #[inline]
-    pub fn span(&self) -> Span<'_> {
-        self.0
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        if self.0.len > 0 {
-            // SAFETY: `grow` allocated it with this layout, and every span of it borrows `self`.
-            unsafe { std::alloc::dealloc(self.0.start, Self::layout(self.0.len)) }
         }
     }
 }

@@ -4,7 +4,8 @@
 //! unbound rank moves from one case to the other as it runs, so the writer times a chunk now and then. Readers see no
 //! difference, so this needs no agreement.
 
-use crate::{Span, cpu::now_ns};
+use crate::span::Span;
+use colltune_platform::now_ns;
 use std::sync::atomic::{Ordering::SeqCst, fence};
 
 /// A shorter chunk cannot make up for the fence that non-temporal stores need.
@@ -35,7 +36,7 @@ impl Stores {
     pub fn copy(&mut self, into: Span<'_>, data: Span<'_>) {
         let Some(judge) = self.judge(data.len()) else { return into.copy_from(data) };
         let way = judge.next_way();
-        let start_ns = way.is_timed.then(now_ns);
+        let start_ns = if way.is_timed { Some(now_ns()) } else { None };
         if way.streams {
             stream(into, data)
         } else {
@@ -53,7 +54,9 @@ impl Stores {
     #[inline]
     pub fn claim(&mut self, place: Span<'_>) {
         if place.len() <= MOST_CLAIMED && !self.judge(place.len()).is_some_and(|judge| judge.streams) {
-            (0..place.len()).step_by(64).for_each(|offset| prefetch_to_write(place.address() + offset));
+            for offset in (0..place.len()).step_by(64) {
+                prefetch_to_write(place.address() + offset);
+            }
         }
     }
 }
@@ -114,7 +117,9 @@ pub fn stream(into: Span<'_>, data: Span<'_>) {
         unsafe {
             for line in (0..whole / 16).step_by(4) {
                 let parts = [0, 1, 2, 3].map(|part| _mm_loadu_si128(from.add(line + part)));
-                (0..4).for_each(|part| _mm_stream_si128(to.add(line + part), parts[part]));
+                for (part, value) in parts.into_iter().enumerate() {
+                    _mm_stream_si128(to.add(line + part), value);
+                }
             }
             _mm_sfence();
         }
@@ -140,7 +145,9 @@ mod tests {
     fn streamed(judge: &mut Judge, cached_time: impl Fn(usize) -> u16) -> usize {
         let chunk = |&index: &usize| {
             let way = judge.next_way();
-            way.is_timed.then(|| judge.record(way, if way.streams { 100 } else { cached_time(index) }));
+            if way.is_timed {
+                judge.record(way, if way.streams { 100 } else { cached_time(index) });
+            }
             way.streams
         };
         (0..1000).filter(chunk).count()
@@ -156,7 +163,7 @@ mod tests {
 
     #[test]
     fn streaming_copies_any_length_at_any_alignment() {
-        let mut scratch = crate::Scratch::default();
+        let mut scratch = crate::scratch::Scratch::default();
         scratch.reserve(400);
         let mut data: Vec<u8> = (1..=255).collect();
         for (offset, len) in [(0, 0), (0, 63), (64, 64), (0, 201), (3, 130)] {

@@ -1,10 +1,19 @@
 //! The writer's side of a message.
 
-use super::{Channel, MOST_INLINE_BYTES, PAYLOAD_BYTES, Progress, inline_lines, payload_span};
-use crate::mailbox::Form;
-use crate::segment::SPARE_RING_BYTES;
-use crate::{Span, remote};
+use super::identity::Identity;
+use super::inline::Joined;
+use super::message::{Outgoing, Progress, Route, SendStage};
+use super::outboxes::Outboxes;
+use super::post::Target;
+use crate::data::Data;
+use crate::geometry::SHORT_RING_BYTES;
+use crate::mailbox::queue::{Form, MOST_INLINE_BYTES};
+use crate::remote;
+use crate::span::Span;
+use crate::word::LINE_BYTES;
 
+/// The shortest lap of any ring holds this much.
+pub const MOST_CHUNK: usize = SHORT_RING_BYTES / 2;
 /// Below this, a system call and a handshake cost more than a second copy.
 const LEAST_SINGLE_COPY: usize = 16 << 10;
 const LEAST_PIECE: usize = 32 << 10;
@@ -13,166 +22,224 @@ const PIECES_WANTED: usize = 4;
 /// The ring's chunk for messages that a single copy cannot carry.
 const FALLBACK_CHUNK: usize = 8 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
-    /// Through the ring, in chunks of this many bytes, a multiple of 64.
-    Ring(usize),
-    /// From process to process, in pieces of at most this many bytes.
-    SingleCopy(usize),
+/// Where one reader stands in a message whose readers go apart.
+#[derive(Clone, Copy, Default)]
+enum Leg {
+    #[default]
+    Done,
+    ToLend,
+    Lent {
+        len: usize,
+        pushed: usize,
+    },
+    Streaming {
+        sent: usize,
+    },
 }
 
-/// How far a message has got. Each message starts from the default.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Outgoing {
-    sent: usize,
-    /// For a single copy that has been announced: the readers that are done with it.
-    served: Option<usize>,
-    pushed: usize,
+pub struct Sender {
+    pub outboxes: Outboxes,
+    /// By position, once any message's readers have gone apart.
+    legs: Vec<Leg>,
+    unfinished: usize,
+    may_copy_once: bool,
 }
 
-impl Channel {
-    /// Moves the message to `readers` on. A rank that `is_idle` helps its reader with a single copy.
+impl Sender {
+    pub fn new(identity: Identity) -> Self {
+        Self { outboxes: Outboxes::new(identity), legs: Vec::new(), unfinished: 0, may_copy_once: true }
+    }
+
+    pub fn give_up_idle_mailboxes(&mut self) {
+        if self.unfinished == 0 {
+            self.outboxes.give_up_idle();
+        }
+    }
+
     #[inline]
     pub fn send(
         &mut self,
         state: &mut Outgoing,
         readers: &[u32],
-        data: Span<'_>,
+        data: Data<'_>,
         route: Route,
         is_idle: bool,
     ) -> Progress {
-        match route {
-            Route::Ring(chunk) => self.stream(&mut state.sent, readers, data, chunk),
-            Route::SingleCopy(piece)
-                if data.len() >= LEAST_SINGLE_COPY && (self.may_copy_once || state.served.is_some()) =>
-            {
-                let piece = (data.len() / PIECES_WANTED).max(LEAST_PIECE).min(piece).next_multiple_of(4096);
-                self.lend(state, readers, data, piece, is_idle)
-            }
-            Route::SingleCopy(_) => self.stream(&mut state.sent, readers, data, FALLBACK_CHUNK),
+        if matches!(state.stage, SendStage::New | SendStage::Short) {
+            state.stage = self.begin(state.stage, readers, data, route);
         }
-    }
-
-    #[inline(always)]
-    fn all_have_room(&mut self, readers: &[u32], lines: usize) -> bool {
-        readers.iter().all(|&reader| self.peers[reader as usize].writer.has_room(lines))
+        let progress = match state.stage {
+            SendStage::New | SendStage::Short => return Progress::Stalled,
+            SendStage::Done => return Progress::Done,
+            SendStage::Multicast(number) => {
+                self.stream(&mut state.sent, Target { readers, group: Some(number) }, data, route)
+            }
+            SendStage::Together => self.stream(&mut state.sent, Target { readers, group: None }, data, route),
+            SendStage::Apart => self.send_apart(state, readers, data, route, is_idle),
+        };
+        if progress == Progress::Done {
+            self.unfinished -= 1;
+            state.stage = SendStage::Done;
+        }
+        progress
     }
 
     #[inline]
-    fn stream(&mut self, sent: &mut usize, readers: &[u32], data: Span<'_>, chunk: usize) -> Progress {
+    fn begin(&mut self, stage: SendStage, readers: &[u32], data: Data<'_>, route: Route) -> SendStage {
+        if readers.is_empty() {
+            return SendStage::Done;
+        }
+        let lends = matches!(route, Route::SingleCopy(_)) && self.is_worth_lending(readers, data);
+        let group = if lends { None } else { self.outboxes.group_for(readers) };
+        let is_bound = group.is_some() || self.outboxes.bind_all(readers);
+        if !is_bound && stage == SendStage::New {
+            return SendStage::Short;
+        }
+        self.unfinished += 1;
+        if is_bound && !lends {
+            return group.map_or(SendStage::Together, SendStage::Multicast);
+        }
+        self.legs.resize(self.outboxes.identity.members.len(), Leg::Done);
+        for &reader in readers {
+            self.legs[reader as usize] = if lends { Leg::ToLend } else { Leg::Streaming { sent: 0 } };
+        }
+        SendStage::Apart
+    }
+
+    /// Only the writer can copy data with a layout, so for several readers it packs it once, into the ring.
+    fn is_worth_lending(&self, readers: &[u32], data: Data<'_>) -> bool {
+        self.may_copy_once
+            && data.len() >= LEAST_SINGLE_COPY
+            && (readers.len() == 1 || data.dense().is_some())
+            && remote::is_worth_copying_once(data)
+    }
+
+    #[inline]
+    fn stream(&mut self, sent: &mut usize, target: Target<'_>, data: Data<'_>, route: Route) -> Progress {
+        let outboxes = &mut self.outboxes;
+        let done_if = |is_posted| if is_posted { Progress::Done } else { Progress::Stalled };
+        let chunk = match route {
+            Route::Ring(chunk) => chunk.clamp(LINE_BYTES, MOST_CHUNK),
+            Route::SingleCopy(_) => FALLBACK_CHUNK,
+            Route::Elsewhere => return done_if(target.post_line(outboxes, Form::Notice, [data.len() as u64, 0, 0])),
+        };
+        let mut joined = Joined::new();
+        if data.len() <= MOST_INLINE_BYTES {
+            return done_if(target.post_whole(outboxes, packed(data, &mut joined)));
+        }
+        // With every ring busy, a message goes inline: slowly, but it goes. Nor may one that holds a spare mailbox wait
+        // for the ring, whose oldest chunk may be some third rank's.
+        let mut ring = outboxes.identity.node.ring_for(outboxes.identity.key, data.len());
+        let may_wait_for_ring = ring.is_some() && !outboxes.has_spare(target.readers[0]);
         let mut progress = Progress::Stalled;
-        loop {
-            let left = data.len() - *sent;
-            let through_ring = left > MOST_INLINE_BYTES && self.find_ring(data.len());
-            let fragment = data
-                .slice(*sent, left.min(if through_ring { chunk.min(SPARE_RING_BYTES / 2) } else { MOST_INLINE_BYTES }));
-            if !(if through_ring { self.post_in_ring(readers, fragment) } else { self.post_inline(readers, fragment) })
-            {
+        while *sent < data.len() {
+            let next = |most: usize| data.slice(*sent, most.min(data.len() - *sent));
+            let (in_ring, inline) = (next(chunk), next(MOST_INLINE_BYTES));
+            if ring.as_mut().is_some_and(|ring| target.post_in_ring(outboxes, ring, data.len(), in_ring)) {
+                *sent += in_ring.len();
+            } else if !may_wait_for_ring && target.post_inline(outboxes, data.len(), packed(inline, &mut joined)) {
+                *sent += inline.len();
+            } else {
                 return progress;
-            }
-            *sent += fragment.len();
-            if *sent == data.len() {
-                self.ring = None;
-                return Progress::Done;
             }
             progress = Progress::Moved;
         }
+        Progress::Done
     }
 
-    /// With every ring busy, a message goes inline: slowly, but it goes.
-    #[inline]
-    pub(super) fn find_ring(&mut self, message_len: usize) -> bool {
-        if self.ring.is_none() {
-            let (owner, mut free) = (self.lease.base_stamp, self.node.rings.iter().filter_map(|ring| ring.try_lock()));
-            self.ring = free.find_map(|mut ring| ring.adopt(owner).then_some(ring));
-            if let Some(ring) = self.ring.as_mut().filter(|_| self.node.note_length(message_len)) {
-                ring.widen();
-            }
-        }
-        self.ring.is_some()
-    }
-
-    #[inline(always)]
-    pub(super) fn post_inline(&mut self, readers: &[u32], fragment: Span<'_>) -> bool {
-        let lines = inline_lines(fragment.len());
-        if !self.all_have_room(readers, lines) {
-            return false;
-        }
+    fn send_apart(
+        &mut self,
+        state: &mut Outgoing,
+        readers: &[u32],
+        data: Data<'_>,
+        route: Route,
+        mut is_idle: bool,
+    ) -> Progress {
+        let (mut has_moved, mut is_done, mut is_lent) = (false, true, true);
         for &reader in readers {
-            let (writer, last) = (&mut self.peers[reader as usize].writer, (lines - 1) * PAYLOAD_BYTES);
-            for line in 0..lines - 1 {
-                payload_span(writer.line()).copy_from(fragment.slice(line * PAYLOAD_BYTES, PAYLOAD_BYTES));
-                writer.publish(Form::Inline);
-            }
-            payload_span(writer.line())
-                .slice(0, fragment.len() - last)
-                .copy_from(fragment.slice(last, fragment.len() - last));
-            writer.publish(Form::Inline);
-            writer.look_ahead(lines);
+            let mut leg = self.legs[reader as usize];
+            let progress = self.advance(&mut leg, reader, data, route, is_idle);
+            self.legs[reader as usize] = leg;
+            // One piece is enough for one poll, since the caller may have other work by now.
+            is_idle &= progress == Progress::Stalled;
+            has_moved |= progress != Progress::Stalled;
+            is_done &= matches!(leg, Leg::Done);
+            is_lent &= matches!(leg, Leg::Done | Leg::Lent { .. });
         }
-        true
+        state.is_lent |= is_lent;
+        match (is_done, has_moved) {
+            (true, _) => Progress::Done,
+            (false, true) => Progress::Moved,
+            (false, false) => Progress::Stalled,
+        }
     }
 
-    #[inline]
-    pub(super) fn post_in_ring(&mut self, readers: &[u32], fragment: Span<'_>) -> bool {
-        if !self.all_have_room(readers, 1) {
-            return false;
-        }
-        let Some(ring) = &mut self.ring else { return false };
-        let Some(position) = ring.take(fragment.len()) else { return false };
-        let offset = ring.offset(position);
-        self.peers[readers[0] as usize].stores.copy(self.node.mapping.span(offset, fragment.len()), fragment);
-        for &reader in readers {
-            let writer = &mut self.peers[reader as usize].writer;
-            writer.post(Form::Ring, &[offset as u64, fragment.len() as u64]);
-            ring.hold(position, writer.receipt());
-        }
-        true
-    }
-
-    /// Announces the data's address, and stays until every reader has it.
-    fn lend(&mut self, state: &mut Outgoing, readers: &[u32], data: Span<'_>, piece: usize, is_idle: bool) -> Progress {
-        let Some(served) = state.served else {
-            if !self.all_have_room(readers, 1) {
-                return Progress::Stalled;
-            }
-            for &reader in readers {
-                self.peers[reader as usize].writer.post(Form::Remote, &[data.address() as u64, piece as u64]);
-            }
-            state.served = Some(0);
-            return Progress::Moved;
-        };
-        let reader = readers[served];
-        let writer = &self.peers[reader as usize].writer;
-        if state.sent == 0 {
-            if !writer.receipt().is_acknowledged() {
-                return if is_idle { self.push_a_piece(state, reader, data, piece) } else { Progress::Stalled };
-            }
-            state.sent = writer.refusal().map_or(data.len(), |offset| offset as usize);
-        }
-        if state.sent < data.len() {
-            self.may_copy_once = false;
-            match self.stream(&mut state.sent, &[reader], data, FALLBACK_CHUNK) {
-                Progress::Done => {}
-                unfinished => return unfinished,
-            }
-        }
-        *state = Outgoing { served: Some(served + 1), ..Outgoing::default() };
-        if served + 1 == readers.len() { Progress::Done } else { Progress::Moved }
-    }
-
-    /// The reader works from the front and the writer from the back, until they meet.
-    fn push_a_piece(&self, state: &mut Outgoing, reader: u32, data: Span<'_>, piece: usize) -> Progress {
-        let (peer, pieces) = (&self.peers[reader as usize], data.len().div_ceil(piece));
-        let Some(address) = peer.writer.offer().filter(|_| peer.writer.claim(pieces as u64)) else {
+    fn advance(&mut self, leg: &mut Leg, reader: u32, data: Data<'_>, route: Route, is_idle: bool) -> Progress {
+        if matches!(leg, Leg::Done) || !self.outboxes.bind_or_claim_spare(reader) {
             return Progress::Stalled;
+        }
+        let target = Target { readers: &[reader], group: None };
+        let progress = match leg {
+            Leg::Done => Progress::Done,
+            Leg::Streaming { sent } => self.stream(sent, target, data, route),
+            Leg::ToLend => {
+                let most = if let Route::SingleCopy(piece) = route { piece.max(1) } else { data.len() };
+                let piece = (data.len() / PIECES_WANTED).max(LEAST_PIECE).min(most).next_multiple_of(4096);
+                let payload = [data.len(), piece, data.dense().map_or(0, Span::address)].map(|word| word as u64);
+                if !target.post_line(&mut self.outboxes, Form::Lent, payload) {
+                    return Progress::Stalled;
+                }
+                *leg = Leg::Lent { len: data.len(), pushed: 0 };
+                Progress::Moved
+            }
+            Leg::Lent { len, pushed } => {
+                assert!(*len == data.len(), "a message keeps its length");
+                let outbox = self.outboxes.outbox(reader);
+                if !outbox.is_acknowledged() {
+                    return if is_idle { self.push_a_piece(pushed, reader, data) } else { Progress::Stalled };
+                }
+                match outbox.loan.refusal(outbox.writer.stamp()) {
+                    None => Progress::Done,
+                    Some(refusal) => {
+                        self.may_copy_once &= !refusal.has_failed;
+                        *leg = Leg::Streaming { sent: refusal.offset };
+                        Progress::Moved
+                    }
+                }
+            }
         };
-        state.pushed += 1;
-        let offset = (pieces - state.pushed) * piece;
-        let part = data.slice(offset, piece.min(data.len() - offset));
-        // SAFETY: the reader offered a buffer of this message's length, and waits for each claimed piece.
-        let succeeded = unsafe { remote::push(self.node.process(peer.node_rank), address + offset as u64, part) };
-        peer.writer.finish_push(succeeded);
+        if progress == Progress::Done {
+            *leg = Leg::Done;
+            self.outboxes.end_message(reader);
+        }
+        progress
+    }
+
+    /// Into the message's final place the writer works from the back, and the reader from the front, until they meet.
+    fn push_a_piece(&mut self, pushed: &mut usize, reader: u32, data: Data<'_>) -> Progress {
+        let process = self.outboxes.identity.node.process(self.outboxes.identity.rank_of(reader));
+        let outbox = self.outboxes.outbox(reader);
+        let Some(offer) = outbox.loan.offer(outbox.writer.stamp()) else { return Progress::Stalled };
+        let Some(claimed) = outbox.loan.claim() else { return Progress::Stalled };
+        *pushed += 1;
+        let (index, slot) = match offer.slots {
+            0 => [data.len().div_ceil(offer.piece) - *pushed; 2].into(),
+            slots => (claimed, claimed % slots),
+        };
+        let offset = index * offer.piece;
+        let part = data.slice(offset, offer.piece.min(data.len() - offset));
+        // SAFETY: the reader offered room for this piece, and waits for each piece that is claimed.
+        let has_succeeded = unsafe { remote::push(process, offer.address + (slot * offer.piece) as u64, part) };
+        outbox.loan.finish_push(has_succeeded);
         Progress::Moved
     }
+}
+
+#[inline(always)]
+fn packed<'a>(data: Data<'a>, joined: &'a mut Joined) -> Span<'a> {
+    data.dense().unwrap_or_else(|| {
+        let span = joined.span(data.len());
+        Data::from(span).copy_from(data);
+        span
+    })
 }

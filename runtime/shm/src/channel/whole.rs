@@ -1,89 +1,122 @@
-//! A short message in one go. It is the same on the wire as one that [`Channel::send`] sends, so the two ways mix.
+//! A short, dense message in one go. It is the same on the wire as one that is sent step by step, so the two ways mix.
 //!
 //! A message of one line has a path of its own, since there the instructions cost as much as the transfer.
 
-use super::{Channel, MOST_INLINE_BYTES, PAYLOAD_BYTES, Sink, inline_lines, payload_span, receive::take_lines};
-use crate::Span;
-use crate::mailbox::{Form, Reader};
-use std::sync::atomic::AtomicU64;
+use super::inboxes::{Inboxes, Via};
+use super::inline::{payload_span, read_lines};
+use super::message::Delivery;
+use super::outboxes::Outboxes;
+use super::post::Target;
+use super::send::MOST_CHUNK;
+use super::sink::SpanSink;
+use crate::mailbox::queue::{Form, MOST_INLINE_BYTES, PAYLOAD_BYTES, Tag, inline_lines};
+use crate::span::Span;
 
-/// What a look for a whole message found.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Delivery {
-    Absent,
-    Done,
-    /// Nothing was taken, and only [`Channel::receive`] can take it.
-    InPieces,
+#[inline(always)]
+pub fn send(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool {
+    let (&[reader], ..=PAYLOAD_BYTES) = (readers, data.len()) else { return send_lines(outboxes, readers, data) };
+    let tag = outboxes.tag(reader, Form::Whole(data.len()));
+    let Some(outbox) = outboxes.try_outbox(reader) else { return send_lines(outboxes, readers, data) };
+    if !outbox.has_room(1) {
+        return false;
+    }
+    payload_span(outbox.writer.payload()).slice(0, data.len()).copy_from(data);
+    outbox.writer.publish(tag);
+    // Asking for room while this message is on its way spares the next one the wait.
+    outbox.has_room(1);
+    true
 }
 
-impl Channel {
-    /// Sends all of `data`, which fits one chunk of the ring, or nothing.
-    #[inline(always)]
-    pub fn send_whole(&mut self, readers: &[u32], data: Span<'_>) -> bool {
-        let (&[reader], ..=PAYLOAD_BYTES) = (readers, data.len()) else { return self.send_lines(readers, data) };
-        let writer = &mut self.peers[reader as usize].writer;
-        if !writer.has_room(1) {
-            return false;
-        }
-        payload_span(writer.line()).slice(0, data.len()).copy_from(data);
-        writer.publish(Form::Inline);
-        writer.look_ahead(1);
-        true
+#[inline(never)]
+fn send_lines(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool {
+    if readers.is_empty() {
+        return true;
     }
-
-    #[inline(never)]
-    fn send_lines(&mut self, readers: &[u32], data: Span<'_>) -> bool {
-        if data.len() <= MOST_INLINE_BYTES {
-            return self.post_inline(readers, data);
-        }
-        let is_sent = self.find_ring(data.len()) && self.post_in_ring(readers, data);
-        if let Some(offset) = self.ring.take().filter(|_| is_sent).and_then(|mut ring| ring.next_place(data.len())) {
-            self.peers[readers[0] as usize].stores.claim(self.node.mapping.span(offset, data.len()));
-        }
-        is_sent
+    let target = Target { readers, group: outboxes.group_for(readers) };
+    if data.len() > MOST_CHUNK || (target.group.is_none() && !outboxes.bind_all(readers)) {
+        return false;
     }
-
-    /// Looks `polls` times at most.
-    #[inline(always)]
-    pub fn receive_whole(&mut self, writer: u32, sink: Sink<'_>, polls: u32) -> Delivery {
-        if sink.into.len() > PAYLOAD_BYTES {
-            return self.receive_lines(writer, sink, polls);
-        }
-        let reader = &mut self.peers[writer as usize].reader;
-        // So short a message has no other form.
-        if wait_for(reader, 1, polls).is_none() {
-            return Delivery::Absent;
-        }
-        sink.accept(0, payload_span(reader.line()).slice(0, sink.into.len()));
-        reader.advance();
-        reader.acknowledge();
-        Delivery::Done
+    if data.len() <= MOST_INLINE_BYTES {
+        return target.post_whole(outboxes, data);
     }
-
-    #[inline(never)]
-    fn receive_lines(&mut self, writer: u32, sink: Sink<'_>, polls: u32) -> Delivery {
-        let (reader, len) = (&mut self.peers[writer as usize].reader, sink.into.len());
-        match wait_for(reader, if len <= MOST_INLINE_BYTES { inline_lines(len) } else { 1 }, polls) {
-            None => return Delivery::Absent,
-            Some(Form::Inline) if len <= MOST_INLINE_BYTES => take_lines(reader, &sink, 0, len),
-            Some(Form::Ring) if reader.payload()[1] == len as u64 => {
-                self.node.note_length(len);
-                sink.accept(0, self.node.mapping.span(reader.payload()[0] as usize, len));
-                reader.advance();
-            }
-            Some(_) => return Delivery::InPieces,
-        }
-        reader.acknowledge();
-        Delivery::Done
+    let node = outboxes.identity.node;
+    let Some(mut ring) = node.ring_for(outboxes.identity.key, data.len()) else { return false };
+    if !target.post_in_ring(outboxes, &mut ring, data.len(), data.into()) {
+        return false;
     }
+    if let Some(next) = ring.find(data.len(), |receipt| node.is_read(receipt)) {
+        let place = node.span(ring.offset(next), data.len());
+        ring.stores(outboxes.identity.rank_of(readers[0])).claim(place);
+    }
+    true
 }
 
 #[inline(always)]
-fn wait_for(reader: &Reader<'_, AtomicU64>, lines: usize, mut polls: u32) -> Option<Form> {
+pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
+    let (peer, len) = (&mut inboxes.peers[writer as usize], sink.into.len());
+    if let (Some(inbox), ..=PAYLOAD_BYTES) = (&mut peer.pair, len) {
+        let expected = Tag::new(Form::Whole(len), inboxes.identity.label).after(peer.multicasts);
+        loop {
+            let tag = inbox.reader.peek();
+            if !inbox.binding.is_current() {
+                break;
+            }
+            if tag == Some(expected) {
+                sink.accept(0, payload_span(inbox.reader.payload()).slice(0, len));
+                inbox.reader.advance();
+                inbox.reader.acknowledge();
+                return Delivery::Done;
+            }
+            if tag.is_some() || inboxes.may_multicast {
+                break;
+            }
+            if polls <= 1 {
+                return Delivery::Absent;
+            }
+            polls -= 1;
+            std::hint::spin_loop();
+        }
+    }
+    receive_lines(inboxes, writer, sink, polls)
+}
+
+#[inline(never)]
+fn receive_lines(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
+    let (node, len) = (inboxes.identity.node, sink.into.len());
+    let lines = if len <= MOST_INLINE_BYTES { inline_lines(len) } else { 1 };
     loop {
-        let form = reader.peek_all(lines);
-        if form.is_some() || polls <= 1 {
-            return form;
+        if let Some(inbox) = &inboxes.peers[writer as usize].pair {
+            // This has the later lines fetched side by side with the first.
+            std::hint::black_box(inbox.reader.has_rest(lines));
+        }
+        if let Some((via, tag)) = inboxes.look(writer) {
+            if via == Via::Spare || tag.label() != inboxes.identity.label {
+                return Delivery::InPieces;
+            }
+            let reader = inboxes.reader(writer, via);
+            let is_taken = match tag.form() {
+                Form::Whole(found) if found == len => {
+                    let has_all = reader.has_rest(lines);
+                    if has_all {
+                        read_lines(reader, &sink.into(), 0, len);
+                    }
+                    has_all
+                }
+                Form::Ring if reader.posted()[..2] == [len as u64; 2] => {
+                    node.note_length(len);
+                    sink.accept(0, node.span(reader.posted()[2] as usize, len));
+                    reader.advance();
+                    true
+                }
+                _ => return Delivery::InPieces,
+            };
+            if is_taken {
+                inboxes.end_fragment(writer, via);
+                return Delivery::Done;
+            }
+        }
+        if polls <= 1 {
+            return if inboxes.may_need_spare(writer) { Delivery::InPieces } else { Delivery::Absent };
         }
         polls -= 1;
         std::hint::spin_loop();

@@ -1,0 +1,180 @@
+//! The reader's side of a single copy.
+
+use super::message::{Incoming, Share};
+use super::sink::Sink;
+use crate::data::Data;
+use crate::mailbox::loan::{Loan, Offer};
+use crate::node::{Node, lock};
+use crate::remote;
+use crate::scratch::Scratch;
+use crate::span::Span;
+use colltune_platform::ProcessId;
+use std::sync::atomic::AtomicU64;
+
+/// A piece to be reduced is long enough to be worth a system call, and stays in the second-level cache.
+const LEAST_REDUCED_PIECE: usize = 64 << 10;
+const MOST_REDUCED_PIECE: usize = 128 << 10;
+/// One being reduced, and one for each side to fill.
+const SLOTS: usize = 3;
+
+/// What one poll of a single copy achieved.
+pub enum Borrowing {
+    Stalled,
+    Moved,
+    /// The writer's buffer is not needed any more. What has not been received must come through shared memory.
+    Ended {
+        has_failed: bool,
+    },
+}
+
+/// A message as its writer has announced it.
+pub struct Lent {
+    pub node: &'static Node,
+    pub process: ProcessId,
+    pub loan: Loan<'static, AtomicU64>,
+    pub stamp: u64,
+    pub len: usize,
+    pub piece: usize,
+    /// None if only the writer can copy it.
+    pub address: Option<u64>,
+}
+
+/// The slots in which pieces wait to be reduced. One message of a channel has them at a time, so that memory is bounded.
+#[derive(Default)]
+pub struct Window(Option<Scratch>);
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        // A writer may still be pushing into it.
+        std::mem::forget(self.0.take());
+    }
+}
+
+impl Lent {
+    /// # Safety
+    /// Once this has been called, the writer may write `into` until it says that the copy has ended.
+    pub unsafe fn copy(&self, state: &mut Incoming, into: Data<'_>, is_idle: bool) -> Borrowing {
+        let (into, pieces) = (into.slice(0, self.len), self.len.div_ceil(self.piece));
+        if into.dense().is_none() && (self.address.is_none() || !remote::is_worth_copying_once(into)) {
+            return Borrowing::Ended { has_failed: false };
+        }
+        let share = state.share.get_or_insert_with(|| {
+            self.loan.begin(pieces);
+            if let Some(span) = into.dense() {
+                self.loan.make_offer(self.stamp, Offer { address: span.address() as u64, piece: self.piece, slots: 0 });
+            }
+            Share { piece: self.piece, ..Share::default() }
+        });
+        let (pushes, has_push_failed) = self.loan.pushes();
+        if has_push_failed {
+            self.give_up(share, pieces);
+        }
+        if share.claimed + pushes == pieces {
+            state.received = if share.has_failed { 0 } else { self.len };
+            return Borrowing::Ended { has_failed: share.has_failed };
+        }
+        if !is_idle || self.address.is_none() || self.loan.claim().is_none() {
+            return Borrowing::Stalled;
+        }
+        let offset = share.claimed * self.piece;
+        share.claimed += 1;
+        if !self.pull(offset, into.slice(offset, self.piece.min(self.len - offset))) {
+            self.give_up(share, pieces);
+        }
+        Borrowing::Moved
+    }
+
+    /// While this rank reduces one piece, an idle writer pushes the next.
+    pub fn reduce(&self, state: &mut Incoming, sink: &Sink<'_>, ready: usize, window: &mut Window) -> Borrowing {
+        if self.address.is_none() {
+            return Borrowing::Ended { has_failed: false };
+        }
+        if state.share.is_none() {
+            let piece = self.piece.clamp(LEAST_REDUCED_PIECE, MOST_REDUCED_PIECE);
+            if self.len.min(state.received + piece) > ready {
+                return Borrowing::Stalled;
+            }
+            if window.0.is_some() || state.received > 0 || self.len <= piece {
+                return self.reduce_alone(state, sink, piece);
+            }
+            let address = window.0.insert(take_bounce(self.node)).span().address() as u64;
+            self.loan.begin(SLOTS.min(self.len.div_ceil(piece)));
+            self.loan.make_offer(self.stamp, Offer { address, piece, slots: SLOTS });
+            state.share = Some(Share { piece, ..Share::default() });
+        }
+        let (Some(share), Some(slots)) = (&mut state.share, &window.0) else { unreachable!("a share has the window") };
+        let step = self.reduce_with_help(&mut state.received, share, sink, ready, slots.span());
+        if matches!(step, Borrowing::Ended { .. }) {
+            *lock(&self.node.idle_bounce) = window.0.take();
+        }
+        step
+    }
+
+    fn reduce_alone(&self, state: &mut Incoming, sink: &Sink<'_>, piece: usize) -> Borrowing {
+        let bounce = take_bounce(self.node);
+        let slot = bounce.span().slice(0, piece.min(self.len - state.received));
+        let has_failed = !self.pull(state.received, slot.into());
+        if !has_failed {
+            sink.accept(state.received, slot);
+            state.received += slot.len();
+        }
+        *lock(&self.node.idle_bounce) = Some(bounce);
+        if has_failed || state.received == self.len { Borrowing::Ended { has_failed } } else { Borrowing::Moved }
+    }
+
+    fn reduce_with_help(
+        &self,
+        received: &mut usize,
+        share: &mut Share,
+        sink: &Sink<'_>,
+        ready: usize,
+        slots: Span<'_>,
+    ) -> Borrowing {
+        let (piece, pieces) = (share.piece, self.len.div_ceil(share.piece));
+        let slot = |index: usize| slots.slice(index % SLOTS * piece, piece.min(self.len - index * piece));
+        let bit = |index: usize| 1 << (index % SLOTS);
+        let (pushes, has_push_failed) = self.loan.pushes();
+        if has_push_failed {
+            self.give_up(share, pieces);
+        }
+        if share.has_failed {
+            let has_ended = share.claimed + pushes == pieces;
+            return if has_ended { Borrowing::Ended { has_failed: true } } else { Borrowing::Stalled };
+        }
+        // The writer pushes in order, so a next piece that this side has not filled is the first push not yet taken.
+        let next = *received / piece;
+        let is_own = share.filled & bit(next) != 0;
+        if (is_own || pushes > share.pushes_taken) && *received + slot(next).len() <= ready {
+            sink.accept(*received, slot(next));
+            *received += slot(next).len();
+            share.filled &= !bit(next);
+            share.pushes_taken += usize::from(!is_own);
+            self.loan.set_limit(pieces.min(next + 1 + SLOTS));
+            return if *received == self.len { Borrowing::Ended { has_failed: false } } else { Borrowing::Moved };
+        }
+        let Some(index) = self.loan.claim() else { return Borrowing::Stalled };
+        share.claimed += 1;
+        share.filled |= bit(index);
+        if !self.pull(index * piece, slot(index).into()) {
+            self.give_up(share, pieces);
+        }
+        Borrowing::Moved
+    }
+
+    fn pull(&self, offset: usize, into: Data<'_>) -> bool {
+        self.address.is_some_and(|address| remote::pull(self.process, address + offset as u64, into))
+    }
+
+    /// Leaves the writer nothing more to claim.
+    fn give_up(&self, share: &mut Share, pieces: usize) {
+        if !std::mem::replace(&mut share.has_failed, true) {
+            share.claimed += self.loan.claim_rest(pieces);
+        }
+    }
+}
+
+fn take_bounce(node: &Node) -> Scratch {
+    let mut bounce = lock(&node.idle_bounce).take().unwrap_or_default();
+    bounce.reserve(SLOTS * MOST_REDUCED_PIECE);
+    bounce
+}

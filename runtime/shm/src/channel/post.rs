@@ -1,0 +1,116 @@
+//! Puts one fragment into the mailboxes of its readers: into all of them, or into none.
+
+use super::inline::write_lines;
+use super::outboxes::Outboxes;
+use crate::data::Data;
+use crate::mailbox::queue::{Form, Tag, Writer, inline_lines};
+use crate::node::Receipt;
+use crate::ring::Ring;
+use crate::span::Span;
+use std::sync::atomic::AtomicU64;
+
+/// Readers whose mailboxes are bound: that of a group, or else one each.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub readers: &'a [u32],
+    pub group: Option<usize>,
+}
+
+impl Target<'_> {
+    #[inline(always)]
+    fn has_room(self, outboxes: &mut Outboxes, lines: usize) -> bool {
+        let node = outboxes.identity.node;
+        match self.group {
+            Some(number) => outboxes.group(number).has_room(node, lines),
+            None => self.readers.iter().all(|&reader| outboxes.outbox(reader).has_room(lines)),
+        }
+    }
+
+    /// Writes `lines` lines to each mailbox, which must have room, and passes on each one's receipt.
+    #[inline(always)]
+    fn write(
+        self,
+        outboxes: &mut Outboxes,
+        (form, lines): (Form, usize),
+        fill: impl Fn(&mut Writer<'static, AtomicU64>, Tag),
+        mut keep: impl FnMut(Receipt),
+    ) {
+        if let Some(number) = self.group {
+            let tag = Tag::new(form, outboxes.identity.label);
+            outboxes.count_multicast(number);
+            let group = outboxes.group(number);
+            fill(&mut group.writer, tag);
+            return keep(Receipt::Multicast(group.index, group.writer.stamp()));
+        }
+        for &reader in self.readers {
+            let tag = outboxes.tag(reader, form);
+            let outbox = outboxes.outbox(reader);
+            fill(&mut outbox.writer, tag);
+            keep(outbox.receipt());
+        }
+        // Asking for room while this fragment is on its way spares the next one the wait.
+        self.has_room(outboxes, lines);
+    }
+
+    #[inline(always)]
+    pub fn post_whole(self, outboxes: &mut Outboxes, message: Span<'_>) -> bool {
+        let lines = inline_lines(message.len());
+        if !self.has_room(outboxes, lines) {
+            return false;
+        }
+        self.write(
+            outboxes,
+            (Form::Whole(message.len()), lines),
+            |writer, tag| write_lines(writer, tag, message),
+            drop,
+        );
+        true
+    }
+
+    pub fn post_inline(self, outboxes: &mut Outboxes, message_len: usize, fragment: Span<'_>) -> bool {
+        let lines = 1 + inline_lines(fragment.len());
+        if !self.has_room(outboxes, lines) {
+            return false;
+        }
+        let fill = |writer: &mut Writer<'_, _>, tag| {
+            writer.post(tag, [message_len as u64, fragment.len() as u64, 0]);
+            write_lines(writer, tag, fragment);
+        };
+        self.write(outboxes, (Form::Inline, lines), fill, drop);
+        true
+    }
+
+    /// For the forms that are one line and point to nothing in the segment.
+    pub fn post_line(self, outboxes: &mut Outboxes, form: Form, payload: [u64; 3]) -> bool {
+        if !self.has_room(outboxes, 1) {
+            return false;
+        }
+        self.write(outboxes, (form, 1), |writer, tag| writer.post(tag, payload), drop);
+        true
+    }
+
+    #[inline(always)]
+    pub fn post_in_ring(
+        self,
+        outboxes: &mut Outboxes,
+        ring: &mut Ring<Receipt>,
+        message_len: usize,
+        fragment: Data<'_>,
+    ) -> bool {
+        let (node, len) = (outboxes.identity.node, fragment.len());
+        if !self.has_room(outboxes, 1) {
+            return false;
+        }
+        let Some(position) = ring.find(len, |receipt| node.is_read(receipt)) else { return false };
+        let offset = ring.offset(position);
+        let place = node.span(offset, len);
+        match fragment.dense() {
+            Some(fragment) => ring.stores(outboxes.identity.rank_of(self.readers[0])).copy(place, fragment),
+            None => Data::from(place).copy_from(fragment),
+        }
+        let payload = [message_len as u64, len as u64, offset as u64];
+        let keep = |receipt| ring.hold(position, len, receipt);
+        self.write(outboxes, (Form::Ring, 1), |writer, tag| writer.post(tag, payload), keep);
+        true
+    }
+}
