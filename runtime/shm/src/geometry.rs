@@ -27,6 +27,9 @@ pub const LONGEST_RING_BYTES: usize = 1536 << 10;
 /// The others serve only while another communicator holds the first.
 pub const SHORT_RING_BYTES: usize = 256 << 10;
 
+/// A slice stays below this up to 1,000 ranks, where a pair is down to one mailbox and the spare one.
+const SLICE_BUDGET: usize = 4 << 20;
+const MOST_MAILBOXES: usize = 32;
 const LINE_PAIR_BYTES: usize = 2 * LINE_BYTES;
 const BOARD_TABLE_BYTES: usize = 2 * 8 * BOARD_PLACES;
 /// A multiple of every page size in use, so that no page serves two ranks.
@@ -53,19 +56,22 @@ pub struct Geometry {
 }
 
 impl Geometry {
+    /// The wider the node, the fewer and shallower a pair's mailboxes.
     pub fn new(ranks: usize) -> Self {
-        // The wider the node, the fewer and shallower a pair's mailboxes. Up to 672 ranks, a slice stays under 4 MiB.
-        let (mailboxes, lines) = match ranks {
-            ..=4 => (32, 64),
-            5..=8 => (32, 32),
-            9..=16 => (32, 16),
-            17..=32 => (24, 16),
-            33..=64 => (16, 12),
-            65..=128 => (16, 8),
-            129..=256 => (8, 8),
-            257..=432 => (4, 8),
-            _ => (2, 8),
+        let lines = match ranks {
+            ..=4 => 64,
+            5..=8 => 32,
+            9..=32 => 16,
+            _ => 8,
         };
+        let mut geometry = Self::with_mailboxes(ranks, MOST_MAILBOXES, lines);
+        while geometry.slice_bytes >= SLICE_BUDGET && geometry.mailboxes > 1 {
+            geometry = Self::with_mailboxes(ranks, geometry.mailboxes - 1, lines);
+        }
+        geometry
+    }
+
+    fn with_mailboxes(ranks: usize, mailboxes: usize, lines: usize) -> Self {
         let mailbox_bytes = lines * LINE_BYTES;
         let pair_header_bytes = (8 * MULTICASTS + 16 * mailboxes + LINE_BYTES).next_multiple_of(LINE_PAIR_BYTES);
         let mut geometry = Self {
@@ -146,8 +152,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_pair_has_as_many_mailboxes_as_the_manual_says() {
+        assert_eq!(
+            [2, 8, 16, 32, 64, 128, 256, 512].map(|ranks| Geometry::new(ranks).mailboxes),
+            [32, 32, 32, 21, 21, 17, 8, 3]
+        );
+    }
+
+    #[test]
     fn a_slice_stays_under_4_mib_and_its_parts_are_aligned_and_apart() {
-        for ranks in 1..=672 {
+        for ranks in 1..=1000 {
             let geometry = Geometry::new(ranks);
             assert!(geometry.slice_bytes < 4 << 20, "{} bytes at {ranks} ranks", geometry.slice_bytes);
             let pair = geometry.pair(1, ranks - 1);

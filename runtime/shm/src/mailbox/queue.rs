@@ -221,3 +221,24 @@ impl<'a, W: Word> Reader<'a, W> {
         self.acknowledged.store(self.position.stamp, Release);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::AtomicU64;
+
+    #[test]
+    fn lines_arrive_once_each_while_the_stamp_in_their_heads_wraps_around() {
+        let (lines, acknowledged) = ([const { AtomicU64::new(0) }; 6 * LINE_WORDS], AtomicU64::new(0));
+        let (base, tag) = (u64::from(u32::MAX) - 20, Tag::new(Form::Notice, 3).after(255));
+        let (mut writer, mut reader) = (Writer::new(&lines, base), Reader::new(&lines, &acknowledged, base));
+        for value in 0..40 {
+            assert_eq!(reader.peek(), None);
+            writer.post(tag, [value; 3]);
+            assert_eq!((reader.peek(), reader.posted()), (Some(tag), [value; 3]));
+            reader.advance();
+            reader.acknowledge();
+            writer.note_acknowledged(acknowledged.load(Acquire));
+        }
+    }
+}

@@ -3,5 +3,7 @@
 mod boards;
 mod channels;
 mod fixtures;
+#[cfg(target_arch = "x86_64")]
+mod kernels;
 mod models;
 mod traffic;

@@ -95,14 +95,13 @@ fn a_line_and_its_ring_data_are_reused_only_after_they_are_read() {
 #[test]
 fn an_inline_fragment_is_read_only_when_all_its_lines_are_there() {
     let write = |memory: &Memory| {
-        // The stamps in the heads wrap around between the two lines.
-        let mut writer = Writer::new(&memory.words[LINE_WORDS..], u64::from(u32::MAX) - 1);
+        let mut writer = Writer::new(&memory.words[LINE_WORDS..], 0);
         writer.post(tag(), [1, 0, 0]);
         writer.post(tag(), [2, 0, 0]);
         [1, 2]
     };
     let read = |memory: &Memory| {
-        let mut reader = Reader::new(&memory.words[LINE_WORDS..], &memory.words[0], u64::from(u32::MAX) - 1);
+        let mut reader = Reader::new(&memory.words[LINE_WORDS..], &memory.words[0], 0);
         wait(|| reader.peek().is_some() && reader.has_rest(2));
         let first = reader.posted()[0];
         reader.advance();
