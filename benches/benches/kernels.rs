@@ -25,7 +25,9 @@ fn print_row(name: &str, buffers: &[Scratch; 3], work: impl Fn([Span<'_>; 3])) {
         let spans = buffers.each_ref().map(|buffer| buffer.span().slice(0, bytes));
         let timing = |_| {
             let start = Instant::now();
-            (0..BYTES_IN_A_TIMING / bytes).for_each(|_| work(black_box(spans)));
+            for _ in 0..BYTES_IN_A_TIMING / bytes {
+                work(black_box(spans));
+            }
             start.elapsed()
         };
         let mut times: Vec<_> = (0..TIMINGS).map(timing).collect();

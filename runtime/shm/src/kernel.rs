@@ -100,7 +100,8 @@ impl Kernel {
         macro_rules! complex {
             ($type:ty) => {
                 kernels!([$type; 2]: Sum(a, b) = [a[0] + b[0], a[1] + b[1]],
-                    Product(a, b) = [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]])
+                    Product(a, b) = [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]]
+                        .map(|part| <$type>::from_bits(keep_scalar(part.to_bits().into()) as _)))
             };
         }
         // A true result is always one of the operands, so its representation need not be known.
@@ -149,6 +150,21 @@ impl Kernel {
         // SAFETY: all three spans have this length, and `find` checked the CPU.
         unsafe { (self.run)(left.as_ptr(), right.as_ptr(), into.as_ptr(), into.len()) }
     }
+}
+
+/// Keeps the compiler from vectorising what gives these bits. For a complex product it would both add and subtract in
+/// all lanes, and the results that it drops could raise an overflow that the program's own data does not.
+#[inline(always)]
+fn keep_scalar(bits: u64) -> u64 {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    {
+        let mut bits = bits;
+        // SAFETY: it is only a comment.
+        unsafe { std::arch::asm!("/* {0} */", inout(reg) bits, options(pure, nomem, nostack, preserves_flags)) };
+        bits
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    std::hint::black_box(bits)
 }
 
 #[derive(Clone, Copy)]

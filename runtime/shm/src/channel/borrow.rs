@@ -11,9 +11,10 @@ use crate::span::Span;
 use colltune_platform::ProcessId;
 use std::sync::atomic::AtomicU64;
 
-/// A piece to be reduced is long enough to be worth a system call, and stays in the second-level cache.
-const LEAST_REDUCED_PIECE: usize = 64 << 10;
-const MOST_REDUCED_PIECE: usize = 128 << 10;
+/// Long enough to be worth a system call, and short enough to stay in the second-level cache until it is reduced.
+const REDUCED_PIECE: usize = 128 << 10;
+/// A pushed piece lies in the writer's cache, and the last one is waited for. Over few pieces, that costs more than it gains.
+const LEAST_HELPED_REDUCTION: usize = 8 * REDUCED_PIECE;
 /// One being reduced, and one for each side to fill.
 const SLOTS: usize = 3;
 
@@ -63,7 +64,7 @@ impl Lent {
             if let Some(span) = into.dense() {
                 self.loan.make_offer(self.stamp, Offer { address: span.address() as u64, piece: self.piece, slots: 0 });
             }
-            Share { piece: self.piece, ..Share::default() }
+            Share::default()
         });
         let (pushes, has_push_failed) = self.loan.pushes();
         if has_push_failed {
@@ -90,17 +91,16 @@ impl Lent {
             return Borrowing::Ended { has_failed: false };
         }
         if state.share.is_none() {
-            let piece = self.piece.clamp(LEAST_REDUCED_PIECE, MOST_REDUCED_PIECE);
-            if self.len.min(state.received + piece) > ready {
+            if self.len.min(state.received + REDUCED_PIECE) > ready {
                 return Borrowing::Stalled;
             }
-            if window.0.is_some() || state.received > 0 || self.len <= piece {
-                return self.reduce_alone(state, sink, piece);
+            if window.0.is_some() || state.received > 0 || self.len < LEAST_HELPED_REDUCTION {
+                return self.reduce_alone(state, sink);
             }
             let address = window.0.insert(take_bounce(self.node)).span().address() as u64;
-            self.loan.begin(SLOTS.min(self.len.div_ceil(piece)));
-            self.loan.make_offer(self.stamp, Offer { address, piece, slots: SLOTS });
-            state.share = Some(Share { piece, ..Share::default() });
+            self.loan.begin(SLOTS);
+            self.loan.make_offer(self.stamp, Offer { address, piece: REDUCED_PIECE, slots: SLOTS });
+            state.share = Some(Share::default());
         }
         let (Some(share), Some(slots)) = (&mut state.share, &window.0) else { unreachable!("a share has the window") };
         let step = self.reduce_with_help(&mut state.received, share, sink, ready, slots.span());
@@ -110,9 +110,9 @@ impl Lent {
         step
     }
 
-    fn reduce_alone(&self, state: &mut Incoming, sink: &Sink<'_>, piece: usize) -> Borrowing {
+    fn reduce_alone(&self, state: &mut Incoming, sink: &Sink<'_>) -> Borrowing {
         let bounce = take_bounce(self.node);
-        let slot = bounce.span().slice(0, piece.min(self.len - state.received));
+        let slot = bounce.span().slice(0, REDUCED_PIECE.min(self.len - state.received));
         let has_failed = !self.pull(state.received, slot.into());
         if !has_failed {
             sink.accept(state.received, slot);
@@ -130,7 +130,7 @@ impl Lent {
         ready: usize,
         slots: Span<'_>,
     ) -> Borrowing {
-        let (piece, pieces) = (share.piece, self.len.div_ceil(share.piece));
+        let (piece, pieces) = (REDUCED_PIECE, self.len.div_ceil(REDUCED_PIECE));
         let slot = |index: usize| slots.slice(index % SLOTS * piece, piece.min(self.len - index * piece));
         let bit = |index: usize| 1 << (index % SLOTS);
         let (pushes, has_push_failed) = self.loan.pushes();
@@ -175,6 +175,6 @@ impl Lent {
 
 fn take_bounce(node: &Node) -> Scratch {
     let mut bounce = lock(&node.idle_bounce).take().unwrap_or_default();
-    bounce.reserve(SLOTS * MOST_REDUCED_PIECE);
+    bounce.reserve(SLOTS * REDUCED_PIECE);
     bounce
 }

@@ -28,10 +28,10 @@ pub fn payload_span(payload: &[AtomicU64]) -> Span<'_> {
     unsafe { Span::from_raw(payload.as_ptr().expose_provenance(), size_of_val(payload)) }
 }
 
-/// The writer must have credit for all the lines.
+/// The writer must have credit for the `lines` that the fragment needs.
 #[inline(always)]
-pub fn write_lines(writer: &mut Writer<'_, AtomicU64>, tag: Tag, fragment: Span<'_>) {
-    let last = (inline_lines(fragment.len()) - 1) * PAYLOAD_BYTES;
+pub fn write_lines(writer: &mut Writer<'_, AtomicU64>, tag: Tag, fragment: Span<'_>, lines: usize) {
+    let last = (lines - 1) * PAYLOAD_BYTES;
     for start in (0..last).step_by(PAYLOAD_BYTES) {
         payload_span(writer.payload()).copy_from(fragment.slice(start, PAYLOAD_BYTES));
         writer.publish(tag);

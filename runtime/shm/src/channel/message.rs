@@ -68,7 +68,6 @@ impl Outgoing {
 /// The reader's share of a single copy that the writer may help with.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Share {
-    pub piece: usize,
     /// The pieces that this side has claimed.
     pub claimed: usize,
     /// For a reduction: a bit for each slot that this side has filled, and the pushed pieces that it has reduced.

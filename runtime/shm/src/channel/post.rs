@@ -26,12 +26,12 @@ impl Target<'_> {
         }
     }
 
-    /// Writes `lines` lines to each mailbox, which must have room, and passes on each one's receipt.
+    /// Writes a fragment's lines to each mailbox, which must have room, and passes on each one's receipt.
     #[inline(always)]
     fn write(
         self,
         outboxes: &mut Outboxes,
-        (form, lines): (Form, usize),
+        form: Form,
         fill: impl Fn(&mut Writer<'static, AtomicU64>, Tag),
         mut keep: impl FnMut(Receipt),
     ) {
@@ -48,8 +48,6 @@ impl Target<'_> {
             fill(&mut outbox.writer, tag);
             keep(outbox.receipt());
         }
-        // Asking for room while this fragment is on its way spares the next one the wait.
-        self.has_room(outboxes, lines);
     }
 
     #[inline(always)]
@@ -58,12 +56,9 @@ impl Target<'_> {
         if !self.has_room(outboxes, lines) {
             return false;
         }
-        self.write(
-            outboxes,
-            (Form::Whole(message.len()), lines),
-            |writer, tag| write_lines(writer, tag, message),
-            drop,
-        );
+        self.write(outboxes, Form::Whole(message.len()), |writer, tag| write_lines(writer, tag, message, lines), drop);
+        // Asking for room while this message is on its way spares the next one the wait.
+        self.has_room(outboxes, lines);
         true
     }
 
@@ -74,9 +69,9 @@ impl Target<'_> {
         }
         let fill = |writer: &mut Writer<'_, _>, tag| {
             writer.post(tag, [message_len as u64, fragment.len() as u64, 0]);
-            write_lines(writer, tag, fragment);
+            write_lines(writer, tag, fragment, lines - 1);
         };
-        self.write(outboxes, (Form::Inline, lines), fill, drop);
+        self.write(outboxes, Form::Inline, fill, drop);
         true
     }
 
@@ -85,7 +80,7 @@ impl Target<'_> {
         if !self.has_room(outboxes, 1) {
             return false;
         }
-        self.write(outboxes, (form, 1), |writer, tag| writer.post(tag, payload), drop);
+        self.write(outboxes, form, |writer, tag| writer.post(tag, payload), drop);
         true
     }
 
@@ -110,7 +105,7 @@ impl Target<'_> {
         }
         let payload = [message_len as u64, len as u64, offset as u64];
         let keep = |receipt| ring.hold(position, len, receipt);
-        self.write(outboxes, (Form::Ring, 1), |writer, tag| writer.post(tag, payload), keep);
+        self.write(outboxes, Form::Ring, |writer, tag| writer.post(tag, payload), keep);
         true
     }
 }

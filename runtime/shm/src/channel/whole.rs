@@ -3,114 +3,172 @@
 //! A message of one line has a path of its own, since there the instructions cost as much as the transfer.
 
 use super::inboxes::{Inboxes, Via};
-use super::inline::{payload_span, read_lines};
+use super::inline::{payload_span, read_lines, write_lines};
 use super::message::Delivery;
 use super::outboxes::Outboxes;
 use super::post::Target;
 use super::send::MOST_CHUNK;
 use super::sink::SpanSink;
-use crate::mailbox::queue::{Form, MOST_INLINE_BYTES, PAYLOAD_BYTES, Tag, inline_lines};
+use crate::mailbox::queue::{Form, MOST_INLINE_BYTES, PAYLOAD_BYTES, Reader, Tag, inline_lines};
+use crate::node::Node;
 use crate::span::Span;
+use std::sync::atomic::AtomicU64;
 
 #[inline(always)]
 pub fn send(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool {
-    let (&[reader], ..=PAYLOAD_BYTES) = (readers, data.len()) else { return send_lines(outboxes, readers, data) };
+    match (readers, data.len()) {
+        (&[reader], ..=PAYLOAD_BYTES) => send_inline(outboxes, reader, data, 1),
+        (&[reader], _) => send_more_than_a_line(outboxes, reader, data),
+        _ => send_to_any(outboxes, readers, data),
+    }
+}
+
+#[inline(never)]
+fn send_more_than_a_line(outboxes: &mut Outboxes, reader: u32, data: Span<'_>) -> bool {
+    if data.len() <= MOST_INLINE_BYTES {
+        return send_inline(outboxes, reader, data, inline_lines(data.len()));
+    }
+    outboxes.bind_all(&[reader]) && send_through_ring(outboxes, Target { readers: &[reader], group: None }, data)
+}
+
+#[inline(always)]
+fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usize) -> bool {
     let tag = outboxes.tag(reader, Form::Whole(data.len()));
-    let Some(outbox) = outboxes.try_outbox(reader) else { return send_lines(outboxes, readers, data) };
-    if !outbox.has_room(1) {
+    let Some(outbox) = outboxes.try_outbox(reader) else { return send_to_any(outboxes, &[reader], data) };
+    if !outbox.has_room(lines) {
         return false;
     }
-    payload_span(outbox.writer.payload()).slice(0, data.len()).copy_from(data);
-    outbox.writer.publish(tag);
+    write_lines(&mut outbox.writer, tag, data, lines);
     // Asking for room while this message is on its way spares the next one the wait.
-    outbox.has_room(1);
+    outbox.has_room(lines);
     true
 }
 
 #[inline(never)]
-fn send_lines(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool {
+fn send_to_any(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool {
     if readers.is_empty() {
         return true;
     }
     let target = Target { readers, group: outboxes.group_for(readers) };
-    if data.len() > MOST_CHUNK || (target.group.is_none() && !outboxes.bind_all(readers)) {
+    if target.group.is_none() && !outboxes.bind_all(readers) {
         return false;
     }
     if data.len() <= MOST_INLINE_BYTES {
-        return target.post_whole(outboxes, data);
+        target.post_whole(outboxes, data)
+    } else {
+        send_through_ring(outboxes, target, data)
     }
+}
+
+#[inline(always)]
+fn send_through_ring(outboxes: &mut Outboxes, target: Target<'_>, data: Span<'_>) -> bool {
     let node = outboxes.identity.node;
+    if data.len() > MOST_CHUNK {
+        return false;
+    }
     let Some(mut ring) = node.ring_for(outboxes.identity.key, data.len()) else { return false };
     if !target.post_in_ring(outboxes, &mut ring, data.len(), data.into()) {
         return false;
     }
     if let Some(next) = ring.find(data.len(), |receipt| node.is_read(receipt)) {
         let place = node.span(ring.offset(next), data.len());
-        ring.stores(outboxes.identity.rank_of(readers[0])).claim(place);
+        ring.stores(outboxes.identity.rank_of(target.readers[0])).claim(place);
     }
     true
 }
 
 #[inline(always)]
-pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
-    let (peer, len) = (&mut inboxes.peers[writer as usize], sink.into.len());
-    if let (Some(inbox), ..=PAYLOAD_BYTES) = (&mut peer.pair, len) {
-        let expected = Tag::new(Form::Whole(len), inboxes.identity.label).after(peer.multicasts);
-        loop {
-            let tag = inbox.reader.peek();
-            if !inbox.binding.is_current() {
-                break;
-            }
-            if tag == Some(expected) {
-                sink.accept(0, payload_span(inbox.reader.payload()).slice(0, len));
-                inbox.reader.advance();
-                inbox.reader.acknowledge();
-                return Delivery::Done;
-            }
-            if tag.is_some() || inboxes.may_multicast {
-                break;
-            }
-            if polls <= 1 {
-                return Delivery::Absent;
-            }
-            polls -= 1;
-            std::hint::spin_loop();
-        }
+pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, polls: u32) -> Delivery {
+    let len = sink.into.len();
+    if len > PAYLOAD_BYTES {
+        return receive_more_than_a_line(inboxes, writer, sink, polls);
     }
-    receive_lines(inboxes, writer, sink, polls)
+    let take = |reader: &mut Reader<'static, AtomicU64>| {
+        sink.accept(0, payload_span(reader.payload()).slice(0, len));
+        reader.advance();
+        true
+    };
+    receive_from_pair(inboxes, writer, (Form::Whole(len), 1), polls, take)
+        .unwrap_or_else(|| receive_from_any(inboxes, writer, sink, polls))
 }
 
 #[inline(never)]
-fn receive_lines(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
-    let (node, len) = (inboxes.identity.node, sink.into.len());
-    let lines = if len <= MOST_INLINE_BYTES { inline_lines(len) } else { 1 };
+fn receive_more_than_a_line(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, polls: u32) -> Delivery {
+    let node = inboxes.identity.node;
+    receive_from_pair(inboxes, writer, shape(sink), polls, |reader| take(node, reader, sink))
+        .unwrap_or_else(|| receive_from_any(inboxes, writer, sink, polls))
+}
+
+/// The form in which a message that fills the sink comes whole, and its lines.
+#[inline(always)]
+fn shape(sink: SpanSink<'_>) -> (Form, usize) {
+    let len = sink.into.len();
+    if len <= MOST_INLINE_BYTES { (Form::Whole(len), inline_lines(len)) } else { (Form::Ring, 1) }
+}
+
+/// Takes a fragment of the sink's shape that has arrived, unless it is a chunk of another length.
+#[inline(always)]
+fn take(node: &Node, reader: &mut Reader<'static, AtomicU64>, sink: SpanSink<'_>) -> bool {
+    let len = sink.into.len();
+    if len <= MOST_INLINE_BYTES {
+        read_lines(reader, &sink.into(), 0, len);
+        return true;
+    }
+    let [message_len, chunk_len, offset] = reader.posted().map(|word| word as usize);
+    if message_len != len || chunk_len != len {
+        return false;
+    }
+    node.note_length(len);
+    sink.accept(0, node.span(offset, len));
+    reader.advance();
+    true
+}
+
+/// The usual case: the message comes as expected, in the mailbox that the last one came in. None if it may not.
+#[inline(always)]
+fn receive_from_pair(
+    inboxes: &mut Inboxes,
+    writer: u32,
+    (form, lines): (Form, usize),
+    mut polls: u32,
+    take: impl FnOnce(&mut Reader<'static, AtomicU64>) -> bool,
+) -> Option<Delivery> {
+    let peer = &mut inboxes.peers[writer as usize];
+    let (expected, inbox) = (Tag::new(form, inboxes.identity.label).after(peer.multicasts), peer.pair.as_mut()?);
     loop {
-        if let Some(inbox) = &inboxes.peers[writer as usize].pair {
-            // This has the later lines fetched side by side with the first.
-            std::hint::black_box(inbox.reader.has_rest(lines));
+        let (has_rest, tag) = (inbox.reader.has_rest(lines), inbox.reader.peek());
+        if !inbox.binding.is_current() {
+            return None;
         }
+        match tag {
+            Some(tag) if tag != expected => return None,
+            Some(_) if has_rest => break,
+            None if inboxes.may_multicast => return None,
+            _ if polls <= 1 => return Some(Delivery::Absent),
+            _ => polls -= 1,
+        }
+        std::hint::spin_loop();
+    }
+    if !take(&mut inbox.reader) {
+        return Some(Delivery::InPieces);
+    }
+    inbox.reader.acknowledge();
+    Some(Delivery::Done)
+}
+
+#[inline(never)]
+fn receive_from_any(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
+    let (node, (form, lines)) = (inboxes.identity.node, shape(sink));
+    loop {
         if let Some((via, tag)) = inboxes.look(writer) {
-            if via == Via::Spare || tag.label() != inboxes.identity.label {
+            if via == Via::Spare || tag.form() != form || tag.label() != inboxes.identity.label {
                 return Delivery::InPieces;
             }
             let reader = inboxes.reader(writer, via);
-            let is_taken = match tag.form() {
-                Form::Whole(found) if found == len => {
-                    let has_all = reader.has_rest(lines);
-                    if has_all {
-                        read_lines(reader, &sink.into(), 0, len);
-                    }
-                    has_all
+            if reader.has_rest(lines) {
+                if !take(node, reader, sink) {
+                    return Delivery::InPieces;
                 }
-                Form::Ring if reader.posted()[..2] == [len as u64; 2] => {
-                    node.note_length(len);
-                    sink.accept(0, node.span(reader.posted()[2] as usize, len));
-                    reader.advance();
-                    true
-                }
-                _ => return Delivery::InPieces,
-            };
-            if is_taken {
                 inboxes.end_fragment(writer, via);
                 return Delivery::Done;
             }

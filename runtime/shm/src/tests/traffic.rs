@@ -197,16 +197,16 @@ fn play(job: &Job, seed: u64, prepare: impl Fn(&[Node])) {
 
 #[test]
 fn messages_of_every_length_layout_and_route_arrive_whole_and_in_order() {
-    for seed in 0..4 {
-        play(&Job { ranks: 2, communicators: 2, messages: 150, longest: 700_000 }, seed, |_| {});
+    for seed in 0..3 {
+        play(&Job { ranks: 2, communicators: 2, messages: 100, longest: 3_000_000 }, seed, |_| {});
         play(&Job { ranks: 7, communicators: 2, messages: 150, longest: 150_000 }, seed, |_| {});
     }
 }
 
 #[test]
 fn messages_arrive_when_the_system_refuses_single_copies_one_way_or_both() {
-    for seed in 0..6 {
-        let job = Job { ranks: 3, communicators: 12, messages: 15, longest: 400_000 };
+    for seed in 0..3 {
+        let job = Job { ranks: 3, communicators: 12, messages: 10, longest: 2_000_000 };
         play(&job, seed, |nodes| nodes[..1 + seed as usize % 3].iter().for_each(Node::forbid_copies));
     }
 }
