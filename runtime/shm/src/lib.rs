@@ -7,6 +7,7 @@
 //! | send and receive a communicator's messages | [`Channel`] |
 //! | agree on a plan without waiting, or see what a peer has called | [`Board`] |
 //! | name the bytes of a message | [`Span`], [`Data`] and [`Scratch`] |
+//! | describe a derived datatype | [`TypeMap`] and [`TypeLayout`] |
 //! | reduce | [`Kernel`] |
 //!
 //! ```
@@ -29,6 +30,7 @@ mod data;
 mod doorbell;
 mod geometry;
 mod kernel;
+mod layout;
 mod mailbox;
 mod node;
 mod remote;
@@ -55,6 +57,7 @@ pub use colltune_platform::{Invitation, spawn_without_signals};
 pub use data::{Data, Layout};
 pub use doorbell::Doorbell;
 pub use kernel::{Element, InstructionSet, Kernel, Operator};
+pub use layout::{MapSequence, TypeLayout, TypeMap};
 pub use node::Node;
 pub use scratch::Scratch;
 pub use segment::Segment;

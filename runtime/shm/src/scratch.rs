@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// From here on, memory comes straight from the system. The C library's allocator might keep it once it is freed.
-const LEAST_MAPPED: usize = 128 << 10;
+const LEAST_MAPPED: usize = 1 << 20;
 
 /// Reusable, cache-line-aligned memory that starts as zeros.
 #[derive(Default)]

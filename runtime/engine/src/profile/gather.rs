@@ -132,6 +132,7 @@ impl Part {
             first_rank: key.one.map(|(_, first_rank)| first_rank),
             ranks: key.ranks,
             shape: key.shape,
+            untunable: None,
             calls: ledger.into_calls(),
         };
         let history = |(function, (family, stretches)): (String, (Family, Vec<Stretch>))| History {
@@ -152,6 +153,7 @@ impl Part {
             unattached,
             traffic: self.traffic,
             ranks: self.ranks,
+            coverage: Vec::new(),
         }
     }
 }
@@ -178,6 +180,7 @@ impl Ledger {
         for ((function, _), (row, waiting_ns)) in &mut self.rows {
             let (samples, Tally { calls, ns, .. }) = (std::mem::take(&mut row.samples), row.tally);
             let kind = function.parse::<Collective>().ok().map(|collective| collective.kind);
+            let kind = kind.filter(|kind| !kind.is_neighborhood() && *kind != colltune_tunefmt::Kind::Alltoallw);
             let transfer_ns =
                 kind.zip(key.shape).and_then(|(kind, shape)| samples.transfer_ns(kind, key.ranks, shape.nodes == 1));
             *waiting_ns = transfer_ns.map(|transfer_ns| ns.saturating_sub((transfer_ns * calls as f64) as u64));

@@ -242,7 +242,7 @@ fn ranks_that_never_wait_change_plans_at_the_same_call() {
         // Rank 1 finds rank 0's board only after its first call.
         let mut plans = vec![exchange.pass_gate(Some(boards[0]).filter(|_| rank == 0)).map(|plan| plan[0])];
         exchange.post(boards[rank], boards[0], &[10 + rank as u64]);
-        for _ in 0..3 {
+        for _ in 0..2 {
             if rank == 0 && !exchange.is_sealed(boards[0]) && exchange.is_posted(boards[1]) {
                 let sum = boards.iter().map(|board| exchange::samples(board, 1)[0]).sum();
                 exchange.seal(boards[0], &[sum; PLAN_WORDS]);

@@ -3,10 +3,11 @@
 //! Each communicator has a script of messages, and each rank plays its part in that order. That ends even if every send
 //! waits for its readers, so any lasting stall is the channel's fault.
 
-use super::fixtures::{Buffer, Random, UNTOUCHED, contents, nodes, sum_of_bytes};
-use crate::{Channel, Delivery, Incoming, Node, Outgoing, Progress, Route, Sink, SpanSink};
+use super::fixtures::{Buffer, Random, UNTOUCHED, channels, contents, nodes, sum_of_bytes};
+use crate::{Channel, Delivery, Incoming, Node, Outgoing, Progress, Route, Sink, Span, SpanSink};
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone)]
 struct Message {
@@ -231,11 +232,11 @@ fn communicators_that_stall_with_unread_messages_starve_no_other() {
         let (mut players, mut random) = (job.players(nodes, seed), Random(seed));
         let (stalled, busy) = players.split_at_mut(90 * job.ranks);
         // Rank 0 leaves a message in each of its mailboxes, and data in each of its rings.
-        let mut clogs: Vec<_> = (1000..1100).map(|key| super::fixtures::channels(nodes, key).swap_remove(0)).collect();
+        let mut clogs: Vec<_> = (1000..1100).map(|key| channels(nodes, key).swap_remove(0)).collect();
         for (index, clog) in clogs.iter_mut().enumerate() {
             let mut bytes = contents(0, if index < 4 { 1000 } else { 8 });
             for readers in [&[1, 2, 3, 4, 5, 6][..], &[1, 2, 3], &[4, 5, 6]] {
-                clog.send_whole(readers, crate::Span::of_bytes(&mut bytes));
+                clog.send_whole(readers, Span::of_bytes(&mut bytes));
             }
         }
         // Other communicators wait for rank 0 all the while, and take their turns at asking.
@@ -247,6 +248,8 @@ fn communicators_that_stall_with_unread_messages_starve_no_other() {
             rounds += 1;
             assert!(rounds < 50_000, "seed {seed} is stuck");
         }
+        let (spare, _) = nodes[0].pair_mailbox(0, 1, nodes[0].geometry.mailboxes);
+        assert!(spare.acknowledged().load(Relaxed) > 0, "the spare mailbox was not needed");
     }
 }
 
