@@ -1,34 +1,55 @@
-//! What runs inside an MPI program: settings, each communicator's state, the choice of presets, and progress.
+//! Chooses a preset for each of a program's collectives, runs it, and times it.
+//!
+//! Start at [`calls::blocking`], which follows one call from its communicator to its result. `docs/architecture.md` has a
+//! picture and a glossary. The modules depend one way, from the top of this table down:
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | [`hosted`] | The engine inside a real MPI program: start-up, files, requests, constructors, helper threads, profiles |
+//! | [`calls`] | Blocking, non-blocking and persistent collectives |
+//! | `registry`, `slot`, `communicator` | From a handle to a communicator's state |
+//! | `tuning` | Cells: which preset a call runs, and how the ranks agree on plans |
+//! | `peers`, `lineage`, `call_log` | A communicator's ranks, what it inherits, and what each rank has called |
+//! | `stream`, `waiter` | Runs a communicator's calls in order, and waits |
+//! | `execute` | Turns schedules into programs, and steps through them |
+//! | `job`, `agenda`, `tags`, `group`, `key`, `machine`, `settings` | What a rank's communicators share |
+//!
+//! Only `hosted` knows that there is a real MPI. The rest reaches the world through [`colltune_host::Outside`] and
+//! [`colltune_host::Invocation`], and has no global state, so the tests run hundreds of ranks of it in one process.
 //!
 //! Whatever decides a call's preset is the same on all of its ranks. State that breaks this rule says so.
 
+mod agenda;
+mod call_log;
 pub mod calls;
-mod comm;
+mod communicator;
 mod execute;
+mod group;
+pub mod hosted;
 mod job;
+mod key;
+mod lineage;
+mod locks;
+mod machine;
 mod notice;
-pub mod profile;
-mod progress;
+mod peers;
+mod registry;
+mod results;
 mod settings;
+mod slot;
+mod stream;
+mod tags;
 mod tuning;
+mod waiter;
 
-pub use job::{Job, before_finalize, initialise, thread_level_shown};
-
-use spin::mutex::{SpinMutex, SpinMutexGuard};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic ends the job, so a poisoned lock is never seen.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For locks that are almost never contended. The holder may share this thread's core, so it gets the core.
-#[inline(always)]
-fn seize<T>(mutex: &SpinMutex<T>) -> SpinMutexGuard<'_, T> {
-    loop {
-        match mutex.try_lock() {
-            Some(guard) => return guard,
-            None => std::thread::yield_now(),
-        }
-    }
-}
+pub use agenda::Reach;
+pub use job::Job;
+pub use key::Key;
+pub use lineage::{Lineage, TopologyFacts};
+pub use machine::Machine;
+pub use registry::Registry;
+pub use settings::{Settings, Variables};
+pub use slot::Slot;
+pub use stream::Task;
+pub use tuning::Stopwatch;
+pub use waiter::Waiter;

@@ -1,5 +1,6 @@
 //! The library's only output: single lines on standard error.
 
+use crate::locks::lock;
 use std::io::Write;
 use std::sync::Mutex;
 
@@ -13,7 +14,7 @@ pub fn print(text: &str) {
 
 /// Tells of a problem once, and keeps it for the run's summary.
 pub fn warn(text: String) {
-    let mut notices = crate::lock(&NOTICES);
+    let mut notices = lock(&NOTICES);
     if !notices.contains(&text) {
         print(&text);
         notices.push(text);
@@ -21,5 +22,5 @@ pub fn warn(text: String) {
 }
 
 pub fn all() -> Vec<String> {
-    crate::lock(&NOTICES).clone()
+    lock(&NOTICES).clone()
 }

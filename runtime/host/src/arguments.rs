@@ -1,12 +1,13 @@
 //! A collective's arguments as the application passed them.
 
-use crate::{Comm, Host};
+use crate::host::Host;
+use crate::outside::Comm;
 use colltune_tunefmt::Kind;
 
 /// `MPI_Alltoallv_init` has the most arguments.
 pub const MOST_WORDS: usize = 11;
 
-/// What an argument is. `Count` and `Type` describe both buffers.
+/// What an argument is. `Count` and `Type` describe both buffers. In the `w` forms, a type is an array of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     SendBuffer,
@@ -80,6 +81,7 @@ pub(crate) struct Side {
     pub count: i64,
     pub counts: usize,
     pub displacements: usize,
+    pub datatypes: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -94,65 +96,109 @@ pub struct Arguments {
     pub(crate) comm: Comm,
 }
 
+/// The position of the argument with either role, in a call of this kind.
+#[inline(always)]
+fn place(kind: Kind, wanted: Role, or: Role) -> Option<usize> {
+    let places = const { &places() };
+    let place = places[kind as usize][wanted as usize].min(places[kind as usize][or as usize]);
+    if place == ABSENT { None } else { Some(place as usize) }
+}
+
+#[inline(always)]
+fn word(kind: Kind, words: &[usize], wanted: Role, or: Role) -> usize {
+    match place(kind, wanted, or) {
+        Some(place) => words[place],
+        None => 0,
+    }
+}
+
+#[inline(always)]
+fn side(host: &Host, kind: Kind, is_wide: bool, words: &[usize], roles: [Role; 5]) -> Side {
+    let [buffer, count, counts, displacements, datatype] = roles;
+    let (datatype, has_types) =
+        (word(kind, words, datatype, Role::Type), matches!(kind, Kind::Alltoallw | Kind::NeighborAlltoallw));
+    let count = word(kind, words, count, Role::Count);
+    Side {
+        address: word(kind, words, buffer, buffer),
+        datatype: if has_types { 0 } else { host.handle(datatype) },
+        count: if is_wide { count as i64 } else { (count as i32).into() },
+        counts: word(kind, words, counts, counts),
+        displacements: word(kind, words, displacements, displacements),
+        datatypes: if has_types { datatype } else { 0 },
+    }
+}
+
 impl Arguments {
+    /// For a constant kind, all but the reading of the words folds away.
+    ///
     /// # Safety
-    /// The words are the arguments of a call of this kind, and are used only as long as MPI may use them.
+    /// The words are the arguments of a call of this kind. They, and any buffers that are loaded from them, are used
+    /// only as long as MPI may use them.
     #[inline(always)]
     pub unsafe fn new(host: &Host, kind: Kind, is_wide: bool, words: &[usize]) -> Self {
-        // Closures here would stay out of line, and then nothing would fold away for a constant kind.
-        #[inline(always)]
-        fn word(kind: Kind, words: &[usize], wanted: Role, or: Role) -> usize {
-            let places = const { &places() };
-            let place = places[kind as usize][wanted as usize].min(places[kind as usize][or as usize]);
-            if place == ABSENT { 0 } else { words[place as usize] }
-        }
-        #[inline(always)]
-        fn side(host: &Host, kind: Kind, is_wide: bool, words: &[usize], roles: [Role; 5]) -> Side {
-            let [buffer, count, counts, displacements, datatype] = roles;
-            let count = word(kind, words, count, Count);
-            Side {
-                address: word(kind, words, buffer, buffer),
-                datatype: host.handle(word(kind, words, datatype, Type)),
-                count: if is_wide { count as i64 } else { (count as i32).into() },
-                counts: word(kind, words, counts, counts),
-                displacements: word(kind, words, displacements, displacements),
-            }
-        }
         use Role::*;
+        let send = [SendBuffer, SendCount, SendCounts, SendDisplacements, SendType];
+        let receive = [ReceiveBuffer, ReceiveCount, ReceiveCounts, ReceiveDisplacements, ReceiveType];
         Self {
             kind,
             is_wide,
-            send: side(host, kind, is_wide, words, [SendBuffer, SendCount, SendCounts, SendDisplacements, SendType]),
-            receive: side(
-                host,
-                kind,
-                is_wide,
-                words,
-                [ReceiveBuffer, ReceiveCount, ReceiveCounts, ReceiveDisplacements, ReceiveType],
-            ),
+            send: side(host, kind, is_wide, words, send),
+            receive: side(host, kind, is_wide, words, receive),
             op: host.handle(word(kind, words, Op, Op)),
             root: word(kind, words, Root, Root) as i32,
-            comm: crate::Comm(host.handle(word(kind, words, Comm, Comm))),
+            comm: crate::outside::Comm(host.handle(word(kind, words, Comm, Comm))),
         }
     }
 
-    #[inline]
-    pub fn kind(&self) -> Kind {
-        self.kind
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn comm(&self) -> Comm {
         self.comm
     }
 
     /// # Safety
     /// `array` is a significant array of counts or displacements with more than `index` entries.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn entry(&self, array: usize, index: usize) -> i64 {
         // SAFETY: the caller's promise.
         unsafe {
             if self.is_wide { *(array as *const i64).add(index) } else { (*(array as *const i32).add(index)).into() }
         }
+    }
+
+    /// # Safety
+    /// As for [`Arguments::entry`], for the side's displacements.
+    #[inline(always)]
+    pub(crate) unsafe fn displacement(&self, side: &Side, index: usize) -> i64 {
+        // SAFETY: the caller's promise. This one function takes `MPI_Aint`s even in its plain form.
+        unsafe {
+            match self.kind {
+                Kind::NeighborAlltoallw => *(side.displacements as *const i64).add(index),
+                _ => self.entry(side.displacements, index),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The side is significant, and has more than `index` blocks.
+    #[inline(always)]
+    pub(crate) unsafe fn datatype(&self, host: &Host, side: &Side, index: usize) -> usize {
+        match side.datatypes {
+            0 => side.datatype,
+            // SAFETY: the caller's promise.
+            array => unsafe { host.read_handle(array + index * host.constants.handle_bytes) },
+        }
+    }
+
+    /// Whether this rank passed `MPI_IN_PLACE` where that means something.
+    #[inline(always)]
+    pub(crate) fn is_in_place(&self, host: &Host, rank: u32) -> bool {
+        let marked = match self.kind {
+            Kind::Barrier | Kind::Bcast => return false,
+            Kind::Scatter | Kind::Scatterv => &self.receive,
+            _ => &self.send,
+        };
+        marked.address == host.constants.in_place
+            && !self.kind.is_neighborhood()
+            && (!self.kind.has_root() || self.root as u32 == rank)
     }
 }

@@ -1,31 +1,23 @@
 //! Communicators, and the host's collectives and messages as colltune uses them to agree with itself.
 
+use crate::abi::Abi;
+use crate::environment;
 use crate::functions::{call, must};
-use crate::{Host, environment};
-use std::ffi::CStr;
+use crate::host::Host;
+use crate::in_call::InCall;
+use crate::outside::Comm;
+use std::ffi::{CStr, CString};
+use std::ops::Range;
 
-/// A communicator's handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Comm(pub(crate) usize);
+/// An info object's handle.
+#[derive(Clone, Copy)]
+pub struct Info(usize);
 
-impl Comm {
+impl Info {
     /// # Safety
-    /// The word is a communicator handle of this host, or the null one.
-    #[inline]
-    pub unsafe fn from_word(host: &Host, word: usize) -> Self {
-        Self(host.handle(word))
-    }
-
-    /// # Safety
-    /// `address` holds such a handle.
-    pub unsafe fn read(host: &Host, address: usize) -> Self {
-        // SAFETY: the caller's promise.
-        Self(unsafe { host.read_handle(address) })
-    }
-
-    #[inline]
-    pub fn word(self) -> usize {
-        self.0
+    /// The word is an info handle that the host has just accepted, or the null one.
+    pub unsafe fn from_word(word: usize) -> Self {
+        Self(word)
     }
 }
 
@@ -36,8 +28,12 @@ pub enum Combine {
     Sum,
 }
 
-/// Above every tag that a communicator's slot gives, and within the least `MPI_TAG_UB`.
+/// The most that one host call carries, well within an `int`.
+pub(crate) const MOST_BYTES: usize = 1 << 30;
+/// The tags of the private communicator that this crate uses for itself. They are within the least `MPI_TAG_UB`.
+pub const RESERVED_TAGS: Range<i32> = 32760..32768;
 const BOOKKEEPING_TAG: i32 = 32767;
+pub(crate) const NEVER_SENT_TAG: i32 = 32766;
 
 impl Host {
     pub fn world(&self) -> Comm {
@@ -45,29 +41,24 @@ impl Host {
     }
 
     /// # Safety
-    /// `address` holds a handle.
+    /// The word is a communicator handle of this host, or the null one.
     #[inline]
-    pub unsafe fn read_handle(&self, address: usize) -> usize {
+    pub unsafe fn comm(&self, word: usize) -> Comm {
+        Comm(self.handle(word))
+    }
+
+    /// # Safety
+    /// `address` holds such a handle.
+    #[inline]
+    pub unsafe fn read_comm(&self, address: usize) -> Comm {
         // SAFETY: the caller's promise.
-        unsafe {
-            if self.constants.handle_bytes == 4 {
-                *(address as *const u32) as usize
-            } else {
-                *(address as *const usize)
-            }
-        }
+        Comm(unsafe { self.read_handle(address) })
     }
 
     /// False for the null handle and, where that shows, for one that is no communicator's.
     #[inline]
     pub fn is_comm(&self, comm: Comm) -> bool {
         self.is_object(comm.0, self.constants.comm_null)
-    }
-
-    /// MPICH keeps an object's kind in bits 26 to 29 of its handle.
-    #[inline]
-    pub(crate) fn is_object(&self, handle: usize, null: usize) -> bool {
-        handle != null && handle != 0 && (self.abi != crate::Abi::Mpich || (handle ^ null) >> 26 & 0xF == 0)
     }
 
     fn ask(&self, function: usize, comm: Comm) -> u32 {
@@ -125,7 +116,7 @@ impl Host {
         Comm(comm)
     }
 
-    /// For a communicator from [`Host::duplicate_world`].
+    /// For a communicator that colltune has made.
     pub fn free_comm(&self, Comm(mut comm): Comm) {
         // SAFETY: the handle is ours.
         unsafe { must!(self, Comm_free, &raw mut comm) };
@@ -153,7 +144,8 @@ impl Host {
         self.all_equal(comm, space.unwrap_or(0)) && space.is_some()
     }
 
-    /// Each member's rank in the world, or None if some member belongs to another job. This is a local call.
+    /// Each member's rank in the world, or None if some member belongs to another job. This is a local call, but
+    /// Open MPI searches the whole world for each member.
     pub fn world_ranks(&self, comm: Comm) -> Option<Vec<u32>> {
         let ranks: Vec<u32> = (0..self.size(comm)).collect();
         if comm == self.world() {
@@ -168,7 +160,7 @@ impl Host {
             must!(self, Group_free, &raw mut group);
             must!(self, Group_free, &raw mut world);
         }
-        translated.iter().all(|&rank| rank as i32 >= 0).then_some(translated)
+        if translated.iter().all(|&rank| rank as i32 >= 0) { Some(translated) } else { None }
     }
 
     pub fn barrier(&self, comm: Comm) {
@@ -176,7 +168,7 @@ impl Host {
         unsafe { must!(self, Barrier, comm.0) };
     }
 
-    pub(crate) fn op(&self, combine: Combine) -> usize {
+    fn op(&self, combine: Combine) -> usize {
         match combine {
             Combine::Max => self.constants.max,
             Combine::Min => self.constants.min,
@@ -222,14 +214,14 @@ impl Host {
         let mut len = [bytes.len() as u64];
         self.broadcast(comm, &mut len);
         bytes.resize(len[0] as usize, 0);
-        for piece in bytes.chunks_mut(crate::transfer::MOST_BYTES) {
+        for piece in bytes.chunks_mut(MOST_BYTES) {
             // SAFETY: the count is the piece's.
             unsafe { must!(self, Bcast, piece.as_mut_ptr(), piece.len(), self.constants.byte, 0, comm.0) };
         }
     }
 
     pub fn send_bytes(&self, comm: Comm, to: u32, bytes: &[u8]) {
-        for piece in std::iter::once(&bytes.len().to_le_bytes()[..]).chain(bytes.chunks(crate::transfer::MOST_BYTES)) {
+        for piece in std::iter::once(&bytes.len().to_le_bytes()[..]).chain(bytes.chunks(MOST_BYTES)) {
             // SAFETY: the count is the piece's.
             unsafe { must!(self, Send, piece.as_ptr(), piece.len(), self.constants.byte, to, BOOKKEEPING_TAG, comm.0) };
         }
@@ -244,17 +236,64 @@ impl Host {
         let mut len = [0; 8];
         receive(&mut len);
         let mut bytes = vec![0; usize::from_le_bytes(len)];
-        bytes.chunks_mut(crate::transfer::MOST_BYTES).for_each(receive);
+        bytes.chunks_mut(MOST_BYTES).for_each(receive);
         bytes
     }
 
-    /// Lets the host move its pending traffic, by probing for a message that is never sent.
-    pub fn drive_progress(&self, private: Comm) {
-        let (constants, mut found) = (&self.constants, 0i32);
-        let unused_tag = BOOKKEEPING_TAG - 1;
-        // SAFETY: it takes a place for an `int`.
+    /// Runs `callback` inside `MPI_Finalize` while MPI still works, after all such callbacks that are registered later
+    /// (MPI-4.1, 11.2.4).
+    pub fn at_finalize(&self, callback: fn(InCall)) {
+        unsafe extern "C" fn never_copy(_: usize, _: i32, _: usize, _: usize, _: usize, copied: *mut i32) -> i32 {
+            // SAFETY: the host passes a place for the flag.
+            unsafe { *copied = 0 };
+            0
+        }
+        #[allow(improper_ctypes_definitions, reason = "the host only hands the pointer back")]
+        extern "C" fn on_delete(_comm: usize, _key: i32, _value: usize, callback: fn(InCall)) -> i32 {
+            // SAFETY: the host calls this from the application's `MPI_Finalize`.
+            callback(unsafe { InCall::new() });
+            0
+        }
+        let mut key = 0i32;
+        // SAFETY: the callbacks have the standard's signatures, and the extra state is what `on_delete` expects.
         unsafe {
-            must!(self, Iprobe, constants.any_source, unused_tag, private.0, &raw mut found, constants.status_ignore)
-        };
+            must!(self, Comm_create_keyval, never_copy as *const (), on_delete as *const (), &raw mut key, callback);
+            must!(self, Comm_set_attr, self.constants.comm_self, key, 0);
+        }
     }
+
+    /// The value of a key, cut short at 63 bytes.
+    pub fn info_value(&self, Info(info): Info, key: &str) -> Option<String> {
+        let (info, key, mut value, mut found) = (self.handle(info), CString::new(key).ok()?, [0u8; 64], 0i32);
+        if info == self.constants.info_null {
+            return None;
+        }
+        // SAFETY: the key is a C string, and the value has room for this length and a terminator.
+        unsafe {
+            call!(self.functions.Info_get, info, key.as_ptr(), value.len() - 1, value.as_mut_ptr(), &raw mut found)
+        };
+        let value = CStr::from_bytes_until_nul(&value).ok().filter(|_| found != 0)?;
+        Some(value.to_string_lossy().into())
+    }
+
+    /// Calls the communicator's error handler as for a message that was too long, and gives the return code.
+    pub fn report_truncation(&self, comm: Comm) -> i32 {
+        let code = self.error_codes().truncate;
+        // SAFETY: it takes no pointers.
+        unsafe { call!(self.functions.Comm_call_errhandler, comm.0, code) };
+        code
+    }
+
+    pub(crate) fn error_codes(&self) -> ErrorCodes {
+        match self.abi {
+            Abi::OpenMpi => ErrorCodes { truncate: 15, in_status: 18 },
+            Abi::Standard => ErrorCodes { truncate: 15, in_status: 19 },
+            _ => ErrorCodes { truncate: 14, in_status: 17 },
+        }
+    }
+}
+
+pub(crate) struct ErrorCodes {
+    pub truncate: i32,
+    pub in_status: i32,
 }

@@ -1,8 +1,9 @@
 //! A call of one of the twelve functions that wait for, test or look at requests.
 
 use crate::functions::call;
+use crate::host::Host;
 use crate::library::Entry;
-use crate::{Host, RequestArray, Status};
+use crate::request::{Request, RequestArray, Status};
 use std::cell::Cell;
 
 /// How many of its requests a call reports.
@@ -40,6 +41,13 @@ pub struct Completion<'a> {
     own_flag: Cell<i32>,
     indices: &'a [Cell<i32>],
     statuses: usize,
+}
+
+/// A request of the host's that has ended before the rest of its `MPI_Waitall`.
+pub struct EarlyEnding {
+    pub index: usize,
+    code: i32,
+    status: [u64; 8],
 }
 
 impl<'a> Completion<'a> {
@@ -94,18 +102,67 @@ impl<'a> Completion<'a> {
         self.call_host(self.manner, self.requests)
     }
 
-    /// The host's call in another manner, with the requests at `hidden` replaced by null ones.
-    pub fn forward_without(&self, manner: Manner, hidden: impl Iterator<Item = usize>) -> i32 {
-        let (len, null) = (self.requests.len(), self.host.null_request());
-        let mut room = vec![0usize; len];
-        // SAFETY: a word has room for any handle, and `room` outlives the array.
-        let shown = unsafe { RequestArray::new(self.host, room.as_mut_ptr() as usize, len as i32) };
-        (0..len).for_each(|index| shown.set(index, self.requests.get(index)));
-        hidden.for_each(|index| shown.set(index, null));
-        let active: Vec<usize> = (0..len).filter(|&index| shown.get(index) != null).collect();
+    /// The host's call in another manner.
+    #[inline]
+    pub fn forward_as(&self, manner: Manner) -> i32 {
+        self.call_host(manner, self.requests)
+    }
+
+    /// The host's call in another manner, with the requests at `hidden` replaced: the first by `stand_in` if there is
+    /// one, and the rest by null requests.
+    pub fn forward_without(&self, manner: Manner, hidden: &[(usize, Request)], stand_in: Option<Request>) -> i32 {
+        let mut room = Vec::new();
+        let mut shown = self.requests;
+        // A peek takes its array as constant.
+        if self.manner == Manner::Peek {
+            room.resize(self.requests.len(), 0usize);
+            // SAFETY: a word has room for any handle, and `room` outlives the array.
+            shown = unsafe { RequestArray::new(self.host, room.as_mut_ptr() as usize, room.len() as i32) };
+            for index in 0..shown.len() {
+                shown.set(index, self.requests.get(index));
+            }
+        }
+        for (nth, &(index, _)) in hidden.iter().enumerate() {
+            shown.set(index, stand_in.filter(|_| nth == 0).unwrap_or(self.host.null_request()));
+        }
         let code = self.call_host(manner, shown);
-        active.into_iter().filter(|&index| shown.get(index) == null).for_each(|index| self.requests.set(index, null));
+        for &(index, request) in hidden {
+            shown.set(index, request);
+        }
         code
+    }
+
+    /// Tests one of the host's requests by itself, ahead of the `MPI_Waitall` that it is part of.
+    pub fn test_early(&self, index: usize) -> Option<EarlyEnding> {
+        let (mut is_complete, mut status) = (0i32, [0u64; 8]);
+        let place = self.requests.place(index);
+        // SAFETY: the place holds a request, and `status` has room for any ABI's status.
+        let code = unsafe { call!(self.host.functions.Test, place, &raw mut is_complete, status.as_mut_ptr()) };
+        if is_complete == 0 && code == 0 { None } else { Some(EarlyEnding { index, code, status }) }
+    }
+
+    /// Adds the requests that ended early to the outcome of an `MPI_Waitall` that returned `code`, and gives the new code.
+    pub fn add_early_endings(&self, endings: &[EarlyEnding], code: i32) -> i32 {
+        if endings.is_empty() {
+            return code;
+        }
+        let constants = &self.host.constants;
+        let has_failed = endings.iter().any(|ending| ending.code != 0);
+        if self.status(0) != constants.status_ignore {
+            let error_of = |index: usize| (self.status(index) + constants.error_offset) as *mut i32;
+            // SAFETY: the application's statuses have room for each request.
+            unsafe {
+                for index in (0..self.requests.len()).filter(|_| has_failed && code == 0) {
+                    *error_of(index) = 0;
+                }
+                for ending in endings {
+                    let place = self.status(ending.index) as *mut u8;
+                    place.copy_from_nonoverlapping(ending.status.as_ptr().cast(), constants.status_bytes);
+                    *error_of(ending.index) = ending.code;
+                }
+            }
+        }
+        if has_failed && code == 0 { self.host.error_codes().in_status } else { code }
     }
 
     fn call_host(&self, manner: Manner, requests: RequestArray<'_>) -> i32 {
@@ -144,7 +201,9 @@ impl<'a> Completion<'a> {
             }
             active += 1;
             if flag != 0 {
-                self.indices.get(complete).inspect(|place| place.set(index as i32));
+                if let Some(place) = self.indices.get(complete) {
+                    place.set(index as i32);
+                }
                 complete += 1;
                 if self.arity == Arity::Any {
                     break;
@@ -169,6 +228,11 @@ impl<'a> Completion<'a> {
         unsafe { Status::from_word(self.status(index)) }.set_empty(self.host);
     }
 
+    /// After a test that found nothing, for a wait that goes on: it has no flag of the application's to set.
+    pub fn expect_a_report(&self) {
+        self.own_flag.set(1);
+    }
+
     pub fn report_nothing(&self) {
         self.outcome().set(0);
         if self.arity == Arity::Any {
@@ -181,7 +245,9 @@ impl<'a> Completion<'a> {
     pub fn report(&self, index: usize) {
         let position = if self.arity == Arity::Some { self.outcome().get().max(0) as usize } else { 0 };
         self.outcome().set(position as i32 + 1);
-        self.indices.get(position).inspect(|place| place.set(index as i32));
+        if let Some(place) = self.indices.get(position) {
+            place.set(index as i32);
+        }
         self.empty_status(position);
     }
 

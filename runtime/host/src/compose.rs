@@ -1,28 +1,24 @@
 //! Collectives made of the host's other collectives, which keeps any offload that it has for those. Buffers are dense
 //! and below 2 GiB.
 
+use crate::buffers::SpareMemory;
 use crate::functions::must;
-use crate::{Comm, Host, Reduction};
-use colltune_shm::{Scratch, Span};
+use crate::host::Host;
+use crate::outside::Comm;
+use crate::reduction::Reduction;
+use colltune_shm::Span;
 
 impl Host {
     /// `input` may be `output`.
-    pub fn allreduce_by_reduce_scatter(
-        &self,
-        comm: Comm,
-        reduction: &Reduction,
-        input: Span<'_>,
-        output: Span<'_>,
-        scratch: &mut Scratch,
-    ) {
+    pub fn allreduce_by_reduce_scatter(&self, comm: Comm, reduction: &Reduction, input: Span<'_>, output: Span<'_>) {
         assert!(
             input.len() == output.len() && i32::try_from(input.len()).is_ok() && reduction.is_right_on_every_host()
         );
         let (ranks, unit) = (self.size(comm) as usize, reduction.unit() as usize);
-        let (datatype, op, count) = (reduction.layout.handle, reduction.op, input.len() / unit);
+        let (datatype, op, count) = (reduction.datatype, reduction.op, input.len() / unit);
         let (share, rest) = (count / ranks, count % ranks);
-        scratch.reserve(share.max(rest) * unit);
-        let (partial, tail) = (scratch.span(), share * ranks * unit);
+        let mut scratch = SpareMemory::default();
+        let (partial, tail) = (scratch.reserve(share.max(rest) * unit), share * ranks * unit);
         // SAFETY: the buffers hold `share` elements for each rank and `rest` after them, and `partial` holds either.
         unsafe {
             if share > 0 {
@@ -38,13 +34,13 @@ impl Host {
         }
     }
 
-    pub fn broadcast_by_scatter(&self, comm: Comm, root: u32, data: Span<'_>, scratch: &mut Scratch) {
+    pub fn broadcast_by_scatter(&self, comm: Comm, root: u32, data: Span<'_>) {
         assert!(i32::try_from(data.len()).is_ok());
         let (ranks, rank, byte) = (self.size(comm) as usize, self.rank(comm), self.constants.byte);
         let (share, rest) = (data.len() / ranks, data.len() % ranks);
         // The root's buffer may be read-only, so it gathers elsewhere.
-        scratch.reserve(if rank == root { data.len() } else { 0 });
-        let gathered = if rank == root { scratch.span() } else { data }.address();
+        let mut scratch = SpareMemory::default();
+        let gathered = if rank == root { scratch.reserve(data.len()) } else { data }.address();
         // SAFETY: both buffers hold `share` bytes for each rank and `rest` after them.
         unsafe {
             if share > 0 {

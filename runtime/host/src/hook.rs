@@ -114,13 +114,6 @@ impl Hook {
         }
     }
 
-    /// Arms the hook for good.
-    pub fn install(self, advance: fn() -> bool) -> bool {
-        static ENDLESS: OnceLock<fn() -> bool> = OnceLock::new();
-        ENDLESS.get_or_init(|| advance);
-        self.arm(|| ENDLESS.get().map(|advance| advance()))
-    }
-
     /// Call this before the host's `MPI_Finalize`, with no lock held: it may run the application's callbacks.
     ///
     /// MPICH begins by waiting for its tasks to end, and runs none later, so those callbacks are run ahead of it.

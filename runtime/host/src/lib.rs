@@ -1,4 +1,8 @@
-//! The host MPI, found at run time, behind one safe interface.
+//! The host MPI, found at run time, and the interface through which the engine reaches it.
+//!
+//! Start at the two traits: [`Outside`] is what the engine needs of the world, and [`Invocation`] is one call of a
+//! collective. [`Link`] implements the first on the real [`Host`]. [`Arguments`] does most of the second: it reads a
+//! call's size, and describes its memory to the [`Buffers`] that a program runs on.
 //!
 //! Every argument of every MPI function used here is an integer or a pointer, so all travel as machine words. That is
 //! what lets one build serve three ABIs.
@@ -6,8 +10,8 @@
 
 pub mod abi;
 mod arguments;
-mod attribute;
-mod buffer;
+mod buffers;
+mod bytes_type;
 mod capabilities;
 mod comm;
 mod completion;
@@ -17,81 +21,43 @@ pub mod driver;
 pub mod environment;
 mod functions;
 mod hook;
+mod host;
+mod in_call;
+mod invocation;
 pub mod library;
+mod link;
+mod loading;
 mod narrow;
-mod operands;
-mod pattern;
+mod note;
+mod outside;
+mod predefined;
 pub mod profiling;
 mod reduction;
 mod request;
+mod roll_call;
 pub mod self_attributes;
-mod transfer;
+mod sizes;
+mod topology;
 mod typemap;
 mod window;
 
+pub use abi::Abi;
 pub use arguments::{Arguments, MOST_WORDS, Role, signature};
-pub use attribute::CommKey;
-pub use buffer::{Blocks, Buffer};
-pub use comm::{Combine, Comm};
-pub use completion::{Arity, Completion, Manner};
+pub use buffers::{
+    Buffers, NearReceive, Needs, Operands, Part, Portion, RECEIVE, SCRATCH, SEND, SpareMemory, Transfer,
+    give_back_idle_memory,
+};
+pub use comm::{Combine, Info, RESERVED_TAGS};
+pub use completion::{Arity, Completion, EarlyEnding, Manner};
 pub use hook::Hook;
+pub use host::Host;
+pub use in_call::InCall;
+pub use invocation::Invocation;
+pub use link::Link;
 pub use narrow::Narrowed;
-pub use operands::{KeptOperands, Operands, Tables};
-pub use pattern::Pattern;
+pub use note::Note;
+pub use outside::{Comm, Ending, Membership, Message, NeighborLists, Outside, Size};
 pub use reduction::Reduction;
-pub use request::{Request, RequestArray, Status};
-pub use transfer::Transfers;
+pub use request::{Request, RequestArray};
 pub use typemap::{Description, KeptDatatype, Placement, constructor_numbers};
 pub use window::{Exposure, Window};
-
-use abi::{Abi, Constants};
-use datatype::Datatypes;
-use functions::Functions;
-use library::Library;
-use std::sync::OnceLock;
-
-/// An MPI library whose ABI is known.
-pub struct Host {
-    pub abi: Abi,
-    /// Such as `Open MPI` and `4.1.4`.
-    pub name: String,
-    pub version: String,
-    pub constants: Constants,
-    library: Library,
-    functions: Functions,
-    operators: [usize; abi::OPERATORS.len()],
-    datatypes: OnceLock<Datatypes>,
-}
-
-static HOST: OnceLock<Option<Host>> = OnceLock::new();
-
-impl Host {
-    /// Identifies the MPI that the process has loaded. This works before `MPI_Init`.
-    pub fn find() -> Option<&'static Self> {
-        HOST.get_or_init(|| {
-            let library = Library::find()?;
-            let functions = Functions::load(library)?;
-            let (abi, name, version) = abi::identify(library)?;
-            let constants = Constants::of(abi, library)?;
-            let operators = abi::OPERATORS.map(|(_, handle)| handle.resolve(abi, library).unwrap_or(0));
-            Some(Self { abi, name, version, constants, library, functions, operators, datatypes: OnceLock::new() })
-        })
-        .as_ref()
-    }
-
-    /// The host, where only a known one leads.
-    #[inline]
-    pub fn found() -> &'static Self {
-        HOST.get().and_then(Option::as_ref).expect("the host is known by now")
-    }
-
-    /// MPICH's handles are `int`s, so the upper half of their word is arbitrary.
-    #[inline]
-    pub fn handle(&self, word: usize) -> usize {
-        if self.abi == Abi::Mpich { word as u32 as usize } else { word }
-    }
-
-    pub fn is_intel(&self) -> bool {
-        self.name.starts_with("Intel")
-    }
-}

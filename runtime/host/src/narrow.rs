@@ -1,6 +1,7 @@
 //! Serves a large-count call on a host that has only the `int` form. Programs that probe for the symbol find ours.
 
-use crate::{Arguments, Host, MOST_WORDS, Role, signature};
+use crate::arguments::{Arguments, MOST_WORDS, Role, signature};
+use crate::host::Host;
 use colltune_tunefmt::Kind;
 
 /// The arguments for the `int` form, and the arrays that they point to.
@@ -17,21 +18,23 @@ impl Arguments {
         for (word, role) in words.iter_mut().zip(signature(self.kind)) {
             let is_send = matches!(role, Role::SendCounts | Role::SendDisplacements);
             let is_count = matches!(role, Role::SendCounts | Role::ReceiveCounts);
-            match role {
-                Role::Count | Role::SendCount | Role::ReceiveCount => {
-                    *word = i32::try_from(*word as i64).unwrap_or(-1) as usize
-                }
-                Role::SendCounts | Role::SendDisplacements | Role::ReceiveCounts | Role::ReceiveDisplacements
-                    if *word != 0 =>
-                {
+            let is_displacement = matches!(role, Role::SendDisplacements | Role::ReceiveDisplacements);
+            if matches!(role, Role::Count | Role::SendCount | Role::ReceiveCount) {
+                *word = i32::try_from(*word as i64).unwrap_or(-1) as usize;
+            } else if *word != 0 && (is_count || is_displacement && self.kind != Kind::NeighborAlltoallw) {
+                let mut array = Vec::new();
+                for index in 0..self.array_len(host, is_send) {
                     // SAFETY: `array_len` is zero unless the array is significant, and then it has that many entries.
-                    let wide = (0..self.array_len(host, is_send)).map(|index| unsafe { self.entry(*word, index) });
-                    let array: Vec<i32> =
-                        wide.map(|entry| entry.try_into().ok().or(is_count.then_some(-1))).collect::<Option<_>>()?;
-                    *word = if array.is_empty() { 0 } else { array.as_ptr() as usize };
-                    arrays.push(array);
+                    match i32::try_from(unsafe { self.entry(*word, index) }) {
+                        Ok(entry) => array.push(entry),
+                        Err(_) if is_count => array.push(-1),
+                        Err(_) => return None,
+                    }
                 }
-                _ => {}
+                if !array.is_empty() {
+                    *word = array.as_ptr() as usize;
+                }
+                arrays.push(array);
             }
         }
         Some(Narrowed { words, arrays })
@@ -41,17 +44,16 @@ impl Arguments {
         if !host.is_comm(self.comm) {
             return 0;
         }
-        let is_inter = host.is_inter(self.comm);
-        let own_root = if is_inter { host.constants.root } else { host.rank(self.comm) as i32 };
-        let is_ignored = if self.kind.has_root() {
-            self.root != own_root
-        } else {
-            is_send && self.send.address == host.constants.in_place
+        let membership = host.membership(self.comm, self.kind);
+        let own_root = if host.is_inter(self.comm) { host.constants.root } else { membership.rank as i32 };
+        let len = match self.kind {
+            kind if kind.is_neighborhood() && is_send => membership.destinations,
+            kind if kind.is_neighborhood() => membership.sources,
+            kind if kind.has_root() && self.root != own_root => 0,
+            _ if is_send && self.send.address == host.constants.in_place => 0,
+            Kind::ReduceScatter => host.size(self.comm),
+            _ => membership.ranks,
         };
-        match (is_ignored, is_inter && self.kind != Kind::ReduceScatter) {
-            (true, _) => 0,
-            (false, true) => host.remote_size(self.comm) as usize,
-            (false, false) => host.size(self.comm) as usize,
-        }
+        len as usize
     }
 }

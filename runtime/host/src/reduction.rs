@@ -1,11 +1,11 @@
 //! Applies a call's operation to packed elements.
 
 use crate::abi::{Family, OPERATORS};
-use crate::buffer::{Direction, convert_elements};
-use crate::datatype::Layout;
+use crate::comm::Combine;
 use crate::functions::must;
-use crate::{Combine, Host};
-use colltune_shm::{Element, InstructionSet, Kernel, Operator, Scratch, Span};
+use crate::host::Host;
+use crate::typemap::{Description, Placement};
+use colltune_shm::{Data, Element, InstructionSet, Kernel, Operator, Scratch, Span};
 
 /// A user's operation is applied to about this much at a time, which bounds the working copies.
 const BATCH_BYTES: u64 = 256 << 10;
@@ -13,59 +13,44 @@ const BATCH_BYTES: u64 = 256 << 10;
 #[derive(Clone, Copy, Debug)]
 pub struct Reduction {
     pub(crate) op: usize,
-    pub(crate) layout: Layout,
-    /// None for a user's operation.
+    pub(crate) datatype: usize,
+    unit: u64,
+    /// `None` for a user's operation.
     kernel: Option<Kernel>,
     is_commutative: bool,
+    rounds: bool,
     is_right_on_every_host: bool,
 }
 
-/// The kernel for a pair that the standard allows.
-pub(crate) fn kernel(operator: Operator, family: Family, size: u64) -> Option<Kernel> {
-    use Operator::*;
-    let (is_logical, size) = (matches!(operator, LogicalAnd | LogicalOr | LogicalXor), u8::try_from(size).ok()?);
-    let element = match family {
-        Family::CInteger(true) => Element::Signed(size),
-        Family::CInteger(false) => Element::Unsigned(size),
-        Family::OtherInteger if !is_logical => Element::Signed(size),
-        Family::Bool if is_logical => Element::Unsigned(size),
-        Family::Byte if matches!(operator, BitAnd | BitOr | BitXor) => Element::Unsigned(size),
-        Family::Float => Element::Float(size),
-        Family::Complex => Element::Complex(size),
-        Family::Logical => Element::Logical(size),
-        Family::IntegerAndIndex => Element::SignedAndIndex(size.checked_sub(4)?),
-        Family::FloatAndIndex => Element::FloatAndIndex(size.checked_sub(4)?),
-        Family::FloatPair => Element::FloatPair(size / 2),
-        _ => return None,
-    };
-    Kernel::find(operator, element, InstructionSet::best())
-}
-
-impl Host {
-    /// As in [`Host::allreduce`].
-    pub fn reduction_of_words(&self, combine: Combine) -> Reduction {
-        Reduction::of(self, self.op(combine), self.constants.int64_t).expect("every host has the type")
-    }
-}
-
 impl Reduction {
-    /// None where only the host can judge or apply the operation. All ranks pass the same, so they agree on that.
-    #[inline]
+    /// For signed 64-bit words. It needs no host.
+    pub fn of_words(combine: Combine) -> Self {
+        let operator = match combine {
+            Combine::Max => Operator::Max,
+            Combine::Min => Operator::Min,
+            Combine::Sum => Operator::Sum,
+        };
+        let kernel = Kernel::find(operator, Element::Signed(8), InstructionSet::best());
+        Self { op: 0, datatype: 0, unit: 8, kernel, is_commutative: true, rounds: false, is_right_on_every_host: false }
+    }
+
+    /// `None` where only the host can judge or apply the operation. All ranks pass the same, so they agree on that.
+    #[inline(always)]
     pub(crate) fn of(host: &Host, op: usize, datatype: usize) -> Option<Self> {
         let Some(operator) = host.operators.iter().position(|&handle| handle == op) else {
             return Self::of_user(host, op, datatype);
         };
-        let entry = host.predefined(datatype)?;
+        let predefined = host.predefined(datatype)?;
+        let (family, unit) = (predefined.family, predefined.size);
         let compares = matches!(OPERATORS[operator].0, Operator::Max | Operator::Min);
-        let is_right_on_every_host = entry.layout.size >= 4
-            && matches!(
-                (entry.family, compares),
-                (Family::Float | Family::CInteger(true), _) | (Family::CInteger(_), false)
-            );
-        let kernel = Some(entry.kernels[operator]?);
-        Some(Self { op, layout: entry.layout, kernel, is_commutative: true, is_right_on_every_host })
+        let is_right_on_every_host = unit >= 4
+            && matches!((family, compares), (Family::Float | Family::CInteger(true), _) | (Family::CInteger(_), false));
+        let rounds = matches!(family, Family::Float | Family::Complex) && !compares;
+        let kernel = Some(predefined.kernels[operator]?);
+        Some(Self { op, datatype, unit, kernel, is_commutative: true, rounds, is_right_on_every_host })
     }
 
+    #[inline(never)]
     fn of_user(host: &Host, op: usize, datatype: usize) -> Option<Self> {
         let (constants, mut commutes) = (&host.constants, 0i32);
         if !host.is_object(op, constants.op_null) || op == constants.replace || op == constants.no_op {
@@ -73,81 +58,104 @@ impl Reduction {
         }
         // SAFETY: it takes a place for a flag.
         unsafe { must!(host, Op_commutative, op, &raw mut commutes) };
-        let layout = host.layout(datatype)?;
-        Some(Self { op, layout, kernel: None, is_commutative: commutes != 0, is_right_on_every_host: false })
+        let (unit, is_commutative) = (host.size_of_type(datatype)?, commutes != 0);
+        Some(Self { op, datatype, unit, kernel: None, is_commutative, rounds: true, is_right_on_every_host: false })
     }
 
     /// The bytes of one packed element.
-    #[inline]
+    #[inline(always)]
     pub fn unit(&self) -> u64 {
-        self.layout.size
+        self.unit
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_builtin(&self) -> bool {
         self.kernel.is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_commutative(&self) -> bool {
         self.is_commutative
     }
 
+    /// Whether the order of the operands may show in the result, as in a floating-point sum.
+    pub fn rounds(&self) -> bool {
+        self.rounds
+    }
+
     /// Hosts have faults in their reductions of narrow and derived types, and in comparing unsigned ones.
-    #[inline]
+    #[inline(always)]
     pub fn is_right_on_every_host(&self) -> bool {
         self.is_right_on_every_host
     }
 
     /// The kernel, if it can reduce a message fragment by fragment.
-    #[inline]
+    #[inline(always)]
     pub fn streaming_kernel(&self) -> Option<Kernel> {
-        self.kernel.filter(|_| self.layout.size.is_power_of_two())
+        self.kernel.filter(|_| self.unit.is_power_of_two())
     }
 
     /// `into = left op right`, where `into` may be either operand. Only a user's operation calls MPI.
     #[inline]
-    pub fn apply(&self, host: &Host, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
+    pub fn apply(&self, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
         match self.kernel {
             Some(kernel) => kernel.apply(left, right, into),
-            None => self.apply_user_operation(host, left, right, into),
+            None => self.apply_user_operation(Host::found(), left, right, into),
         }
     }
 
     /// The user's function expects the caller's datatype, laid out as the caller's buffers are.
     fn apply_user_operation(&self, host: &Host, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
-        let layout = self.layout;
-        let step = (BATCH_BYTES / layout.size.max(layout.extent.unsigned_abs())).max(1) * layout.size;
+        assert!(left.len() == into.len() && right.len() == into.len());
+        let description = host.description_of(self.datatype).expect("the call's buffers were described by it");
+        let is_dense = matches!(description.placement, Placement::Dense { offset: 0 });
+        let step = ((BATCH_BYTES / self.unit.max(description.extent.unsigned_abs())).max(1) * self.unit) as usize;
         let mut copies = [Scratch::default(), Scratch::default()];
-        for offset in (0..into.len()).step_by(step as usize) {
-            let len = (step as usize).min(into.len() - offset);
-            let ([left, right, into], count) =
-                ([left, right, into].map(|span| span.slice(offset, len)), len / layout.size as usize);
-            // SAFETY: each address holds `count` elements: dense ones in the spans, or others in `lay_out`'s room.
-            unsafe {
-                if layout.is_dense && left.address() != into.address() {
-                    into.copy_from(right);
-                    must!(host, Reduce_local, left.address(), into.address(), count, layout.handle, self.op);
-                } else {
-                    let input = self.lay_out(host, left, &mut copies[0]);
-                    let output = self.lay_out(host, right, &mut copies[1]);
-                    must!(host, Reduce_local, input, output, count, layout.handle, self.op);
-                    convert_elements(host, layout, output, into, Direction::Pack);
-                }
+        for offset in (0..into.len()).step_by(step) {
+            let len = step.min(into.len() - offset);
+            let [left, right, into] = [left, right, into].map(|span| span.slice(offset, len));
+            let count = len / self.unit as usize;
+            if is_dense && left.address() != into.address() {
+                into.copy_from(right);
+                // SAFETY: both spans hold `count` dense elements.
+                unsafe { must!(host, Reduce_local, left.address(), into.address(), count, self.datatype, self.op) };
+                continue;
             }
+            let [input_room, output_room] = &mut copies;
+            let (input, _) = self.lay_out(host, &description, left, input_room);
+            let (output, result) = self.lay_out(host, &description, right, output_room);
+            // SAFETY: each address holds `count` elements in its room.
+            unsafe { must!(host, Reduce_local, input, output, count, self.datatype, self.op) };
+            Data::from(into).copy_from(result);
         }
     }
 
-    /// Unpacks into `room`, and gives the address to pass with the datatype.
-    fn lay_out(&self, host: &Host, packed: Span<'_>, room: &mut Scratch) -> usize {
-        let (first_byte, reach) = host.true_bounds(self.layout.handle);
-        let last = (packed.len() as i64 / self.layout.size as i64 - 1) * self.layout.extent;
+    /// Unpacks into `room`. Gives the address to pass with the datatype, and the elements there.
+    fn lay_out<'a>(
+        &self,
+        host: &Host,
+        description: &'a Description,
+        packed: Span<'_>,
+        room: &'a mut Scratch,
+    ) -> (usize, Data<'a>) {
+        let (first_byte, reach) = host.true_bounds(self.datatype);
+        let last = (packed.len() as i64 / self.unit as i64 - 1) * description.extent;
         // A C function may copy whole structures, padding included, and expects their alignment.
-        let margin = self.layout.extent.abs().min(4096) + 64;
+        let margin = description.extent.abs().min(4096) + 64;
         room.reserve((last.abs() + reach as i64 + 2 * margin) as usize);
         let address = room.span().address().wrapping_add_signed((margin - first_byte - last.min(0)) as isize) & !63;
         // SAFETY: the room covers every element's true bounds from this address.
-        unsafe { convert_elements(host, self.layout, address, packed, Direction::Unpack) };
-        address
+        let elements = unsafe {
+            match &description.placement {
+                Placement::Dense { offset } => {
+                    Span::from_raw(address.wrapping_add_signed(*offset as isize), packed.len()).into()
+                }
+                Placement::Described(layout) | Placement::Opaque(layout) => {
+                    Data::laid_out(address, &**layout, packed.len())
+                }
+            }
+        };
+        elements.copy_from(packed.into());
+        (address, elements)
     }
 }

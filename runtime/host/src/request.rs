@@ -1,11 +1,13 @@
 //! The application's requests and statuses, and the requests that stand for colltune's calls.
 
+use crate::abi::Abi;
 use crate::functions::{call, must};
-use crate::{Abi, Comm, Host};
+use crate::host::Host;
+use crate::outside::Comm;
 
 /// A request's handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Request(usize);
+pub struct Request(pub(crate) usize);
 
 impl Request {
     #[inline]
@@ -29,7 +31,10 @@ impl<'a> RequestArray<'a> {
     /// Otherwise the address holds that many requests for as long as the array is used.
     #[inline]
     pub unsafe fn new(host: &'a Host, address: usize, count: i32) -> Self {
-        Self { host, address, len: if address == 0 { 0 } else { count.max(0) as usize } }
+        if address == 0 {
+            return Self { host, address: align_of::<usize>(), len: 0 };
+        }
+        Self { host, address, len: count.max(0) as usize }
     }
 
     #[inline]
@@ -48,7 +53,7 @@ impl<'a> RequestArray<'a> {
     }
 
     #[inline]
-    fn place(self, index: usize) -> usize {
+    pub(crate) fn place(self, index: usize) -> usize {
         assert!(index < self.len);
         self.address + index * self.host.constants.handle_bytes
     }
@@ -57,6 +62,26 @@ impl<'a> RequestArray<'a> {
     pub fn get(self, index: usize) -> Request {
         // SAFETY: `place` is within the array.
         Request(unsafe { self.host.read_handle(self.place(index)) })
+    }
+
+    /// The first place that holds the request. It looks at many at a time.
+    #[inline]
+    pub fn position(self, request: Request) -> Option<usize> {
+        const LANES: usize = 32;
+        let per_handle = self.host.constants.handle_bytes / size_of::<u32>();
+        // SAFETY: the array holds this many words, and nothing writes it during the search.
+        let words = unsafe { std::slice::from_raw_parts(self.address as *const u32, self.len * per_handle) };
+        for (at, chunk) in words.chunks(LANES).enumerate() {
+            // No early exit, so that it is vectorised. Half of a handle is enough to pass over most.
+            if chunk.iter().fold(false, |found, &word| found | (word == request.0 as u32)) {
+                let first = at * LANES / per_handle;
+                let found = (first..first + chunk.len() / per_handle).find(|&index| self.get(index) == request);
+                if found.is_some() {
+                    return found;
+                }
+            }
+        }
+        None
     }
 
     #[inline]
@@ -74,7 +99,7 @@ impl<'a> RequestArray<'a> {
 
 /// The application's place for a status, or `MPI_STATUS_IGNORE`.
 #[derive(Clone, Copy)]
-pub struct Status(usize);
+pub(crate) struct Status(usize);
 
 impl Status {
     /// # Safety

@@ -34,7 +34,7 @@ pub fn note_deleted(comm: usize, key: i32) {
 }
 
 /// The last that was set goes first, as MPI-4.1, 11.2.4 asks.
-pub(crate) fn delete_all(host: &Host) {
+pub fn delete_all(host: &Host) {
     // The list is not held during a callback, which may change it.
     let take_last = || keys().pop();
     while let Some(key) = take_last() {

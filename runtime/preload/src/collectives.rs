@@ -1,122 +1,64 @@
-//! The sixteen collectives that colltune tunes: blocking, non-blocking and persistent, with `int` and large counts.
+//! The collectives: blocking, non-blocking and persistent, with `int` and large counts.
 
-use crate::export::{call, forward, request_place, unsupported};
-use colltune_engine::{
-    Job, calls,
-    profile::{self, Event, Function},
-};
-use colltune_host::{Arguments, Host, MOST_WORDS, library::Entry};
+use crate::export::request_place;
+use crate::invocation::{BLOCKING, ExportedCall, NONBLOCKING, PERSISTENT, native};
+use colltune_engine::hosted::profile::{self, Event, Function};
+use colltune_engine::hosted::{self, Process};
+use colltune_host::{Host, InCall, Invocation, library::Entry};
 use colltune_tunefmt::Kind;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    Blocking,
-    Nonblocking,
-    Persistent,
+/// One copy serves the plain and the large-count function.
+#[inline(never)]
+unsafe fn serve<const KIND: usize, const FORM: usize>(entry: &Entry, words: &[usize], is_wide: bool) -> i32 {
+    let Some(process) = Process::active() else {
+        // SAFETY: the caller's promise.
+        return unsafe { native(entry, Kind::ALL[KIND], is_wide, words) };
+    };
+    // SAFETY: as above.
+    let (call, place) = unsafe {
+        (ExportedCall::<KIND, FORM>::new(process.host, entry, words, is_wide), request_place(process.host, words))
+    };
+    let comm = call.arguments().comm();
+    // A plain `if` on a constant, so that each copy holds only its own form.
+    if const { FORM == BLOCKING } {
+        hosted::blocking(process, comm, &call)
+    } else if const { FORM == NONBLOCKING } {
+        hosted::nonblocking(process, comm, &call, place)
+    } else {
+        hosted::persistent(process, comm, &call, place)
+    }
 }
 
-/// What stays the same for one exported function.
-struct Export {
-    kind: Kind,
-    form: Form,
+/// Inlined down to its closures, so that it reads only the few arguments that a record needs.
+#[inline(never)]
+unsafe fn serve_and_record<const KIND: usize, const FORM: usize>(
+    entry: &Entry,
+    function: &'static Function,
+    words: &[usize],
     is_wide: bool,
-}
-
-impl Export {
-    #[inline(always)]
-    unsafe fn dispatch(&self, entry: &Entry, words: &[usize]) -> i32 {
-        // SAFETY: the caller's promise.
-        let native = || unsafe { self.native(entry, words) };
-        let Some(job) = Job::active() else { return native() };
-        // SAFETY: as above.
-        let (arguments, place) =
-            unsafe { (Arguments::new(job.host, self.kind, self.is_wide, words), request_place(job.host, words)) };
-        match self.form {
-            Form::Blocking => calls::blocking(job, &arguments, &native),
-            Form::Nonblocking => calls::nonblocking(job, &arguments, place, &native),
-            Form::Persistent => calls::persistent(job, &arguments, place, &native),
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn dispatch_out_of_line(&self, entry: &Entry, words: &[usize]) -> i32 {
-        // SAFETY: the caller's promise.
-        unsafe { self.dispatch(entry, words) }
-    }
-
-    /// Inlined down to its closures, so that each export reads only the few arguments that a record needs.
-    #[inline(always)]
-    unsafe fn serve_and_record(&self, entry: &Entry, function: &'static Function, words: &[usize]) -> i32 {
-        let host = Host::found();
-        if self.form == Form::Persistent {
-            // SAFETY: the caller's promise.
-            return unsafe { self.prepare_and_note(host, entry, words) };
-        }
-        // SAFETY: as above.
-        unsafe {
-            let is_native = profile::is_all_there_is_to_do(Arguments::new(host, self.kind, self.is_wide, words).comm());
-            profile::record(
-                function,
-                #[inline(always)]
-                || if is_native { self.native(entry, words) } else { self.dispatch_out_of_line(entry, words) },
-                #[inline(always)]
-                || self.event(host, words),
-            )
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn prepare_and_note(&self, host: &Host, entry: &Entry, words: &[usize]) -> i32 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let code = self.dispatch_out_of_line(entry, words);
-            if code == 0 {
-                profile::note_persistent(&self.event(host, words));
-            }
-            code
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn event(&self, host: &Host, words: &[usize]) -> Event {
-        // SAFETY: the caller's promise.
-        let (arguments, place) =
-            unsafe { (Arguments::new(host, self.kind, self.is_wide, words), request_place(host, words)) };
-        Event {
-            comm: Some(arguments.comm()),
-            volume: arguments.volume(host),
-            request: if self.form == Form::Blocking { None } else { Some(place.get(0)) },
+) -> i32 {
+    let host = Host::found();
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (call, in_call) = (ExportedCall::<KIND, FORM>::new(host, entry, words, is_wide), InCall::new());
+        let run = || {
+            if profile::is_all_there_is_to_do() { call.native() } else { serve::<KIND, FORM>(entry, words, is_wide) }
+        };
+        let describe = || Event {
+            comm: Some(call.arguments().comm()),
+            volume: call.arguments().recorded_volume(host),
+            request: if FORM == BLOCKING { None } else { Some(request_place(host, words).get(0)) },
             is_tunable: true,
             ..Event::default()
+        };
+        if FORM != PERSISTENT {
+            return profile::record(in_call, function, run, describe);
         }
-    }
-
-    #[inline(always)]
-    unsafe fn native(&self, entry: &Entry, words: &[usize]) -> i32 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if self.is_wide && entry.host().is_none() {
-                self.narrowed(entry, words).unwrap_or_else(unsupported)
-            } else {
-                forward(entry, words)
-            }
+        let code = run();
+        if code == 0 {
+            profile::note_persistent(in_call, &describe());
         }
-    }
-
-    /// For a host that has only the plain form.
-    #[cold]
-    unsafe fn narrowed(&self, entry: &Entry, words: &[usize]) -> Option<i32> {
-        let (host, function) = (Host::find()?, entry.plain_form()?);
-        let padded: [usize; MOST_WORDS] = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
-        // SAFETY: the caller's promise, and the narrowed arrays live as long as the call does.
-        unsafe {
-            let narrowed = Arguments::new(host, self.kind, true, words).narrow(host, padded)?;
-            let code = call(function, &narrowed.words[..words.len()]);
-            if code == 0 && self.form != Form::Blocking && !narrowed.arrays.is_empty() {
-                calls::keep_arrays(request_place(host, words).get(0), narrowed.arrays);
-            }
-            Some(code)
-        }
+        code
     }
 }
 
@@ -124,34 +66,29 @@ macro_rules! form {
     ($kind:ident, $form:ident, $name:expr, $count:tt, $($suffix:literal $is_wide:literal)+) => {
         const _: () = {
             static FUNCTION: &Function = function!($name, Collective);
-            $(const _: () = {
-                const EXPORT: &Export = &Export { kind: Kind::$kind, form: Form::$form, is_wide: $is_wide };
-
-                #[inline(never)]
-                unsafe fn recorded(entry: &Entry, words: &[usize]) -> i32 {
-                    // SAFETY: the caller's promise.
-                    unsafe { EXPORT.serve_and_record(entry, FUNCTION, &words[..$count]) }
+            const KIND: usize = Kind::$kind as usize;
+            $(export!(concat!($name, $suffix), $count, Process::is_active(), |entry, words| {
+                if profile::is_on() {
+                    serve_and_record::<KIND, $form>(entry, FUNCTION, words, $is_wide)
+                } else {
+                    serve::<KIND, $form>(entry, words, $is_wide)
                 }
-
-                export!(concat!($name, $suffix), $count, Job::is_active(), |entry, words| {
-                    if profile::is_on() { recorded(entry, words) } else { EXPORT.dispatch(entry, words) }
-                });
-            };)+
+            });)+
         };
     };
 }
 
 macro_rules! collectives {
     ($($kind:ident: $blocking:literal $count:tt, $nonblocking:literal $with_request:tt, $with_info:tt;)+) => {$(
-        form!($kind, Blocking, $blocking, $count, "" false "_c" true);
-        form!($kind, Nonblocking, $nonblocking, $with_request, "" false "_c" true);
-        form!($kind, Persistent, concat!($blocking, "_init"), $with_info, "" false "_c" true);
+        form!($kind, BLOCKING, $blocking, $count, "" false "_c" true);
+        form!($kind, NONBLOCKING, $nonblocking, $with_request, "" false "_c" true);
+        form!($kind, PERSISTENT, concat!($blocking, "_init"), $with_info, "" false "_c" true);
     )+};
 }
 
-form!(Barrier, Blocking, "Barrier", 1, "" false);
-form!(Barrier, Nonblocking, "Ibarrier", 2, "" false);
-form!(Barrier, Persistent, "Barrier_init", 3, "" false);
+form!(Barrier, BLOCKING, "Barrier", 1, "" false);
+form!(Barrier, NONBLOCKING, "Ibarrier", 2, "" false);
+form!(Barrier, PERSISTENT, "Barrier_init", 3, "" false);
 
 collectives! {
     Allgather: "Allgather" 7, "Iallgather" 8, 9;
@@ -159,10 +96,16 @@ collectives! {
     Allreduce: "Allreduce" 6, "Iallreduce" 7, 8;
     Alltoall: "Alltoall" 7, "Ialltoall" 8, 9;
     Alltoallv: "Alltoallv" 9, "Ialltoallv" 10, 11;
+    Alltoallw: "Alltoallw" 9, "Ialltoallw" 10, 11;
     Bcast: "Bcast" 5, "Ibcast" 6, 7;
     Exscan: "Exscan" 6, "Iexscan" 7, 8;
     Gather: "Gather" 8, "Igather" 9, 10;
     Gatherv: "Gatherv" 9, "Igatherv" 10, 11;
+    NeighborAllgather: "Neighbor_allgather" 7, "Ineighbor_allgather" 8, 9;
+    NeighborAllgatherv: "Neighbor_allgatherv" 8, "Ineighbor_allgatherv" 9, 10;
+    NeighborAlltoall: "Neighbor_alltoall" 7, "Ineighbor_alltoall" 8, 9;
+    NeighborAlltoallv: "Neighbor_alltoallv" 9, "Ineighbor_alltoallv" 10, 11;
+    NeighborAlltoallw: "Neighbor_alltoallw" 9, "Ineighbor_alltoallw" 10, 11;
     Reduce: "Reduce" 7, "Ireduce" 8, 9;
     ReduceScatter: "Reduce_scatter" 6, "Ireduce_scatter" 7, 8;
     ReduceScatterBlock: "Reduce_scatter_block" 6, "Ireduce_scatter_block" 7, 8;

@@ -87,8 +87,11 @@ macro_rules! export {
 /// A function that is recorded in profiles.
 macro_rules! function {
     ($name:expr, $family:ident) => {{
-        static FUNCTION: ::colltune_engine::profile::Function =
-            ::colltune_engine::profile::Function::new($name, ::colltune_engine::profile::Family::$family);
+        static FUNCTION: ::colltune_engine::hosted::profile::Function =
+            ::colltune_engine::hosted::profile::Function::new(
+                $name,
+                ::colltune_engine::hosted::profile::Family::$family,
+            );
         &FUNCTION
     }};
 }

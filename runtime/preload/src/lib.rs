@@ -9,10 +9,10 @@ mod export;
 
 mod collectives;
 mod communicators;
+mod invocation;
 mod lifecycle;
 mod messages;
 mod one_sided;
 mod requests;
 mod self_attributes;
 mod tools;
-mod untuned_collectives;

@@ -1,8 +1,8 @@
 //! The start and the end of MPI.
 
 use crate::export::{call, forward};
-use colltune_engine::{before_finalize, initialise, profile, thread_level_shown};
-use colltune_host::{Host, library::Entry, library::Tool};
+use colltune_engine::hosted::{before_finalize, initialise, profile, thread_level_shown};
+use colltune_host::{Host, InCall, library::Entry, library::Tool};
 
 export!("Init", 2, true, |entry, words| init(entry, words, None));
 export!("Init_thread", 4, true, |entry, words| show_thread_level(init(entry, words, Some(words[2] as i32)), words[3]));
@@ -13,7 +13,7 @@ export!("Finalize", 0, true, |entry, words| {
 });
 // It is variadic, and the tool after us may want the arguments that fit in registers.
 export!("Pcontrol", 6, true, |entry, words| {
-    profile::control(words[0] as i32);
+    profile::control(InCall::new(), words[0] as i32);
     forward(entry, words)
 });
 

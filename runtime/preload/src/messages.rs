@@ -1,8 +1,8 @@
 //! Point-to-point calls, which are only ever recorded.
 
 use crate::export::{count, forward, forward_counts, request_place};
-use colltune_engine::profile::{self, Event, Function};
-use colltune_host::{Comm, Host, library::Entry};
+use colltune_engine::hosted::profile::{self, Event, Function};
+use colltune_host::{Comm, Host, InCall, library::Entry};
 
 /// Exports a function and its large-count form, which are recorded as one.
 macro_rules! with_counts {
@@ -49,7 +49,7 @@ macro_rules! probes {
         export!($name, $count, profile::is_on(), |entry, $words| {
             let call = Call { entry, function: function!($name, PointToPoint), words: $words, is_wide: false };
             let describe = || Event { comm: call.comm(2), posts_receive: call.peer(0).is_some() && $takes_a_message, ..Event::default() };
-            profile::record(call.function, || forward(entry, $words), describe)
+            profile::record(InCall::new(), call.function, || forward(entry, $words), describe)
         });
     )+};
 }
@@ -75,6 +75,7 @@ impl Call<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             profile::record(
+                InCall::new(),
                 self.function,
                 #[inline(always)]
                 || forward_counts(self.entry, self.words, counts),
@@ -104,7 +105,7 @@ impl Call<'_> {
         unsafe {
             let code = forward_counts(self.entry, self.words, &[1]);
             if code == 0 && profile::is_on() {
-                profile::note_persistent(&self.started(describe()));
+                profile::note_persistent(InCall::new(), &self.started(describe()));
             }
             code
         }
@@ -113,7 +114,7 @@ impl Call<'_> {
     #[inline(always)]
     pub unsafe fn comm(&self, at: usize) -> Option<Comm> {
         // SAFETY: the caller's promise.
-        Some(unsafe { Comm::from_word(Host::found(), self.words[at]) })
+        Some(unsafe { Host::found().comm(self.words[at]) })
     }
 
     /// None for `MPI_PROC_NULL`.

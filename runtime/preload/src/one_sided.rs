@@ -4,8 +4,8 @@ use crate::{
     export::forward,
     messages::{Call, with_counts},
 };
-use colltune_engine::profile::{self, Event, Function};
-use colltune_host::Host;
+use colltune_engine::hosted::profile::{self, Event, Function};
+use colltune_host::{Host, InCall};
 
 with_counts! { OneSided:
     "Put" 8 |call| call.record(&[1, 5], || call.moved(5));
@@ -23,7 +23,7 @@ macro_rules! without_counts {
     ($($name:literal $count:tt $([$datatype:literal])?)+) => {$(
         export!($name, $count, profile::is_on(), |entry, words| {
             let describe = || Event { $(volume: Host::found().bytes_in(1, words[$datatype]).into(),)? ..Event::default() };
-            profile::record(function!($name, OneSided), || forward(entry, words), describe)
+            profile::record(InCall::new(), function!($name, OneSided), || forward(entry, words), describe)
         });
     )+};
 }

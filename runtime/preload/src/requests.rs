@@ -1,15 +1,16 @@
 //! The functions that take requests, some of which may be colltune's.
 
-use crate::export::forward;
-use colltune_engine::{
-    calls,
+use crate::export::{call, forward};
+use colltune_engine::hosted::{
+    self,
     profile::{self, Function},
 };
-use colltune_host::{Arity, Completion, Host, Manner, RequestArray, library::Entry};
+use colltune_host::{Arity, Completion, Host, InCall, Manner, RequestArray, library::Entry, library::Library};
+use std::sync::OnceLock;
 
 #[inline(always)]
 fn is_needed() -> bool {
-    calls::has_requests() || profile::is_on()
+    hosted::has_requests() || profile::is_on()
 }
 
 macro_rules! completions {
@@ -40,15 +41,30 @@ export!("Startall", 2, is_needed(), |entry, words| {
 export!("Request_free", 1, is_needed(), |entry, words| {
     if is_needed() && words[0] != 0 {
         let request = RequestArray::new(Host::found(), words[0], 1).get(0);
-        calls::forget_request(request);
-        profile::note_freed_request(request);
+        hosted::forget_request(request);
+        profile::note_freed_request(InCall::new(), request);
     }
     forward(entry, words)
 });
 export!("Cancel", 1, profile::is_on(), |entry, words| {
-    profile::note_cancel();
+    profile::note_cancel(InCall::new());
     forward(entry, words)
 });
+
+/// MPICH's extension, which would take a request of colltune's for an inactive one of its own. It returns a flag.
+#[unsafe(export_name = "MPIX_Request_is_complete")]
+unsafe extern "C" fn request_is_complete(word: usize) -> i32 {
+    static FUNCTION: OnceLock<Option<usize>> = OnceLock::new();
+    let Some(host) = Host::find() else { return 1 };
+    // SAFETY: the word is a request, which both the array and the host's function take.
+    unsafe {
+        if let Some(is_running) = hosted::is_running(RequestArray::new(host, &raw const word as usize, 1).get(0)) {
+            return (!is_running).into();
+        }
+        let function = FUNCTION.get_or_init(|| Library::find()?.function("PMPIX_Request_is_complete"));
+        function.map_or(1, |function| call(function, &[word]))
+    }
+}
 
 #[inline(always)]
 unsafe fn complete(entry: &Entry, arity: Arity, manner: Manner, words: &[usize]) -> i32 {
@@ -58,7 +74,7 @@ unsafe fn complete(entry: &Entry, arity: Arity, manner: Manner, words: &[usize])
         // SAFETY: as above.
         return unsafe { forward(entry, words) };
     };
-    if calls::has_requests() { calls::complete(&call) } else { call.forward() }
+    if hosted::has_requests() { hosted::complete(&call) } else { call.forward() }
 }
 
 #[inline(never)]
@@ -79,11 +95,12 @@ unsafe fn complete_and_record(
     unsafe {
         let Some(call) = Completion::new(Host::found(), arity, manner, words) else { return forward(entry, words) };
         profile::record_completion(
+            InCall::new(),
             function,
             call.requests,
             #[inline(always)]
             move || match entry.host() {
-                Some(_) if !calls::has_requests() => forward(entry, words),
+                Some(_) if !hosted::has_requests() => forward(entry, words),
                 _ => complete_out_of_line(entry, arity, manner, words),
             },
         )
@@ -97,8 +114,8 @@ unsafe fn start(entry: &Entry, function: &'static Function, words: &[usize], arr
         return native();
     }
     // SAFETY: as above.
-    let requests = unsafe { RequestArray::new(Host::found(), array, count) };
-    profile::record_start(function, requests, || {
-        if calls::has_requests() { calls::start_all(Host::found(), requests, &native) } else { native() }
+    let (requests, in_call) = unsafe { (RequestArray::new(Host::found(), array, count), InCall::new()) };
+    profile::record_start(in_call, function, requests, || {
+        if hosted::has_requests() { hosted::start_all(requests, native) } else { native() }
     })
 }

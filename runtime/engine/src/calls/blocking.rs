@@ -1,101 +1,145 @@
 //! Blocking collectives.
 
-use super::{Native, SUCCESS, operands};
-use crate::{
-    Job,
-    comm::{Communicator, Lane, Slot},
-    execute::{Buffers, Program, Workspace, spans_of},
-    tuning::Stopwatch,
-};
+use super::served::Served;
+use crate::call_log::LogEntry;
+use crate::communicator::LiveCommunicator;
+use crate::peers::Peers;
+use crate::slot::{Slot, Tenant};
+use crate::stream::Run;
+use crate::tuning::{Choice, Decision, TimedCall};
 use colltune_algorithms::{Composition, Transport};
-use colltune_host::{Arguments, Operands};
-use colltune_shm::cpu::now_ns;
-use colltune_tunefmt::Collective;
+use colltune_host::{Buffers, Invocation, RECEIVE, SEND};
+use colltune_tunefmt::{Collective, coverage::Reason};
+use spin::mutex::SpinMutexGuard;
 
-/// The lock is never held over the host's own collective, which may call the application back.
 #[inline(always)]
-pub fn blocking(job: &Job, arguments: &Arguments, native: Native<'_>) -> i32 {
-    if let Some(slot) = job.registry.guess(arguments.comm()) {
-        let mut state = slot.lock();
-        let Some(Communicator { lane, cells, .. }) = state.as_deref_mut() else {
-            drop(state);
-            return native();
-        };
-        if let Some((shortcut, spans)) = cells.shortcut(job, lane, arguments, false) {
-            let Some(program) = &shortcut.program else {
-                drop(state);
-                return native();
-            };
-            lane.run(
-                job,
-                program,
-                &Workspace::for_program(program).buffers(program, spans),
-                shortcut.reduction.as_ref(),
-            );
-            return SUCCESS;
+pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
+    let (collective, mut tenant) = (Collective::blocking(call.kind()), slot.lock());
+    let (communicator, size) = match tenant.serving(slot.job, collective, call) {
+        Ok(found) => found,
+        Err(reason) => {
+            drop(tenant);
+            return Served::by_host(call, reason);
         }
+    };
+    let LiveCommunicator { peers, cells, .. } = communicator;
+    let position = cells.find(peers, collective, size);
+    let quick = if cells.have_duties(collective) { None } else { cells.cell(position).decide_quickly(peers, call) };
+    let Some((choice, mut reason)) = quick else { return with_planning(slot, tenant, position, size, call) };
+
+    peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
+    if choice.protocol.is_some() {
+        if let Some(is_truncated) = run_preset(communicator, position, choice, size, call) {
+            drop(tenant);
+            return Served::by_preset(call, is_truncated);
+        }
+        communicator.cells.cell(position).note_refused_call();
+        reason = Reason::Unsupported;
     }
-    from_scratch(job, *arguments, native)
+    drop(tenant);
+    Served::by_host(call, reason)
+}
+
+/// Says whether this rank's own block was truncated. `None` leaves the call to the host.
+#[inline(always)]
+fn run_preset(
+    communicator: &mut LiveCommunicator,
+    position: usize,
+    choice: Choice,
+    size: u64,
+    call: &(impl Invocation + ?Sized),
+) -> Option<bool> {
+    let (program, buffers, peers) = communicator.load(position, choice, size, call)?;
+    if let Transport::Composition(composition) = choice.preset.transport {
+        compose(peers, composition, buffers);
+    } else {
+        let (stream, log) = peers.stream_for(call.kind());
+        let run = Run::new(program, buffers, log.number);
+        stream.run(log, run);
+    }
+    let is_truncated = buffers.operands().is_truncated;
+    buffers.deliver();
+    buffers.unload();
+    Some(is_truncated)
 }
 
 #[inline(never)]
-fn from_scratch(job: &Job, arguments: Arguments, native: Native<'_>) -> i32 {
-    let arguments = &arguments;
-    let Some(slot) = job.registry.find(job, arguments.comm(), true) else { return native() };
-    let mut state = slot.lock();
-    let Some(Communicator { lane, cells, tables }) = state.as_deref_mut() else {
-        drop(state);
-        return native();
-    };
-    let Some(operands) = operands(job.host, arguments, lane, tables) else {
-        drop(state);
-        return native();
-    };
-    cells.before_blocking_call(job, lane);
-    let position = cells.find(job, lane, Collective::blocking(arguments.kind()), &operands);
-    let turn = cells.turn(job, lane, position, &operands);
-    let program = cells.program(lane, position, &turn, arguments, &operands);
-    let trial = turn.stopwatch.map(|stopwatch| (stopwatch, cells.before_blocking_trial(job, lane, position)));
-    if let Some(program) = &program {
-        run(job, lane, program, &operands);
-    }
-    drop(state);
-    let code = if program.is_some() { SUCCESS } else { native() };
-    if let Some((stopwatch, entry_ns)) = trial {
-        end_trial(job, slot, position, &stopwatch, entry_ns);
-    }
-    code
-}
-
-fn run(job: &Job, lane: &mut Lane, program: &Program, operands: &Operands<'_>) {
-    let workspace = Workspace::prepare(job.host, program, operands);
-    let buffers = workspace.buffers(program, spans_of(operands));
-    match program.preset.transport {
-        Transport::Composition(composition) => compose(job, lane, composition, &buffers, operands),
-        _ => lane.run(job, program, &buffers, operands.reduction.as_ref()),
-    }
-    workspace.deliver(job.host, program, operands);
-}
-
-fn compose(job: &Job, lane: &mut Lane, composition: Composition, buffers: &Buffers<'_>, operands: &Operands<'_>) {
-    lane.drain(job);
-    let (&[send, receive, _], mut spare) = (buffers, Workspace::default());
-    let scratch = spare.scratch();
+fn compose(peers: &mut Peers, composition: Composition, buffers: &Buffers) {
+    peers.stream.drain(&mut peers.log);
+    let host = peers.job.extras.host.expect("only a real host has compositions");
+    let (operands, comm, output) = (buffers.operands(), peers.lineage.comm, buffers.whole(RECEIVE));
     match (composition, &operands.reduction) {
         (Composition::ReduceScatterAllgather, Some(reduction)) => {
-            let input = if operands.in_place { receive } else { send };
-            job.host.allreduce_by_reduce_scatter(lane.comm, reduction, input, receive, scratch);
+            let input = if operands.in_place { output } else { buffers.whole(SEND) };
+            host.allreduce_by_reduce_scatter(comm, reduction, input, output);
         }
-        _ => job.host.broadcast_by_scatter(lane.comm, operands.root, receive, scratch),
+        _ => host.broadcast_by_scatter(comm, operands.root, output),
     }
 }
 
-#[cold]
-fn end_trial(job: &Job, slot: &Slot, position: usize, stopwatch: &Stopwatch, entry_ns: u64) {
-    let exit_ns = now_ns();
-    stopwatch.start(entry_ns, exit_ns);
-    stopwatch.stop(exit_ns);
-    if let Some(Communicator { lane, cells, .. }) = slot.lock().as_deref_mut() {
-        cells.after_blocking_trial(job, lane, position);
+/// A call that is timed, is subject to a rule, or ends a plan.
+#[inline(never)]
+fn with_planning(
+    slot: &Slot,
+    mut tenant: SpinMutexGuard<'_, Tenant>,
+    position: usize,
+    size: u64,
+    call: &dyn Invocation,
+) -> Served {
+    let Tenant::Awake(communicator) = &mut *tenant else { unreachable!("it has a cell") };
+    let LiveCommunicator { peers, cells, .. } = &mut **communicator;
+    let Decision { choice, reason, timed } = cells.decide(peers, position, call, size);
+    let needs_peers = choice.protocol.is_some() || timed.is_some() || cells.cell(position).needs_a_plan();
+    peers.log.note(LogEntry::new(Collective::blocking(call.kind()), size, needs_peers));
+    if let Some(timed) = &timed {
+        let (stream, log) = peers.stream_for(call.kind());
+        stream.drain(log);
+        if timed.lines_up {
+            peers.line_up();
+        }
+    }
+    drop(tenant);
+
+    let run = |choice: Choice, call: &dyn Invocation| run_choice(slot, position, choice, reason, size, call);
+    let time = |timed: &TimedCall, choice: Choice, call: &dyn Invocation| {
+        let entry_ns = slot.job.outside.now_ns();
+        let served = run(choice, call);
+        let exit_ns = slot.job.outside.now_ns();
+        timed.stopwatch.start(entry_ns, exit_ns);
+        timed.stopwatch.stop(exit_ns);
+        served
+    };
+    let served = match &timed {
+        None => run(choice, call),
+        Some(timed @ TimedCall { dry_run: None, .. }) => time(timed, choice, call),
+        Some(timed @ TimedCall { dry_run: Some(rival), .. }) => {
+            call.with_spare_output(size, &mut |copy| _ = time(timed, *rival, copy));
+            run(choice, call)
+        }
+    };
+    if let Tenant::Awake(communicator) = &mut *slot.lock() {
+        communicator.cells.after_call(&mut communicator.peers, position);
+    }
+    served
+}
+
+fn run_choice(
+    slot: &Slot,
+    position: usize,
+    choice: Choice,
+    reason: Reason,
+    size: u64,
+    call: &dyn Invocation,
+) -> Served {
+    if choice.protocol.is_none() {
+        return Served::by_host(call, reason);
+    }
+    let outcome = match &mut *slot.lock() {
+        Tenant::Awake(communicator) => run_preset(communicator, position, choice, size, call),
+        _ => None,
+    };
+    match outcome {
+        Some(is_truncated) => Served::by_preset(call, is_truncated),
+        None => Served::by_host(call, Reason::Unsupported),
     }
 }

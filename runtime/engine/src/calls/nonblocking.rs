@@ -1,115 +1,97 @@
 //! Starting a non-blocking collective. Nothing here waits for another rank.
 
-use super::{Native, SUCCESS, operands, requests};
-use crate::{
-    Job,
-    comm::{Communicator, Lane, Slot},
-    execute::{Workspace, spans_of},
-    progress::{self, Task, Work},
-    tuning::Stopwatch,
-};
-use colltune_host::{Arguments, Request, RequestArray};
-use colltune_shm::{Progress, cpu::now_ns};
-use colltune_tunefmt::Collective;
+use super::served::Served;
+use crate::call_log::LogEntry;
+use crate::communicator::LiveCommunicator;
+use crate::slot::Slot;
+use crate::stream::{Run, Task};
+use crate::tuning::{Choice, Stopwatch};
+use colltune_host::Invocation;
+use colltune_tunefmt::{Collective, coverage::Reason};
 use std::sync::Arc;
 
-/// `place` is where the application wants its request.
+/// If a preset serves the call, `open_request` gives the application a request and returns its idle task.
+///
+/// A timed call has a stopwatch, to which the waits and tests on its request must add their time, and which the one that
+/// ends it must stop. It goes to `open_request`, or comes back if the host serves the call.
 #[inline(always)]
-pub fn nonblocking(job: &Job, arguments: &Arguments, place: RequestArray<'_>, native: Native<'_>) -> i32 {
-    if let Some(slot) = job.registry.guess(arguments.comm()).filter(|_| !place.is_empty()) {
-        let mut state = slot.lock();
-        if let Some(Communicator { lane, cells, .. }) = state.as_deref_mut()
-            && let Some((shortcut, spans)) = cells.shortcut(job, lane, arguments, true)
-        {
-            let Some(program) = &shortcut.program else {
-                drop(state);
-                return native();
-            };
-            let (reduction, workspace) = (shortcut.reduction, Workspace::for_program(program));
-            let work = Work { program: program.clone(), spans, reduction, workspace, operands: None };
-            place.set(0, start(job, slot, lane, work, None));
-            return SUCCESS;
+pub fn nonblocking(
+    slot: &'static Slot,
+    call: &impl Invocation,
+    open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> Arc<Task>,
+) -> (Served, Option<Arc<Stopwatch>>) {
+    let (collective, mut tenant) = (Collective { nonblocking: true, kind: call.kind() }, slot.lock());
+    let (communicator, size) = match tenant.serving(slot.job, collective, call) {
+        Ok(found) => found,
+        Err(reason) => {
+            drop(tenant);
+            return (Served::by_host(call, reason), None);
+        }
+    };
+    let LiveCommunicator { peers, cells, .. } = communicator;
+    let position = cells.find(peers, collective, size);
+    let quick = if cells.have_duties(collective) { None } else { cells.cell(position).decide_quickly(peers, call) };
+    let (choice, mut reason, stopwatch) = match quick {
+        Some((choice, reason)) => (choice, reason, None),
+        None => {
+            let decision = cells.decide(peers, position, call, size);
+            cells.after_call(peers, position);
+            (decision.choice, decision.reason, decision.timed.map(|timed| timed.stopwatch))
+        }
+    };
+    peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
+
+    let entry_ns = if stopwatch.is_some() { slot.job.outside.now_ns() } else { 0 };
+    let started =
+        start_preset(slot, communicator, position, choice, size, call, &mut || open_request(stopwatch.clone()));
+    if started.is_none() && choice.protocol.is_some() {
+        reason = Reason::Unsupported;
+        if quick.is_some() {
+            communicator.cells.cell(position).note_refused_call();
         }
     }
-    from_scratch(job, *arguments, place, native)
+    drop(tenant);
+    let served = match started {
+        Some(is_truncated) => Served::by_preset(call, is_truncated),
+        None => Served::by_host(call, reason),
+    };
+    let Some(stopwatch) = stopwatch else { return (served, None) };
+    let now_ns = slot.job.outside.now_ns();
+    stopwatch.start(entry_ns, now_ns);
+    if served.code != 0 {
+        stopwatch.stop(now_ns);
+    }
+    (served, Some(stopwatch).filter(|_| started.is_none() && served.code == 0))
 }
 
-#[inline(never)]
-fn from_scratch(job: &Job, arguments: Arguments, place: RequestArray<'_>, native: Native<'_>) -> i32 {
-    let arguments = &arguments;
-    let Some(slot) = job.registry.find(job, arguments.comm(), false).filter(|_| !place.is_empty()) else {
-        return native();
-    };
-    let mut state = slot.lock();
-    let Some(Communicator { lane, cells, tables }) = state.as_deref_mut() else {
-        drop(state);
-        return native();
-    };
-    let Some(operands) = operands(job.host, arguments, lane, tables) else {
-        drop(state);
-        return native();
-    };
-    cells.before_nonblocking_call(job, lane);
-    let position = cells.find(job, lane, Collective { nonblocking: true, kind: arguments.kind() }, &operands);
-    let turn = cells.turn(job, lane, position, &operands);
-    let program = cells.program(lane, position, &turn, arguments, &operands);
-    let timing = turn.stopwatch.clone().map(|stopwatch| (stopwatch, now_ns()));
-    let mut code = SUCCESS;
-    if let Some(program) = program {
-        let work = Work {
-            spans: spans_of(&operands),
-            reduction: operands.reduction,
-            workspace: Workspace::prepare(job.host, &program, &operands),
-            operands: program.packed[1].map(|_| Box::new(operands.keep(job.host))),
-            program,
-        };
-        place.set(0, start(job, slot, lane, work, turn.stopwatch));
-    } else {
-        drop(state);
-        code = native();
-        if turn.stopwatch.is_some() && code == SUCCESS {
-            requests::watch(place.get(0), turn.stopwatch);
-        }
-    }
-    if let Some((stopwatch, entry_ns)) = timing {
-        stopwatch.start(entry_ns, now_ns());
-        if code != SUCCESS {
-            stopwatch.stop(now_ns());
-        }
-    }
-    code
-}
-
-#[inline(never)]
-fn start(job: &Job, slot: &'static Slot, lane: &mut Lane, work: Work, stopwatch: Option<Arc<Stopwatch>>) -> Request {
-    let is_done = begin(job, lane, &work);
-    let (request, task) = requests::open(job, slot, stopwatch);
-    if !is_done || work.operands.is_some() {
-        *task.work() = Some(work);
-    }
-    if !is_done {
-        queue(job, slot, lane, task);
-    }
-    request
-}
-
-/// Gets a call's first messages out before any bookkeeping, if it is its turn. Says whether that finished it.
+/// Says whether this rank's own block was truncated. `None` leaves the call to the host.
 #[inline(always)]
-pub(super) fn begin(job: &Job, lane: &mut Lane, work: &Work) -> bool {
-    if work.program.calls_host {
-        progress::hook_into_the_host(job);
+fn start_preset(
+    slot: &'static Slot,
+    communicator: &mut LiveCommunicator,
+    position: usize,
+    choice: Choice,
+    size: u64,
+    call: &impl Invocation,
+    open_request: &mut dyn FnMut() -> Arc<Task>,
+) -> Option<bool> {
+    let (program, buffers, peers) = communicator.load(position, choice, size, call)?;
+    let (is_truncated, (stream, log)) = (buffers.operands().is_truncated, peers.stream_for(call.kind()));
+    // The first messages go out before any bookkeeping.
+    let run = Run::new(program, buffers, log.number);
+    let label = run.label;
+    let is_done = stream.begin(log, run);
+    let task = open_request();
+    if is_done {
+        buffers.deliver();
+        buffers.unload();
+        return Some(is_truncated);
     }
-    if !lane.is_idle() {
-        lane.advance(job, true, 1);
-    }
-    lane.is_idle() && lane.step(job, work.call(&work.buffers()), 0) == Progress::Done
-}
-
-#[inline]
-pub(super) fn queue(job: &Job, slot: &'static Slot, lane: &mut Lane, task: Arc<Task>) {
-    task.mark_running();
-    slot.enqueue(job, lane, task);
-    if job.has_spare_cores {
-        job.doorbell.ring();
-    }
+    let mut work = task.work();
+    std::mem::swap(&mut work.buffers, buffers);
+    (work.program, work.label) = (Some(program.clone()), label);
+    drop(work);
+    stream.enqueue(task);
+    slot.note_unfinished_call(program.calls_host);
+    Some(is_truncated)
 }

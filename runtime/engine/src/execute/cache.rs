@@ -1,74 +1,108 @@
 //! A cell's programs, kept so that a call like an earlier one builds nothing.
 
-use super::{Carriage, Program};
-use crate::comm::Group;
-use colltune_algorithms::{Preset, PresetId};
-use colltune_host::{Operands, Tables};
+use super::compile::{self, Target};
+use super::program::Program;
+use colltune_algorithms::PresetId;
+use colltune_host::{Buffers, RECEIVE, SEND};
+use colltune_tunefmt::SizeClass;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Enough for a race's presets at a few roots or sizes each.
-const MOST_PROGRAMS: usize = 32;
-/// Beyond this many steps in all, a cell's older programs make way.
+/// Of one signature, where each size needs a program of its own.
+const MOST_SIZES: usize = 8;
+/// Beyond this many steps and blocks in all, the cache starts again.
 const MOST_STEPS: usize = 16 << 10;
 
-/// With the tables, all that a program depends on besides its communicator and collective.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// All that a program depends on besides its communicator and the call's counts.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Signature {
-    bytes: u64,
     unit: u64,
     root: u32,
     preset: PresetId,
+    class: SizeClass,
     in_place: bool,
     is_builtin: bool,
-    is_dense: [bool; 2],
+    is_listed: bool,
 }
 
-struct Entry {
-    signature: Signature,
-    tables: Tables,
+struct Fitted {
+    size: u64,
+    lens: [Vec<u64>; 2],
     program: Arc<Program>,
 }
 
-/// The most recently used comes first.
+struct Family {
+    signature: Signature,
+    for_any_sizes: Option<Arc<Program>>,
+    /// The most recently used comes first.
+    fitted: Vec<Fitted>,
+}
+
 #[derive(Default)]
-pub struct Programs(Vec<Entry>);
+pub struct Programs {
+    families: Vec<Family>,
+    positions: FxHashMap<Signature, usize>,
+    latest: usize,
+    steps: usize,
+}
 
 impl Programs {
     #[inline(always)]
-    pub fn get(
-        &mut self,
-        preset: &'static Preset,
-        carriage: Carriage,
-        group: &Group,
-        operands: &Operands<'_>,
-    ) -> &Arc<Program> {
+    pub fn get(&mut self, target: Target<'_>, buffers: &Buffers) -> &Arc<Program> {
+        let operands = buffers.operands();
         let signature = Signature {
-            bytes: operands.bytes,
             unit: operands.reduction.map_or(1, |reduction| reduction.unit()),
             root: operands.root,
-            preset: preset.id,
+            preset: target.preset.id,
+            class: SizeClass::of(operands.size),
             in_place: operands.in_place,
             is_builtin: operands.reduction.is_some_and(|reduction| reduction.is_builtin()),
-            is_dense: operands.spans().map(|span| span.is_some()),
+            is_listed: operands.is_listed,
         };
-        let fits = |entry: &Entry| entry.signature == signature && operands.has_tables(&entry.tables);
-        if !self.0.first().is_some_and(fits) {
-            match self.0.iter().position(fits) {
-                Some(at) => self.0[..=at].rotate_right(1),
-                None => self.add(signature, operands.tables(), Program::compile(preset, carriage, group, operands)),
-            }
+        if self.families.get(self.latest).is_none_or(|family| family.signature != signature) {
+            self.find_family(signature, target, buffers);
         }
-        &self.0[0].program
+        let family = &mut self.families[self.latest];
+        match &family.for_any_sizes {
+            Some(program) => program,
+            None => fitted(&mut family.fitted, &mut self.steps, target, buffers),
+        }
     }
 
-    #[cold]
-    fn add(&mut self, signature: Signature, tables: &Tables, program: Program) {
-        let mut steps = program.steps;
-        let has_room = |entry: &&Entry| {
-            steps += entry.program.steps + entry.tables.receive.lens.len();
-            steps <= MOST_STEPS
-        };
-        self.0.truncate(self.0.iter().take(MOST_PROGRAMS - 1).take_while(has_room).count());
-        self.0.insert(0, Entry { signature, tables: tables.clone(), program: Arc::new(program) });
+    #[inline(never)]
+    fn find_family(&mut self, signature: Signature, target: Target<'_>, buffers: &Buffers) {
+        if let Some(&position) = self.positions.get(&signature) {
+            self.latest = position;
+            return;
+        }
+        if self.steps > MOST_STEPS {
+            *self = Self::default();
+        }
+        let for_any_sizes = compile::for_any_sizes(target, buffers).map(Arc::new);
+        self.steps += 1 + for_any_sizes.as_ref().map_or(0, |program| program.steps);
+        self.latest = self.families.len();
+        self.positions.insert(signature, self.latest);
+        self.families.push(Family { signature, for_any_sizes, fitted: Vec::new() });
     }
+}
+
+#[inline(never)]
+fn fitted<'a>(list: &'a mut Vec<Fitted>, steps: &mut usize, target: Target<'_>, buffers: &Buffers) -> &'a Arc<Program> {
+    let (size, lens) = (buffers.operands().size, [SEND, RECEIVE].map(|buffer| buffers.nominal_lens(buffer)));
+    // Not `==`, whose `memcmp` can take 100 ns to find that two empty lists are equal.
+    let fits = |old: &Fitted| {
+        old.size == size && old.lens[SEND].iter().eq(lens[SEND]) && old.lens[RECEIVE].iter().eq(lens[RECEIVE])
+    };
+    if let Some(at) = list.iter().position(fits) {
+        list[..=at].rotate_right(1);
+        return &list[0].program;
+    }
+    let weight = |fitted: &Fitted| fitted.program.steps + fitted.lens[RECEIVE].len();
+    while list.len() >= MOST_SIZES || *steps > MOST_STEPS && !list.is_empty() {
+        *steps -= list.pop().as_ref().map_or(0, weight);
+    }
+    let program = Arc::new(compile::for_these_sizes(target, buffers));
+    list.insert(0, Fitted { size, lens: lens.map(<[u64]>::to_vec), program });
+    *steps += weight(&list[0]);
+    &list[0].program
 }

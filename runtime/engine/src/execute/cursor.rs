@@ -1,267 +1,183 @@
-//! Advances one call through its program.
+//! Advances one call through its program, round by round.
 
-use super::{
-    Program,
-    far::{FarReceive, FarSends},
-    program::{Buffers, Receive, Round, Source},
-};
-use crate::{Job, comm::Group};
-use colltune_host::{Host, Reduction};
-use colltune_shm::{Channel, Delivery, Incoming, Outgoing, Progress, Route, Sink};
+use super::far::FarSends;
+use super::links::{Links, StrayMessage};
+use super::program::{Local, Program, Round, Way};
+use super::receives::Receives;
+use super::sends::NearSends;
+use colltune_host::Buffers;
+use colltune_shm::{Channel, Delivery, Progress, SpanSink};
 
 /// Local work is done this much at a time, so that messages keep flowing beside it.
 const LOCAL_BYTES: usize = 128 << 10;
 
-/// A program with what it works on.
-#[derive(Clone, Copy)]
-pub struct Call<'a> {
-    pub program: &'a Program,
-    pub buffers: &'a Buffers<'a>,
-    pub reduction: Option<&'a Reduction>,
-}
-
-/// How a communicator's ranks reach one another.
-pub struct Links<'a> {
-    pub job: &'a Job,
-    pub group: &'a Group,
-    /// Each rank's slot for the communicator, which gives the tags that it listens to.
-    pub slots: &'a [u16],
-    pub channel: Option<&'a mut Channel>,
-}
-
-impl Links<'_> {
-    #[inline(always)]
-    fn channel(&mut self) -> &mut Channel {
-        self.channel.as_mut().expect("only a communicator with a channel runs shared-memory programs")
-    }
-}
-
-#[derive(Default)]
-struct Arrival {
-    /// The bytes at the front of the destination that are final; `usize::MAX` once the step is done.
-    finished: usize,
-    near: Incoming,
-    far: FarReceive,
-}
-
-const DONE: usize = usize::MAX;
-
-/// Back at the start once a program is done.
+/// It is back at the start once a program is done.
 #[derive(Default)]
 pub struct Cursor {
     round: usize,
+    /// Whether the round's steps are under way side by side.
     is_round_open: bool,
     was_stalled: bool,
-    near_sent: usize,
-    outgoing: Outgoing,
+    near_sends: NearSends,
     far_sends: FarSends,
-    locals_done: usize,
+    next_local: usize,
     local_offset: usize,
-    /// The leading receives that are done.
-    received: usize,
-    arrivals: Vec<Arrival>,
+    receives: Receives,
 }
 
 impl Cursor {
-    /// Takes the leading brief rounds step by step, and looks for each message `polls` times. Unless that is all of
-    /// the program, [`Cursor::advance`] must follow sooner or later, since a sender that is held up may depend on it.
+    /// The quick way, for short messages of dense data on this node: it takes the steps whole, one after another, and
+    /// looks for each message `polls` times. Unless that is all of the program, [`Cursor::advance`] must follow sooner or
+    /// later, since a sender that is held up may depend on it.
     #[inline(always)]
-    pub fn dash(&mut self, call: Call<'_>, host: &Host, channel: &mut Channel, polls: u32) -> Delivery {
-        while let Some(round) = call.program.rounds.get(self.round) {
-            if self.is_round_open || !round.is_brief {
+    pub fn take_whole_steps(
+        &mut self,
+        program: &Program,
+        buffers: &Buffers,
+        channel: &mut Channel,
+        polls: u32,
+    ) -> Delivery {
+        let short = |part| buffers.span(part).filter(|span| span.len() <= program.whole_bytes);
+        while let Some(round) = program.rounds.get(self.round) {
+            if self.is_round_open || !round.is_near {
                 return Delivery::InPieces;
             }
-            while let Some(send) = round.near_sends.get(self.near_sent) {
-                if !channel.send_whole(&send.readers, send.data.of(call.buffers)) {
+            while let Some(send) = round.near_sends.get(self.near_sends.next) {
+                let Some(data) = short(send.data) else { return Delivery::InPieces };
+                if !program.skips(buffers, send.data) && !channel.send_whole(&send.readers, data) {
                     return Delivery::InPieces;
                 }
-                self.near_sent += 1;
+                self.near_sends.next += 1;
             }
-            while let Some(local) = round.locals.get(self.locals_done) {
-                let (left, into) = (local.left.of(call.buffers), local.into.of(call.buffers));
-                match local.right.zip(call.reduction) {
-                    Some((right, reduction)) => reduction.apply(host, left, right.of(call.buffers), into),
-                    None => into.copy_from(left),
+            while let Some(local) = round.locals.get(self.next_local) {
+                let len = local_len(local, buffers);
+                if len > program.whole_bytes {
+                    return Delivery::InPieces;
                 }
-                self.locals_done += 1;
+                work_on(local, buffers, 0, len);
+                self.next_local += 1;
             }
-            while let Some(step) = round.receives.get(self.received) {
-                let Source::Near(writer) = step.source else { return Delivery::InPieces };
-                match channel.receive_whole(writer, step.sink(call.buffers, call.reduction), polls) {
-                    Delivery::Done => self.received += 1,
-                    unfinished => return unfinished,
+            while let Some(step) = round.receives.get(self.receives.next) {
+                let (Way::Near(writer), Some(into)) = (step.way, short(step.into)) else { return Delivery::InPieces };
+                let mut sink = SpanSink { into, reduction: None, incoming_is_left: false };
+                if let (Some((with, is_left)), Some(reduction)) = (step.with, &buffers.operands().reduction) {
+                    (sink.reduction, sink.incoming_is_left) =
+                        (reduction.streaming_kernel().zip(buffers.span(with)), is_left);
                 }
+                if !program.skips(buffers, step.into) {
+                    match channel.receive_whole(writer, sink, polls) {
+                        Delivery::Done => {}
+                        unfinished => return unfinished,
+                    }
+                }
+                self.receives.next += 1;
             }
-            (self.round, self.near_sent, self.locals_done, self.received) = (self.round + 1, 0, 0, 0);
+            self.next_round();
         }
         self.round = 0;
         Delivery::Done
     }
 
-    /// After a dash that found a message absent: whether that is the round's last step, so that another dash will do.
+    #[inline(always)]
+    fn next_round(&mut self) {
+        self.round += 1;
+        (self.near_sends.next, self.next_local, self.receives.next) = (0, 0, 0);
+    }
+
+    /// After the quick way found a message absent: whether that is the round's last step, so that the quick way will do
+    /// again.
     #[inline(always)]
     pub fn awaits_last_step(&self, program: &Program) -> bool {
-        self.received + 1 == program.rounds[self.round].receives.len()
+        self.receives.next + 1 == program.rounds[self.round].receives.len()
     }
 
     /// Turns to all of a round's steps at once.
     #[inline(never)]
-    pub fn advance(&mut self, Call { program, buffers, reduction }: Call<'_>, links: &mut Links<'_>) -> Progress {
+    pub fn advance(
+        &mut self,
+        program: &Program,
+        buffers: &mut Buffers,
+        links: &mut Links<'_>,
+    ) -> Result<Progress, StrayMessage> {
         let mut has_moved = false;
         while let Some(round) = program.rounds.get(self.round) {
             if !self.is_round_open {
-                self.open(round, buffers, links);
+                self.open(program, round, buffers, links);
             }
-            has_moved |= self.send(round, program.route, buffers, links);
-            has_moved |= self.work_locally(round, buffers, reduction, links);
-            has_moved |= self.receive(round, buffers, reduction, links);
-            let are_far_sends_done = round.far_sends.is_empty() || self.far_sends.are_done(links);
-            if !are_far_sends_done
-                || self.near_sent < round.near_sends.len()
-                || self.locals_done < round.locals.len()
-                || self.received < round.receives.len()
-            {
+            has_moved |=
+                self.near_sends.advance((program, round), buffers, links, &mut self.far_sends, self.was_stalled);
+            if !self.far_sends.is_empty() {
+                has_moved |= self.far_sends.post(links, buffers);
+            }
+            has_moved |= self.work_locally(round, buffers);
+            let is_idle = self.next_local == round.locals.len();
+            has_moved |= self.receives.advance((program, round), buffers, links, is_idle)?;
+            let are_far_sends_done = self.far_sends.is_empty() || self.far_sends.are_done(links, buffers);
+            let is_done = are_far_sends_done
+                && is_idle
+                && self.near_sends.are_done(round)
+                && self.receives.next == round.receives.len()
+                && links.tags.are_greetings_sent(links.may_test);
+            if !is_done {
                 self.was_stalled = !has_moved;
-                return if has_moved { Progress::Moved } else { Progress::Stalled };
+                return Ok(if has_moved { Progress::Moved } else { Progress::Stalled });
             }
-            (self.round, self.is_round_open, self.was_stalled, has_moved) = (self.round + 1, false, false, true);
-            (self.near_sent, self.locals_done, self.received) = (0, 0, 0);
+            (self.is_round_open, self.was_stalled, has_moved) = (false, false, true);
+            self.next_round();
         }
         self.round = 0;
-        Progress::Done
+        Ok(Progress::Done)
     }
 
     #[inline]
-    fn open(&mut self, round: &Round, buffers: &Buffers<'_>, links: &Links<'_>) {
+    fn open(&mut self, program: &Program, round: &Round, buffers: &mut Buffers, links: &Links<'_>) {
         self.is_round_open = true;
-        if !round.far_sends.is_empty() {
-            self.far_sends.post(links, &round.far_sends, buffers);
+        self.receives.open(round);
+        if round.far_sends.is_empty() {
+            return;
         }
-        if self.arrivals.len() < round.receives.len() {
-            self.arrivals.resize_with(round.receives.len(), Arrival::default);
-        }
-        for arrival in &mut self.arrivals[..round.receives.len()] {
-            (arrival.finished, arrival.near) = (0, Incoming::default());
-        }
-    }
-
-    #[inline]
-    fn send(&mut self, round: &Round, route: Route, buffers: &Buffers<'_>, links: &mut Links<'_>) -> bool {
-        let mut has_moved = false;
-        while let Some(send) = round.near_sends.get(self.near_sent) {
-            match links.channel().send(
-                &mut self.outgoing,
-                &send.readers,
-                send.data.of(buffers),
-                route,
-                self.was_stalled,
-            ) {
-                Progress::Done => {
-                    (self.near_sent, self.outgoing, has_moved) = (self.near_sent + 1, Outgoing::default(), true)
-                }
-                unfinished => return has_moved || unfinished == Progress::Moved,
+        for send in &round.far_sends {
+            if !program.skips(buffers, send.data) {
+                self.far_sends.push(*send);
             }
         }
-        has_moved
+        self.far_sends.expose(links, buffers);
     }
 
     #[inline]
-    fn work_locally(
-        &mut self,
-        round: &Round,
-        buffers: &Buffers<'_>,
-        reduction: Option<&Reduction>,
-        links: &Links<'_>,
-    ) -> bool {
+    fn work_locally(&mut self, round: &Round, buffers: &Buffers) -> bool {
         let mut budget = LOCAL_BYTES;
-        while let Some(local) = round.locals.get(self.locals_done).filter(|_| budget > 0) {
-            let unit = reduction.filter(|_| local.right.is_some()).map_or(1, |reduction| reduction.unit() as usize);
-            let left_to_do = local.into.len - self.local_offset;
-            let len = if left_to_do <= budget { left_to_do } else { budget.next_multiple_of(unit) };
-            let [left, into] = [local.left, local.into].map(|part| part.of(buffers).slice(self.local_offset, len));
-            match local.right.zip(reduction) {
-                Some((right, reduction)) => {
-                    reduction.apply(links.job.host, left, right.of(buffers).slice(self.local_offset, len), into);
-                }
-                None => into.copy_from(left),
-            }
+        while budget > 0
+            && let Some(local) = round.locals.get(self.next_local)
+        {
+            let unit =
+                buffers.operands().reduction.filter(|_| local.right.is_some()).map_or(1, |reduction| reduction.unit());
+            let left_to_do = local_len(local, buffers) - self.local_offset;
+            let len = if left_to_do <= budget { left_to_do } else { budget.next_multiple_of(unit as usize) };
+            work_on(local, buffers, self.local_offset, len);
             budget = budget.saturating_sub(len.max(1));
             self.local_offset += len;
             if len == left_to_do {
-                (self.locals_done, self.local_offset) = (self.locals_done + 1, 0);
+                (self.next_local, self.local_offset) = (self.next_local + 1, 0);
             }
         }
         budget < LOCAL_BYTES
     }
-
-    #[inline]
-    fn receive(
-        &mut self,
-        round: &Round,
-        buffers: &Buffers<'_>,
-        reduction: Option<&Reduction>,
-        links: &mut Links<'_>,
-    ) -> bool {
-        let is_idle = self.locals_done == round.locals.len();
-        let (mut has_moved, mut previous, first) = (false, DONE, self.received);
-        for (index, (step, arrival)) in round.receives.iter().zip(&mut self.arrivals).enumerate().skip(first) {
-            let ready = if step.is_chained { previous } else { DONE };
-            if arrival.finished != DONE && ready > 0 {
-                has_moved |= arrival.poll(step, ready, is_idle, buffers, reduction, links);
-            }
-            previous = arrival.finished;
-            self.received += usize::from(self.received == index && previous == DONE);
-        }
-        has_moved
-    }
 }
 
-impl Receive {
-    #[inline(always)]
-    fn sink<'a>(&self, buffers: &Buffers<'a>, reduction: Option<&Reduction>) -> Sink<'a> {
-        match (self.landing, self.with, reduction.and_then(Reduction::streaming_kernel)) {
-            (None, Some((with, incoming_is_left)), Some(kernel)) => {
-                Sink { into: self.into.of(buffers), reduction: Some((kernel, with.of(buffers))), incoming_is_left }
-            }
-            (landing, ..) => {
-                Sink { into: landing.unwrap_or(self.into).of(buffers), reduction: None, incoming_is_left: false }
-            }
-        }
-    }
+/// A rank's block to itself may be shorter than its room.
+#[inline(always)]
+fn local_len(local: &Local, buffers: &Buffers) -> usize {
+    buffers.len_of(local.left).min(buffers.len_of(local.into))
 }
 
-impl Arrival {
-    /// Says whether anything moved.
-    #[inline]
-    fn poll(
-        &mut self,
-        step: &Receive,
-        ready: usize,
-        is_idle: bool,
-        buffers: &Buffers<'_>,
-        reduction: Option<&Reduction>,
-        links: &mut Links<'_>,
-    ) -> bool {
-        let into = step.landing.unwrap_or(step.into).of(buffers);
-        if step.landing.is_some() && ready != DONE {
-            return false;
+#[inline(always)]
+fn work_on(local: &Local, buffers: &Buffers, offset: usize, len: usize) {
+    match (local.right, &buffers.operands().reduction) {
+        (Some(right), Some(reduction)) => {
+            let dense = |part| buffers.span(part).expect("reductions are dense").slice(offset, len);
+            reduction.apply(dense(local.left), dense(right), dense(local.into));
         }
-        let progress = match step.source {
-            Source::Near(writer) => {
-                links.channel().receive(&mut self.near, writer, &step.sink(buffers, reduction), ready, is_idle)
-            }
-            Source::Far { from, address } if self.far.poll(links, from, address, into, buffers) => Progress::Done,
-            Source::Far { .. } => Progress::Stalled,
-        };
-        if progress == Progress::Done {
-            if let (Some(_), Some((with, is_left)), Some(reduction)) = (step.landing, step.with, reduction) {
-                let (left, right) = if is_left { (into, with.of(buffers)) } else { (with.of(buffers), into) };
-                reduction.apply(links.job.host, left, right, step.into.of(buffers));
-            }
-            self.finished = DONE;
-        } else if step.landing.is_none() {
-            self.finished = self.near.received();
-        }
-        progress != Progress::Stalled
+        _ => buffers.data(local.into).slice(offset, len).copy_from(buffers.data(local.left).slice(offset, len)),
     }
 }

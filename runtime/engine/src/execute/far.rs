@@ -3,129 +3,146 @@
 //! A one-sided message is a handshake: the writer exposes the data and sends its address, and the reader gets it and
 //! acknowledges. An address of 0 says that the host would not expose it, and that the data follows as a plain message.
 
-use super::{
-    Links,
-    program::{Buffers, FarSend, Part},
-};
-use colltune_host::{Exposure, Transfers};
-use colltune_shm::Span;
-
-/// The two streams of messages that a communicator's slot has tags for.
-#[derive(Clone, Copy)]
-enum Stream {
-    Data,
-    Acknowledgement,
-}
-
-impl Links<'_> {
-    fn send(&self, transfers: &mut Transfers, to: u32, stream: Stream, data: Span<'_>) {
-        let tag = 2 * i32::from(self.slots[to as usize]) + stream as i32;
-        transfers.send(self.job.host, self.job.private, self.group.world_ranks[to as usize], tag, data);
-    }
-
-    fn receive(&self, transfers: &mut Transfers, from: u32, stream: Stream, into: Span<'_>) {
-        let tag = 2 * i32::from(self.slots[self.group.rank as usize]) + stream as i32;
-        transfers.receive(self.job.host, self.job.private, self.group.world_ranks[from as usize], tag, into);
-    }
-}
+use super::links::{Links, StrayMessage};
+use super::program::FarSend;
+use colltune_host::{Buffers, Ending, Exposure, Note, Part, Transfer};
 
 /// A round's sends.
 #[derive(Default)]
 pub struct FarSends {
-    transfers: Transfers,
+    queue: Vec<FarSend>,
+    posted: usize,
+    transfers: Vec<Transfer>,
+    notes: Vec<Note>,
     /// For each buffer, the stretch that holds all of the round's one-sided messages.
     exposures: [Option<Exposure>; 3],
 }
 
 impl FarSends {
-    pub fn post(&mut self, links: &Links<'_>, sends: &[FarSend], buffers: &Buffers<'_>) {
-        for (index, exposure) in self.exposures.iter_mut().enumerate() {
-            let parts = || sends.iter().filter(|send| send.address.is_some() && send.data.buffer as usize == index);
-            let Some(start) = parts().map(|send| send.data.offset).min() else { continue };
-            let end = parts().map(|send| send.data.offset + send.data.len).max().unwrap_or(start);
-            let stretch = buffers[index].slice(start, end - start);
-            *exposure = links.job.window.as_ref().and_then(|window| window.expose(links.job.host, stretch));
-        }
-        for send in sends {
-            let data = send.data.of(buffers);
-            let is_exposed = send.address.is_some() && self.exposures[send.data.buffer as usize].is_some();
-            if let Some(address) = send.address.map(|part| part.of(buffers)) {
-                address.copy_from(Span::of_words(&mut [if is_exposed { data.address() as u64 } else { 0 }]));
-                links.send(&mut self.transfers, send.to, Stream::Data, address);
-            }
-            match is_exposed {
-                true => links.receive(&mut self.transfers, send.to, Stream::Acknowledgement, Span::EMPTY),
-                false => links.send(&mut self.transfers, send.to, Stream::Data, data),
+    pub fn push(&mut self, send: FarSend) {
+        self.queue.push(send);
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// Comes after the round's one-sided sends have been pushed.
+    pub fn expose(&mut self, links: &Links<'_>, buffers: &mut Buffers) {
+        let Some(window) = &links.job.extras.window else { return };
+        for (buffer, exposure) in self.exposures.iter_mut().enumerate() {
+            let sends = self.queue.iter().filter(|send| send.is_one_sided && send.data.buffer == buffer);
+            let places = sends.filter_map(|send| Some((buffers.span(send.data)?, send.data)));
+            let first = places.clone().min_by_key(|(span, _)| span.address());
+            let last = places.max_by_key(|(span, _)| span.address() + span.len());
+            if let (Some((_, first)), Some((_, last))) = (first, last) {
+                *exposure = buffers.expose(window, first, last);
             }
         }
     }
 
-    pub fn are_done(&mut self, links: &Links<'_>) -> bool {
-        let are_done = self.transfers.are_done(links.job.host);
-        if let Some(window) = links.job.window.as_ref().filter(|_| are_done) {
-            self.exposures.iter_mut().filter_map(Option::take).for_each(|part| window.withdraw(links.job.host, part));
+    /// Posts in order what can be posted, and says whether any was.
+    pub fn post(&mut self, links: &mut Links<'_>, buffers: &mut Buffers) -> bool {
+        let (job, posted_before) = (links.job, self.posted);
+        while let Some(send) = self.queue.get(self.posted) {
+            let to = links.world_rank(send.to);
+            let Some(tag) = links.tags.to_send_to(&job.tag_book, job.outside, to, links.may_test) else { break };
+            let is_exposed = send.is_one_sided && self.exposures[send.data.buffer].is_some();
+            if send.is_one_sided {
+                let address = buffers.span(send.data).filter(|_| is_exposed).map_or(0, |span| span.address());
+                let reply_tag = links.tags.for_acknowledgements(&job.tag_book);
+                self.notes.push(Note::send(job.outside, to, tag, [address as u64, reply_tag as u64]));
+                if is_exposed {
+                    self.notes.push(Note::receive(job.outside, to, reply_tag));
+                }
+            }
+            if !is_exposed {
+                self.transfers.push(buffers.start_send(job.outside, to, tag, send.data));
+            }
+            self.posted += 1;
         }
-        are_done
+        self.posted > posted_before
     }
-}
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
-    #[default]
-    Unposted,
-    Address,
-    Get,
-    Last,
+    /// Once they are, it is ready for more.
+    pub fn are_done(&mut self, links: &Links<'_>, buffers: &mut Buffers) -> bool {
+        if !links.may_test || self.posted < self.queue.len() {
+            return false;
+        }
+        while let Some(transfer) = self.transfers.last() {
+            if buffers.test(transfer).is_none() {
+                return false;
+            }
+            self.transfers.pop();
+        }
+        while let Some(note) = self.notes.last_mut() {
+            if note.poll().is_none() {
+                return false;
+            }
+            self.notes.pop();
+        }
+        if let Some(window) = &links.job.extras.window {
+            for exposure in self.exposures.iter_mut().filter_map(Option::take) {
+                buffers.withdraw(window, exposure);
+            }
+        }
+        self.queue.clear();
+        self.posted = 0;
+        true
+    }
 }
 
 #[derive(Default)]
-pub struct FarReceive {
-    stage: Stage,
-    transfers: Transfers,
+pub enum FarReceive {
+    #[default]
+    Unposted,
+    Address(Note),
+    Data(Transfer),
+    Acknowledgement(Note),
 }
 
 impl FarReceive {
-    /// Says whether the message is in, and is then ready for the next. The first poll only posts, so that all of a
-    /// round's receives are posted before any is waited for.
+    /// Gives the message's length once it is in, and is then ready for the next. The first poll only posts, so that all of
+    /// a round's receives are posted before any is waited for.
     pub fn poll(
         &mut self,
-        links: &Links<'_>,
-        from: u32,
-        address: Option<Part>,
-        into: Span<'_>,
-        buffers: &Buffers<'_>,
-    ) -> bool {
-        let (host, transfers) = (links.job.host, &mut self.transfers);
-        if self.stage != Stage::Unposted && !transfers.are_done(host) {
-            return false;
+        links: &mut Links<'_>,
+        buffers: &mut Buffers,
+        (rank, into, is_one_sided): (u32, Part, bool),
+    ) -> Result<Option<usize>, StrayMessage> {
+        let (job, from, room) = (links.job, links.world_rank(rank), buffers.len_of(into));
+        let mut arrived = None;
+        match self {
+            Self::Unposted => {
+                let tag = links.tags.to_receive_from(&job.tag_book, job.outside, from);
+                *self = match is_one_sided {
+                    true => Self::Address(Note::receive(job.outside, from, tag)),
+                    false => Self::Data(buffers.start_receive(job.outside, from, tag, into)),
+                };
+            }
+            _ if !links.may_test => {}
+            Self::Address(note) => match (note.poll(), &job.extras.window) {
+                (None, _) => {}
+                (Some([address, reply_tag]), Some(window)) if address != 0 => {
+                    buffers.get(window, from, address, into);
+                    *self = Self::Acknowledgement(Note::send(job.outside, from, reply_tag as i32, [0; 2]));
+                }
+                (Some(_), _) => {
+                    let tag = links.tags.to_receive_from(&job.tag_book, job.outside, from);
+                    *self = Self::Data(buffers.start_receive(job.outside, from, tag, into));
+                }
+            },
+            Self::Data(transfer) => match buffers.test(transfer) {
+                None => {}
+                Some(Ending::Complete(len)) => arrived = Some(len.unwrap_or(room)),
+                Some(Ending::Truncated) => return Err(StrayMessage { from: rank, len: None, room }),
+            },
+            Self::Acknowledgement(note) => arrived = note.poll().map(|_| room),
         }
-        let window = || links.job.window.as_ref().expect("the writer exposed it through the window");
-        self.stage = match (self.stage, address.map(|part| part.of(buffers))) {
-            (Stage::Unposted, Some(address)) => {
-                links.receive(transfers, from, Stream::Data, address);
-                Stage::Address
-            }
-            (Stage::Address, Some(place)) if read_word(place) != 0 => {
-                window().get(host, links.group.world_ranks[from as usize], read_word(place), into);
-                Stage::Get
-            }
-            (Stage::Unposted | Stage::Address, _) => {
-                links.receive(transfers, from, Stream::Data, into);
-                Stage::Last
-            }
-            (Stage::Get, _) => {
-                window().finish_gets(host, links.group.world_ranks[from as usize]);
-                links.send(transfers, from, Stream::Acknowledgement, Span::EMPTY);
-                Stage::Last
-            }
-            (Stage::Last, _) => Stage::Unposted,
-        };
-        self.stage == Stage::Unposted
+        if arrived.is_some() {
+            *self = Self::Unposted;
+        }
+        Ok(arrived)
     }
-}
-
-fn read_word(place: Span<'_>) -> u64 {
-    let mut word = [0];
-    Span::of_words(&mut word).copy_from(place);
-    word[0]
 }

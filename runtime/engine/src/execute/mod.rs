@@ -1,14 +1,17 @@
-//! Runs schedules. A [`Program`] is a schedule bound to transports and to a call's layout; a [`Cursor`] is how far a
-//! call has got through one. Nothing here waits: callers poll.
+//! Runs schedules. A [`Program`] is a schedule bound to transports, and a [`Cursor`] is how far a call has got through one.
+//! Nothing here waits: callers poll.
 
 mod cache;
+mod compile;
 mod cursor;
 mod far;
-mod layout;
+mod links;
 mod program;
-mod workspace;
+mod receives;
+mod sends;
 
 pub use cache::Programs;
-pub use cursor::{Call, Cursor, Links};
-pub use program::{Buffers, Carriage, Program};
-pub use workspace::{Spans, Workspace, spans_of};
+pub use compile::Target;
+pub use cursor::Cursor;
+pub use links::{Links, StrayMessage};
+pub use program::{Program, Protocol};

@@ -1,12 +1,12 @@
 //! `I_MPI_ADJUST_<op>` and its `_LIST` form, in terms of colltune's presets.
 
-use super::Variables;
+use super::variables::Variables;
 use colltune_algorithms::{
     Preset, find,
     vendor::{Lookup, from_intel},
 };
 use colltune_tunefmt::{
-    Collective, Kind, Rule,
+    Collective, Rule,
     adjust::{self, Choice},
 };
 use std::collections::BTreeMap;
@@ -16,15 +16,25 @@ pub struct Adjustments {
     pub forced: Vec<Rule>,
     /// The only presets that may race `native`.
     pub listed: BTreeMap<Collective, Vec<&'static Preset>>,
+    /// Those whose variable names an algorithm that only the host has. A site may need that very one to avoid a fault.
+    pub left_to_host: Vec<Collective>,
 }
 
 impl Adjustments {
     /// Each variable that cannot be honoured in full gives one notice.
-    pub fn read(variables: &Variables, notices: &mut Vec<String>) -> Self {
+    pub fn read(variables: &Variables, is_host_intel: bool, notices: &mut Vec<String>) -> Self {
         let mut adjustments = Self::default();
         for name in variables.names() {
-            let Some((collective, is_list)) = served_variable(name) else { continue };
+            let Some((collective, is_list)) = adjust::parse_variable_name(name) else { continue };
             let (value, mut problems) = (variables.get(name).unwrap_or_default().to_string_lossy(), Vec::new());
+            if let Some(number) = number_for_intel(collective, &value).filter(|_| is_host_intel && !is_list) {
+                let assignment = variables.assignment(name);
+                notices.push(format!(
+                    "{assignment}: colltune lacks Intel's algorithm {number}; {collective} is left to Intel MPI"
+                ));
+                adjustments.left_to_host.push(collective);
+                continue;
+            }
             let instead = if is_list { "it is left out" } else { "native runs instead" };
             let mut resolve = |choice: &Choice| resolve(collective, choice, instead, &mut problems);
             let outcome = if is_list {
@@ -47,9 +57,16 @@ impl Adjustments {
     }
 }
 
-/// The host keeps the variables of alltoallw and the neighbourhood collectives.
-pub(super) fn served_variable(name: &str) -> Option<(Collective, bool)> {
-    adjust::parse_variable_name(name).filter(|(collective, _)| collective.kind < Kind::Alltoallw)
+/// The first of a value's algorithms that colltune has no preset for, if Intel MPI can read all of the value.
+fn number_for_intel(collective: Collective, value: &str) -> Option<String> {
+    let mut lacking = None;
+    for clause in adjust::parse(value).ok()? {
+        let Choice::Number(number) = clause.choice else { return None };
+        if !matches!(from_intel(collective, number), Lookup::Same(_)) {
+            lacking.get_or_insert(number.to_string());
+        }
+    }
+    lacking
 }
 
 fn resolve(

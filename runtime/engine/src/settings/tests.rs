@@ -1,8 +1,9 @@
-use super::{Reproducibility, Settings, Steering, Variables};
+use super::variables::Variables;
+use super::wishes::{Reproducibility, Settings, Steering};
 use proptest::prelude::*;
 
 fn parse(assignments: &[(&str, &str)]) -> Settings {
-    Settings::parse(&assignments.iter().copied().collect::<Variables>())
+    Settings::parse(&assignments.iter().copied().collect::<Variables>(), false)
 }
 
 fn names() -> Vec<String> {
@@ -26,7 +27,10 @@ fn values_as_people_type_them_are_understood() {
     ]);
     assert_eq!(settings.notices, [""; 0]);
     assert_eq!((settings.steering, settings.files, settings.dump), (Steering::Tuning, None, Some("out.dat".into())));
-    assert_eq!((settings.lines_up, settings.race.iterations, settings.race.halve_above), (true, 7, Some(4 << 20)));
+    assert_eq!(
+        (settings.lines_up, settings.policy.race.iterations, settings.policy.race.halve_above),
+        (true, 7, Some(4 << 20))
+    );
     assert_eq!(settings.communicators, ["0", "solver"]);
     assert_eq!(settings.async_cpus, [1, 4, 5, 6]);
     assert_eq!((settings.debug, settings.reproducibility), (5, Reproducibility::Strict));
@@ -52,9 +56,25 @@ fn a_bad_value_gives_one_line_with_the_cause_and_what_is_used_instead() {
 
 #[test]
 fn the_host_keeps_the_variables_that_it_must_act_on_itself() {
-    let names = ["I_MPI_CBWR", "I_MPI_DEBUG", "I_MPI_ADJUST_ALLTOALLW", "I_MPI_ADJUST_BCAST", "I_MPI_TUNING_MODE"];
+    let names = ["I_MPI_CBWR", "I_MPI_DEBUG", "I_MPI_ADJUST_BCAST_SEGMENT", "I_MPI_ADJUST_BCAST", "I_MPI_TUNING_MODE"];
     let served = parse(&names.map(|name| (name, "1"))).served;
     assert_eq!(names.map(|name| served.contains(&name.into())), [false, false, false, true, true]);
+}
+
+#[test]
+fn intel_mpi_keeps_a_variable_with_a_number_that_has_no_preset() {
+    let name = "I_MPI_ADJUST_GATHERV";
+    for (value, is_host_intel, is_kept) in [
+        ("3", true, true),
+        ("1:0-8;3", true, true),
+        ("1", true, false),
+        ("3", false, false),
+        ("3:0-8;linear", true, false),
+    ] {
+        let settings = Settings::parse(&[(name, value)].into_iter().collect(), is_host_intel);
+        let outcome = (!settings.served.contains(&name.into()), settings.leaves_to_host("gatherv".parse().unwrap()));
+        assert_eq!(outcome, (is_kept, is_kept), "{value}");
+    }
 }
 
 proptest! {

@@ -1,11 +1,21 @@
 //! The environment variables that concern colltune, as one rank sees them.
 
+use colltune_platform::os_text;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    os::unix::ffi::OsStrExt,
 };
+
+pub const BIN: &str = "I_MPI_TUNING_BIN";
+pub const DUMP: &str = "I_MPI_TUNING_BIN_DUMP";
+pub const CBWR: &str = "I_MPI_CBWR";
+pub const STORE: &str = "COLLTUNE_STORE";
+pub const SUMMARY: &str = "COLLTUNE_SUMMARY";
+pub const PROFILE: &str = "COLLTUNE_PROFILE";
+pub const START_SECONDS: &str = "COLLTUNE_START_SECONDS";
+pub const ASYNC_PROGRESS: &str = "I_MPI_ASYNC_PROGRESS";
+pub const ASYNC_PROGRESS_PIN: &str = "I_MPI_ASYNC_PROGRESS_PIN";
 
 const FAMILIES: [&str; 6] =
     ["COLLTUNE_", "I_MPI_TUNING", "I_MPI_ADJUST_", "I_MPI_ASYNC_PROGRESS", "I_MPI_CBWR", "I_MPI_DEBUG"];
@@ -18,8 +28,8 @@ impl<N: AsRef<OsStr>, V: AsRef<OsStr>> FromIterator<(N, V)> for Variables {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(environment: I) -> Self {
         let relevant = |(name, value): (N, V)| {
             let name = name.as_ref().to_str().filter(|name| FAMILIES.iter().any(|family| name.starts_with(family)))?;
-            let value = OsStr::from_bytes(value.as_ref().as_bytes().trim_ascii());
-            (!value.is_empty()).then(|| (name.to_owned(), value.to_owned()))
+            let value = os_text::trim(value.as_ref());
+            if value.is_empty() { None } else { Some((name.to_owned(), value.to_owned())) }
         };
         Self(environment.into_iter().filter_map(relevant).collect())
     }

@@ -1,217 +1,360 @@
 //! One communicator's calls of one collective and size class.
 
-use super::{
-    Choice, Repeats, Stopwatch,
-    contest::Contest,
-    plan::Plan,
-    referee::{Brief, describe},
-};
-use crate::{
-    Job,
-    comm::Lane,
-    execute::Programs,
-    lock,
-    settings::{Reproducibility, Steering},
-};
-use colltune_algorithms::{Preset, PresetId, find};
-use colltune_host::Operands;
-use colltune_tunefmt::{CellKey, Collective, Query, Step, adjust, lookup};
+use super::batch::{Batch, MOST_CALLS, MOST_CALLS_ON_A_BOARD};
+use super::choice::{Choice, capabilities};
+use super::planning::{Planning, may_wait_for_all};
+use super::rules::Rules;
+use super::stopwatch::Stopwatch;
+use crate::execute::Programs;
+use crate::locks::lock;
+use crate::peers::Peers;
+use crate::settings::Steering;
+use colltune_algorithms::{Preset, find};
+use colltune_host::{Invocation, Reduction};
+use colltune_planner::{self as planner, PLAN_WORDS, Plan, describe};
+use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
 use std::sync::Arc;
 
-/// Shorter messages win by their latency, wherever the ranks are.
-const LEAST_GUARDED_BYTES: u64 = 2 << 10;
-/// A guarded cell's calls before its first check. They warm the winner up, and spare a cell that is hardly used.
-const UNGUARDED_CALLS: u64 = 4;
-
 /// What one call is to do.
-pub struct Turn {
+pub struct Decision {
     pub choice: Choice,
-    /// For a trial.
-    pub stopwatch: Option<Arc<Stopwatch>>,
-    pub repeats: Repeats,
+    pub reason: Reason,
+    pub timed: Option<TimedCall>,
 }
 
-pub struct Cell {
-    pub programs: Programs,
-    pub(super) key: CellKey,
+/// One of a trial's calls.
+pub struct TimedCall {
+    pub stopwatch: Arc<Stopwatch>,
+    /// Whether the ranks are to meet first.
+    pub lines_up: bool,
+    /// For a sum that must not change: the preset to time instead, in a dry run whose result is thrown away.
+    pub dry_run: Option<Choice>,
+}
+
+pub struct LiveCell {
+    /// The calls that may run `steady` with nothing else considered.
+    quick_calls: u64,
     steady: Choice,
-    /// The calls that run `steady` before anything else is considered.
-    spell: u64,
-    steady_calls: u64,
-    /// Whether the choice can differ among the cell's calls, by a rule, or is to be explained.
-    is_ruled: bool,
-    /// The last call that was looked up, and what it must run whatever tuning says.
-    last_ruling: Option<(Query, Option<Choice>)>,
-    pub(super) contest: Option<Box<Contest>>,
-    usage: Vec<(PresetId, u64)>,
+    reason: Reason,
+    /// Whether the planner needs to hear what each call moves.
+    weighs_calls: bool,
+    pub programs: Programs,
+    pub key: CellKey,
+    /// What `quick_calls` was when the calls were last counted.
+    counted_quick_calls: u64,
+    source: Source,
+    rules: Option<Box<Rules>>,
+    /// What reductions that round must run, where a file has to give the same sums in every run.
+    keeps_sums_with: Option<Choice>,
+    /// Its `steady_calls` are those that are left.
+    plan: Plan,
+    batch: Batch,
+    /// `None` for a cell that never changes its preset.
+    planning: Option<Box<Planning>>,
+    calls: Vec<(&'static Preset, Source, u64)>,
 }
 
-fn query(lane: &Lane, collective: Collective, operands: &Operands<'_>) -> Query {
-    let reduction = operands.reduction.as_ref();
-    Query {
-        count: reduction.and_then(|reduction| operands.size.checked_div(reduction.unit())),
-        builtin_op: reduction.is_none_or(|reduction| reduction.is_builtin()),
-        commutative: reduction.is_none_or(|reduction| reduction.is_commutative()),
-        ..Query::new(collective, lane.group.topology.shape(), operands.size)
-    }
-}
-
-/// The file's cell whose winner this one runs, if that is to be held against `native`.
-fn guarded(job: &Job, key: CellKey, step: Step) -> Option<CellKey> {
-    let size = match step {
-        Step::Measured => key.size,
-        Step::Nearest(size) => size,
-        _ => return None,
-    };
-    // A change of preset must not change a sum, and only two numbers add up alike in any order.
-    let keeps_results =
-        !key.collective.kind.reduces() || key.shape.ranks == 2 && job.settings.reproducibility == Reproducibility::Off;
-    let is_wanted = job.settings.guards && job.settings.steering_of(key.collective) == Steering::Stored;
-    (is_wanted && keeps_results && key.size.min_bytes() >= LEAST_GUARDED_BYTES).then_some(CellKey { size, ..key })
-}
-
-impl Cell {
-    pub(super) fn new(job: &Job, lane: &Lane, collective: Collective, operands: &Operands<'_>, has_room: bool) -> Self {
-        let (query, steering) = (query(lane, collective, operands), job.settings.steering_of(collective));
-        let decision = lookup(&[], false, Some(&job.file), &query);
-        let stored = find(collective.kind, decision.preset);
-        let stored = stored.and_then(|preset| Choice::of(job, lane, collective, preset));
-        let steady = stored.unwrap_or_else(|| Choice::native(collective.kind));
-        let file_rules = job.file.rules.iter().filter(|_| steering == Steering::Stored);
-        let guarded = guarded(job, query.cell(), decision.step).filter(|_| !steady.preset.is_native());
-        let brief = Brief { key: query.cell(), bytes: operands.size, stored: steady.preset, guarded };
-        let calls_before_a_plan = match steering {
-            Steering::Tuning | Steering::Verify => Some(0),
-            _ => guarded.map(|_| UNGUARDED_CALLS),
-        };
-        Self {
+impl LiveCell {
+    /// `bytes` is the size of the first call, or the most neighbours.
+    pub fn new(peers: &Peers, key: CellKey, bytes: u64, has_room: bool) -> Self {
+        let (settings, kind) = (&peers.job.settings, key.collective.kind);
+        let mut cell = Self {
+            quick_calls: 0,
+            steady: Choice::native(kind),
+            reason: Reason::Tuned,
+            weighs_calls: false,
             programs: Programs::default(),
-            key: brief.key,
-            steady,
-            spell: calls_before_a_plan.unwrap_or(u64::MAX),
-            steady_calls: 0,
-            is_ruled: job.settings.debug >= 5
-                || job.settings.adjustments.forced.iter().chain(file_rules).any(|rule| rule.collective == collective),
-            last_ruling: None,
-            contest: calls_before_a_plan.map(|_| Box::new(Contest::new(job, lane, brief, has_room))),
-            usage: Vec::new(),
+            key,
+            counted_quick_calls: 0,
+            source: Source::None,
+            rules: Rules::of(peers, key, settings.follows_file(kind)).map(Box::new),
+            keeps_sums_with: None,
+            plan: Plan::for_ever(Choice::native(kind).preset),
+            batch: Batch::default(),
+            planning: None,
+            calls: Vec::new(),
+        };
+        if settings.leaves_to_host(key.collective) || kind.reduces() && peers.lineage.is_reproducible {
+            cell.leave_to_host();
+        } else if peers.lineage.topology.misordered.contains(&key.collective) {
+            cell.avoid_host(peers);
+        } else if !settings.shuffles(kind) {
+            cell.open(peers, bytes, has_room);
+        }
+        cell
+    }
+
+    fn open(&mut self, peers: &Peers, bytes: u64, has_room: bool) {
+        let (job, kind) = (peers.job, self.key.collective.kind);
+        let (planning, plan) = Planning::open(peers, self.key, bytes, has_room);
+        let (opening, follows_file) = (&planning.opening, job.settings.follows_file(kind));
+        self.source = match opening.source {
+            _ if !follows_file && job.settings.steering == Steering::Tuning => Source::Tuning,
+            planner::Source::Measured => Source::Winner,
+            planner::Source::NearestSize(_) => Source::Nearest,
+            planner::Source::Rule => Source::Rule,
+            planner::Source::Borrowed(shape) => Source::Borrowed(shape),
+            planner::Source::CostModel => Source::CostModel,
+            planner::Source::None => Source::None,
+        };
+        let able = capabilities(job, &peers.group.topology, self.key.collective);
+        if !able.shared_memory && !able.point_to_point {
+            self.reason = if job.machine.has_shared_memory { Reason::NoPreset } else { Reason::NoSharedMemory };
+        } else if self.source == Source::None {
+            self.reason = if job.settings.must_repeat(kind) { Reason::LeftToHost } else { Reason::NotInFile };
+        }
+        // Only two numbers add up alike in any order.
+        if follows_file && kind.reduces() && self.key.shape.ranks > 2 {
+            self.keeps_sums_with = Some(self.choice_of(peers, opening.stored));
+        }
+        if peers.group.rank == 0 && follows_file {
+            job.debug(5, || format!("{}: {} ({:?})", describe(self.key), plan.steady.name, self.source));
+        }
+        if plan.steady_calls != u64::MAX || !plan.trials.is_empty() {
+            self.planning = Some(Box::new(planning));
+        }
+        self.follow(peers, plan);
+    }
+
+    /// For the rest of the communicator's life.
+    pub fn leave_to_host(&mut self) {
+        self.count_quick_calls();
+        self.steady = Choice::native(self.key.collective.kind);
+        (self.rules, self.keeps_sums_with, self.weighs_calls) = (None, None, false);
+        (self.source, self.reason, self.plan) = (Source::None, Reason::LeftToHost, Plan::for_ever(self.steady.preset));
+        self.allow_quick_calls();
+    }
+
+    pub fn is_left_to_host(&self) -> bool {
+        self.reason == Reason::LeftToHost
+    }
+
+    /// The host would put the blocks in another order than the presets do, so the plainest of those always runs.
+    fn avoid_host(&mut self, peers: &Peers) {
+        let mut presets =
+            ["shm-direct-32k", "direct"].into_iter().filter_map(|name| find(self.key.collective.kind, name));
+        match presets.find_map(|preset| Choice::of(peers.job, &peers.group.topology, self.key, preset)) {
+            Some(choice) => (self.steady, self.source) = (choice, Source::CostModel),
+            None => self.reason = Reason::NoPreset,
+        }
+        if !peers.job.settings.shuffles(self.key.collective.kind) {
+            self.allow_quick_calls();
         }
     }
 
-    /// Counts a call of `preset` if the cell is still settled on it. The last call of a spell takes the long way.
+    fn choice_of(&self, peers: &Peers, preset: &'static Preset) -> Choice {
+        Choice::of(peers.job, &peers.group.topology, self.key, preset).unwrap_or_else(|| Choice::native(preset.kind))
+    }
+
+    fn follow(&mut self, peers: &Peers, plan: Plan) {
+        self.count_quick_calls();
+        self.steady = self.choice_of(peers, plan.steady);
+        let is_final = plan.steady_calls == u64::MAX;
+        self.weighs_calls = peers.group.rank == 0 && !self.key.collective.kind.has_size() && !is_final;
+        self.plan = plan;
+        self.batch.clear();
+        self.allow_quick_calls();
+    }
+
+    /// An info key may have given the cell to the host while the ranks were exchanging.
+    fn adopt(&mut self, peers: &Peers, words: &[u64; PLAN_WORDS]) {
+        if !self.is_left_to_host() {
+            self.follow(peers, Plan::decode(words));
+        }
+    }
+
+    /// The last call of a plan takes the long way, which brings the next plan.
+    fn allow_quick_calls(&mut self) {
+        let has_trials_left = self.batch.started_calls() < self.plan.timed_calls();
+        let depends_on_operation = self.keeps_sums_with.is_some_and(|stored| stored.preset != self.steady.preset);
+        if self.rules.is_none() && !has_trials_left && !depends_on_operation {
+            self.quick_calls = self.plan.steady_calls.saturating_sub(1);
+            self.counted_quick_calls = self.quick_calls;
+        }
+    }
+
+    fn count_quick_calls(&mut self) {
+        let calls = self.counted_quick_calls - self.quick_calls;
+        (self.quick_calls, self.counted_quick_calls) = (0, 0);
+        self.count_steady_calls(calls);
+        self.count(self.steady.preset, self.source, calls);
+    }
+
+    fn count_steady_calls(&mut self, calls: u64) {
+        if self.plan.steady_calls != u64::MAX {
+            self.plan.steady_calls = self.plan.steady_calls.saturating_sub(calls);
+        }
+        if let Some(planning) = &mut self.planning {
+            planning.traffic.calls += calls;
+        }
+    }
+
+    fn count(&mut self, preset: &'static Preset, source: Source, calls: u64) {
+        match self.calls.iter_mut().find(|counted| (counted.0, counted.1) == (preset, source)) {
+            Some((_, _, total)) => *total += calls,
+            None if calls > 0 => self.calls.push((preset, source, calls)),
+            None => {}
+        }
+    }
+
+    /// The choice for a call of a settled cell.
     #[inline(always)]
-    pub(super) fn repeat(&mut self, preset: &Preset) -> bool {
-        let is_settled = self.spell > 1 && std::ptr::eq(self.steady.preset, preset);
-        self.spell -= u64::from(is_settled);
-        self.steady_calls += u64::from(is_settled);
-        is_settled
+    pub fn decide_quickly(&mut self, peers: &Peers, call: &impl Invocation) -> Option<(Choice, Reason)> {
+        self.quick_calls = self.quick_calls.checked_sub(1)?;
+        if !call.kind().has_size() && self.weighs_calls {
+            self.weigh(call.volume(&peers.lineage.membership));
+        }
+        Some((self.steady, self.reason))
     }
 
-    /// What a variable forces on this call or, if the cell is neither tuned nor guarded, what the file says of it.
-    pub(super) fn ruling(&mut self, job: &Job, lane: &Lane, operands: &Operands<'_>) -> Option<Choice> {
-        let query = self.is_ruled.then(|| query(lane, self.key.collective, operands))?;
-        if let Some((_, ruling)) = self.last_ruling.filter(|(last, _)| *last == query) {
-            return ruling;
+    #[inline]
+    fn weigh(&mut self, bytes: u64) {
+        if let Some(planning) = &mut self.planning {
+            planning.traffic.bytes += bytes;
+            planning.traffic.largest_call_bytes = planning.traffic.largest_call_bytes.max(bytes);
         }
+    }
+
+    /// For a quick call that turned out not to allow its choice.
+    #[cold]
+    pub fn note_refused_call(&mut self) {
+        self.counted_quick_calls -= 1;
+        self.count_steady_calls(1);
+        self.count(Choice::native(self.key.collective.kind).preset, Source::None, 1);
+    }
+
+    /// What a rule makes of the call, if one does.
+    pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(Choice, Source)> {
+        self.rules.as_mut()?.ruling(peers, size, reduction)
+    }
+
+    /// What an untimed call runs under the plan.
+    pub fn steady_choice(&self, reduction: Option<&Reduction>) -> (Choice, Source) {
+        let stored = self.keeps_sums_with.filter(|_| reduction.is_some_and(Reduction::rounds));
+        (stored.unwrap_or(self.steady), self.source)
+    }
+
+    fn allows(&self, choice: &Choice, size: u64, reduction: Option<&Reduction>) -> bool {
         let collective = self.key.collective;
-        let is_stored = job.settings.steering_of(collective) == Steering::Stored;
-        let decision = lookup(&job.settings.adjustments.forced, !is_stored, Some(&job.file), &query);
-        let ruling = (decision.step != Step::Tuning).then(|| {
-            let choice =
-                find(collective.kind, decision.preset).and_then(|preset| Choice::of(job, lane, collective, preset));
-            // A lack of shared memory has had its notice.
-            if choice.is_none() && matches!(decision.step, Step::Forced(_)) && job.machine.has_shared_memory {
-                let variable = format!("{}{}", adjust::PREFIX, collective.to_string().to_uppercase());
-                job.warn(|| {
-                    format!(
-                        "{variable}: {} cannot run on every communicator of this job; there native runs instead",
-                        decision.preset
-                    )
-                });
+        (reduction.is_some() || !collective.kind.reduces()) && choice.allows(reduction, size, collective.nonblocking)
+    }
+
+    /// Counts a call. A preset that the call does not allow gives way to `native`.
+    pub fn untimed(
+        &mut self,
+        (choice, source): (Choice, Source),
+        size: u64,
+        reduction: Option<&Reduction>,
+    ) -> Decision {
+        let (choice, source, reason) = match source {
+            _ if !self.allows(&choice, size, reduction) => {
+                (Choice::native(choice.preset.kind), Source::None, Reason::Unsupported)
             }
-            choice.unwrap_or_else(|| Choice::native(collective.kind))
-        });
-        if let Some(choice) = ruling.filter(|_| self.last_ruling.is_none() && lane.group.rank == 0) {
-            job.debug(5, || format!("{}: {} ({:?})", describe(self.key), choice.preset.name, decision.step));
-        }
-        let is_guarded = self.contest.is_some() && matches!(decision.step, Step::Measured | Step::Nearest(_));
-        let ruling = ruling.filter(|_| !is_guarded);
-        self.last_ruling = Some((query, ruling));
-        ruling
-    }
-
-    pub(super) fn steady(&self) -> Choice {
-        self.steady
-    }
-
-    pub(super) fn needs_a_plan(&self) -> bool {
-        self.spell == 0 && self.contest.as_ref().is_some_and(|contest| contest.next_trial().is_none())
+            Source::Forced | Source::Rule => (choice, source, Reason::Tuned),
+            _ => (choice, source, self.reason),
+        };
+        self.count(choice.preset, source, 1);
+        Decision { choice, reason, timed: None }
     }
 
     /// The next call of the plan.
-    pub(super) fn follow_plan(&mut self, job: &Job, lane: &Lane, operands: &Operands<'_>) -> Turn {
-        let collective = self.key.collective;
-        let Some((preset, contest)) = self.contest.as_mut().and_then(|contest| Some((contest.next_trial()?, contest)))
-        else {
-            self.spell = self.spell.saturating_sub(1);
-            return self.untimed(
-                self.steady,
-                operands,
-                if self.spell > 1 { Repeats::WhileSettled } else { Repeats::Never },
-            );
-        };
-        let choice =
-            Choice::of(job, lane, collective, preset).filter(|choice| choice.allows(operands, collective.nonblocking));
-        let stopwatch = choice.map(|_| Arc::default());
-        contest.start_trial(stopwatch.clone());
-        Turn { stopwatch, ..self.untimed(choice.unwrap_or(self.steady), operands, Repeats::Never) }
-    }
-
-    /// A preset that the call does not allow gives way to `native`.
-    pub(super) fn untimed(&mut self, choice: Choice, operands: &Operands<'_>, repeats: Repeats) -> Turn {
-        let collective = self.key.collective;
-        let choice =
-            if choice.allows(operands, collective.nonblocking) { choice } else { Choice::native(collective.kind) };
-        self.count(choice.preset, 1);
-        Turn { choice, stopwatch: None, repeats }
-    }
-
-    pub fn count(&mut self, preset: &Preset, calls: u64) {
-        match self.usage.iter_mut().find(|(id, _)| *id == preset.id) {
-            Some((_, total)) => *total += calls,
-            None => self.usage.extend((calls > 0).then_some((preset.id, calls))),
+    pub fn next_call(
+        &mut self,
+        peers: &Peers,
+        call: &dyn Invocation,
+        size: u64,
+        reduction: Option<&Reduction>,
+    ) -> Decision {
+        self.count_quick_calls();
+        let (collective, steady) = (self.key.collective, self.steady_choice(reduction));
+        let trial = self.plan.trial_at(self.batch.started_calls());
+        let needs_volume = !collective.kind.has_size() && (self.weighs_calls || trial.is_some());
+        let bytes = if needs_volume { call.volume(&peers.lineage.membership) } else { size };
+        self.weigh(bytes);
+        let keeps_sum = self.keeps_sums_with.is_some() && reduction.is_some_and(Reduction::rounds);
+        if let Some(planning) = &mut self.planning {
+            planning.has_kept_sums |= keeps_sum;
+            planning.traffic.calls += u64::from(trial.is_some());
         }
+        let Some(preset) = trial else {
+            self.count_steady_calls(1);
+            self.allow_quick_calls();
+            return self.untimed(steady, size, reduction);
+        };
+
+        let needs_dry_run = keeps_sum && preset != steady.0.preset;
+        // A user's operation may have effects of its own, and a call that has only started cannot run twice.
+        let can_run_twice = !collective.nonblocking && reduction.is_some_and(Reduction::is_builtin);
+        let choice = Choice::of(peers.job, &peers.group.topology, self.key, preset)
+            .filter(|choice| self.allows(choice, size, reduction) && (can_run_twice || !needs_dry_run));
+        let Some(choice) = choice else {
+            self.batch.add(None);
+            return self.untimed(steady, size, reduction);
+        };
+        let starts_trial = self.batch.started_calls().is_multiple_of(self.plan.calls_per_trial as usize);
+        let timed = TimedCall {
+            stopwatch: Arc::new(Stopwatch::new(bytes)),
+            lines_up: may_wait_for_all(collective) && starts_trial && self.batch.lines_up(peers),
+            dry_run: Some(choice).filter(|_| needs_dry_run),
+        };
+        self.batch.add(Some(timed.stopwatch.clone()));
+        let real = if needs_dry_run { steady } else { (choice, self.source) };
+        Decision { timed: Some(timed), ..self.untimed(real, size, reduction) }
     }
 
-    fn count_steady_calls(&mut self) {
-        let calls = std::mem::take(&mut self.steady_calls);
-        self.count(self.steady.preset, calls);
-    }
-
-    pub(super) fn adopt(&mut self, job: &Job, lane: &Lane, plan: Plan) {
-        self.count_steady_calls();
-        let collective = self.key.collective;
-        self.steady = Choice::of(job, lane, collective, plan.steady).unwrap_or_else(|| Choice::native(collective.kind));
-        self.spell = plan.spell;
-        self.contest.as_mut().expect("only a contested cell gets plans").adopt(plan.trials);
+    pub fn needs_a_plan(&self) -> bool {
+        self.plan.steady_calls == 0 && self.batch.started_calls() >= self.plan.timed_calls() && self.planning.is_some()
     }
 
     /// Collective and blocking.
-    pub(super) fn exchange(&mut self, job: &Job, lane: &mut Lane) {
+    pub fn exchange_by_messages(&mut self, peers: &mut Peers) {
         // The batch's non-blocking calls have to end before their times are read.
-        lane.drain(job);
-        let plan = self.contest.as_mut().expect("only a contested cell needs plans").exchange(job, lane);
-        self.adopt(job, lane, plan);
+        peers.stream.drain(&mut peers.log);
+        let times = self.batch.pool_by_messages(peers);
+        let mut words = [0; PLAN_WORDS];
+        if let Some(planning) = self.planning.as_mut().filter(|_| peers.group.rank == 0) {
+            words = planning.next_plan(peers, &times, MOST_CALLS).encode();
+        }
+        peers.broadcast(&mut words);
+        self.adopt(peers, &words);
+    }
+
+    /// Takes this rank's next step in an exchange on the board, and says whether it is over. It never waits.
+    pub fn exchange_on_board(&mut self, peers: &mut Peers, is_posted: &mut bool) -> bool {
+        const NO_BOARD: &str = "only a communicator with a board exchanges there";
+        let board = peers.log.board.as_mut().expect(NO_BOARD);
+        *is_posted = *is_posted || self.batch.post(board);
+        if let Some(planning) = self.planning.as_mut().filter(|_| *is_posted && peers.group.rank == 0)
+            && let Some(times) = self.batch.pool_from_board(board, peers.job.settings.policy.race.policy)
+        {
+            let plan = planning.next_plan(peers, &times, MOST_CALLS_ON_A_BOARD);
+            peers.log.board.as_mut().expect(NO_BOARD).seal(&plan.encode());
+        }
+        let Some(words) = peers.log.board.as_mut().expect(NO_BOARD).pass_gate() else { return false };
+        self.adopt(peers, &words);
+        true
+    }
+
+    /// Collective and blocking, at the end of the run.
+    pub fn report_unfinished_batch(&mut self, peers: &mut Peers) {
+        let times = self.batch.pool_by_messages(peers);
+        if let Some(planning) = self.planning.as_mut().filter(|_| peers.group.rank == 0 && !times.is_empty()) {
+            planning.report(peers, &times);
+        }
     }
 
     /// A call counts once, so only rank 0 passes anything on.
-    pub(super) fn retire(mut self, job: &Job, lane: &Lane) {
-        if lane.group.rank != 0 {
+    pub fn retire(mut self, peers: &Peers) {
+        if peers.group.rank != 0 {
             return;
         }
-        self.count_steady_calls();
-        self.contest.into_iter().for_each(|contest| contest.park(job, lane));
-        let usage = &mut lock(&job.knowledge).findings.usage;
-        self.usage.into_iter().for_each(|(preset, calls)| *usage.entry((self.key, preset.0)).or_default() += calls);
+        self.count_quick_calls();
+        if let Some(planning) = self.planning {
+            planning.park(peers);
+        }
+        let mut results = lock(&peers.job.results);
+        for (preset, source, calls) in self.calls {
+            results.count(self.key, preset, source, calls);
+        }
     }
 }

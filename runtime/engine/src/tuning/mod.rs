@@ -1,22 +1,18 @@
 //! Which preset each call runs.
 //!
-//! Every rank keeps the same [`Cell`]s and follows the same plans. Only a communicator's rank 0 has the `Referee`s that
-//! make the plans, so nothing that a clock or a floating-point unit says can make two ranks disagree.
+//! Every rank keeps the same cells and follows the same plans. Only a communicator's rank 0 has the planners that make
+//! the plans, so nothing that a clock or a floating-point unit says can make two ranks disagree.
 
 mod arrivals;
+mod batch;
 mod cell;
 mod cells;
 mod choice;
-mod contest;
-mod knowledge;
-mod plan;
-mod referee;
-mod shortcut;
+mod planning;
+mod rules;
 mod stopwatch;
 
-use cell::{Cell, Turn};
-pub use cells::Cells;
+pub use cell::{Decision, TimedCall};
+pub use cells::CellTable;
 pub use choice::Choice;
-pub use knowledge::{Findings, Knowledge};
-use shortcut::Repeats;
 pub use stopwatch::Stopwatch;

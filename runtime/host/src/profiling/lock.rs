@@ -3,7 +3,8 @@
 //! An atomic exchange waits for the host's stores to reach its peers, which takes longer than all the rest of
 //! recording a call. Below `MPI_THREAD_MULTIPLE` the application makes one call at a time, so a plain flag will do.
 
-use crate::Host;
+use crate::host::Host;
+use crate::in_call::InCall;
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +15,7 @@ pub struct CallersLock<T> {
     value: UnsafeCell<T>,
 }
 
-// SAFETY: the flag keeps threads apart, or else the application does, as it has promised its MPI (MPI-4.1, 11.2.1).
+// SAFETY: the flag keeps threads apart, or else the application does, as `InCall` proves.
 unsafe impl<T: Send> Sync for CallersLock<T> {}
 
 pub struct Held<'a, T>(&'a CallersLock<T>);
@@ -24,9 +25,8 @@ impl<T> CallersLock<T> {
         Self { may_be_contended: host.is_thread_multiple(), is_held: AtomicBool::new(false), value: value.into() }
     }
 
-    /// Only from inside one of the application's MPI calls.
     #[inline(always)]
-    pub fn lock(&self) -> Held<'_, T> {
+    pub fn lock<'a>(&'a self, _: InCall<'a>) -> Held<'a, T> {
         while self.is_held.load(Ordering::Acquire)
             || self.may_be_contended && self.is_held.swap(true, Ordering::Acquire)
         {

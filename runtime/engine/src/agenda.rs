@@ -1,0 +1,84 @@
+//! The communicators that have unfinished calls, so that any thread can move all of them on.
+
+use crate::locks::spin_lock;
+use spin::mutex::SpinMutex;
+use std::sync::atomic::{
+    AtomicBool,
+    Ordering::{Acquire, Release},
+};
+
+/// How far a thread may go into the host while it moves calls on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Not at all: the thread may not call MPI.
+    SharedMemory,
+    /// It may post messages, but not test them. Open MPI builds communicators with collectives that its progress engine
+    /// starts, so a call that only starts something must not drive that engine, or the ranks start them in different orders.
+    Posting,
+    Everything,
+}
+
+/// A communicator as the agenda sees it. No method waits for a lock.
+pub trait Tended: Sync {
+    /// Says whether anything moved. With the time, a call that is stuck may wake its peers.
+    fn advance(&self, reach: Reach, now_ns: Option<u64>) -> bool;
+
+    /// Says whether it has no unfinished calls, and has taken note that it is no longer listed.
+    fn comes_to_rest(&self) -> bool;
+
+    fn give_up_idle_mailboxes(&self);
+
+    /// Is called every second or so. It ends the job if the ranks have disagreed about a call.
+    fn watch(&self);
+}
+
+#[derive(Default)]
+pub struct Agenda {
+    everyone: SpinMutex<Vec<&'static dyn Tended>>,
+    unfinished: SpinMutex<Vec<&'static dyn Tended>>,
+    /// Advancing calls the host, whose progress engine calls back here.
+    is_advancing: AtomicBool,
+}
+
+/// The list is not held during a visit, so a change to it may make one pass skip an entry. The next pass will not.
+fn entry(list: &SpinMutex<Vec<&'static dyn Tended>>, index: usize) -> Option<&'static dyn Tended> {
+    spin_lock(list).get(index).copied()
+}
+
+impl Agenda {
+    pub fn introduce(&self, tended: &'static dyn Tended) {
+        spin_lock(&self.everyone).push(tended);
+    }
+
+    /// For one that is not listed already.
+    pub fn list(&self, tended: &'static dyn Tended) {
+        spin_lock(&self.unfinished).push(tended);
+    }
+
+    /// Advances every unfinished call that no other thread is at, and says whether anything moved.
+    pub fn advance(&self, reach: Reach, now_ns: Option<u64>) -> bool {
+        if self.is_advancing.swap(true, Acquire) {
+            return false;
+        }
+        let (mut has_moved, mut index) = (false, 0);
+        while let Some(tended) = entry(&self.unfinished, index) {
+            has_moved |= tended.advance(reach, now_ns);
+            let mut unfinished = spin_lock(&self.unfinished);
+            if tended.comes_to_rest() {
+                unfinished.swap_remove(index);
+            } else {
+                index += 1;
+            }
+        }
+        self.is_advancing.store(false, Release);
+        has_moved
+    }
+
+    pub fn visit_everyone(&self, visit: impl Fn(&dyn Tended)) {
+        let mut index = 0;
+        while let Some(tended) = entry(&self.everyone, index) {
+            visit(tended);
+            index += 1;
+        }
+    }
+}

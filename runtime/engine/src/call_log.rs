@@ -1,0 +1,156 @@
+//! What each rank of a node has called on a communicator.
+//!
+//! A program whose ranks pass different sizes to one collective is wrong, but hosts let some such programs run. With
+//! colltune those ranks may pick different presets and wait for each other for ever. The log lets the job end with a line
+//! that says so instead.
+
+use crate::group::Group;
+use crate::job::Job;
+use crate::key::Key;
+use colltune_shm::Board;
+use colltune_tunefmt::{Collective, Kind};
+use std::fmt;
+use std::sync::Arc;
+
+const SIZE_BITS: u32 = 48;
+const IS_OURS: u64 = 1 << 63;
+const FINALIZE: u64 = 0xFF << SIZE_BITS;
+
+/// A collective, its size, and whether one of colltune's presets serves it, in one word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LogEntry(u64);
+
+impl LogEntry {
+    pub const FINALIZE: Self = Self(FINALIZE);
+
+    #[inline(always)]
+    pub fn new(collective: Collective, size: u64, is_ours: bool) -> Self {
+        let flag = if is_ours { IS_OURS } else { 0 };
+        Self(flag | (collective.index() as u64) << SIZE_BITS | size.min((1 << SIZE_BITS) - 1))
+    }
+
+    fn collective(self) -> Option<Collective> {
+        Collective::all().nth(((self.0 & !IS_OURS) >> SIZE_BITS) as usize)
+    }
+
+    fn size(self) -> u64 {
+        self.0 % (1 << SIZE_BITS)
+    }
+}
+
+impl fmt::Display for LogEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.collective() {
+            None => f.write_str("MPI_Finalize"),
+            Some(collective) if collective.kind.has_size() => write!(f, "{collective} with {} bytes", self.size()),
+            Some(collective) => write!(f, "{collective}"),
+        }
+    }
+}
+
+/// Which disagreements end the job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strictness {
+    /// For a rank that is stuck in a preset.
+    Any,
+    /// Where both ranks called the host, the program runs as it would without colltune.
+    WithOurPreset,
+}
+
+pub struct CallLog {
+    group: Arc<Group>,
+    /// The number of the latest call.
+    pub number: u64,
+    latest: LogEntry,
+    /// `None` without shared memory, or with no peer on this node.
+    pub board: Option<Board>,
+}
+
+impl CallLog {
+    pub fn new(job: &Job, key: Key, group: Arc<Group>) -> Self {
+        let node = job.machine.node.filter(|_| group.near.len() > 1);
+        let board = node.map(|node| Board::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
+        Self { group, number: 0, latest: LogEntry::FINALIZE, board }
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, entry: LogEntry) {
+        self.number += 1;
+        self.latest = entry;
+        if let Some(board) = &mut self.board {
+            board.note_call(self.number, entry.0);
+        }
+    }
+
+    /// For the root of a gather or scatter that names two sizes: the one that a peer passes to the next call, or
+    /// `Some(None)` if its log cannot tell. It is `None` while the peer has not come that far, unless this rank
+    /// `cannot_wait`.
+    pub fn size_at_a_peer(&mut self, kind: Kind, sizes: [u64; 2], cannot_wait: bool) -> Option<Option<u64>> {
+        let Some(board) = &mut self.board else { return Some(None) };
+        let mut calls = board.calls_of((self.group.own_position() + 1) % self.group.near.len());
+        calls.sort_by_key(|(numbers, _)| *numbers.start());
+        let has_come = calls.last().is_some_and(|(numbers, _)| *numbers.end() > self.number);
+        if !has_come && !cannot_wait {
+            return None;
+        }
+        // Where the log lacks this very call, the nearest like it most likely had the same counts.
+        let mut size = None;
+        for (numbers, word) in calls {
+            let entry = LogEntry(word);
+            if entry.collective().is_some_and(|collective| collective.kind == kind) && sizes.contains(&entry.size()) {
+                size = Some(entry.size());
+                if *numbers.end() > self.number {
+                    break;
+                }
+            }
+        }
+        Some(size)
+    }
+
+    /// Ends the job if the logs show two ranks that differ in a call.
+    pub fn end_if_ranks_disagree(&mut self, job: &Job, strictness: Strictness) {
+        if let Some((peer, own, theirs)) = self.first_disagreement(strictness) {
+            let mut calls = [(self.group.rank, own), (peer, theirs)];
+            calls.sort_by_key(|&(rank, _)| rank);
+            let [(first, first_call), (second, second_call)] = calls;
+            self.end(job, &format!("rank {first} called {first_call}, and rank {second} called {second_call}"));
+        }
+    }
+
+    fn first_disagreement(&mut self, strictness: Strictness) -> Option<(u32, LogEntry, LogEntry)> {
+        let (board, own_position) = (self.board.as_mut()?, self.group.own_position());
+        let (own_calls, mut first) = (board.calls_of(own_position), None);
+        for position in (0..self.group.near.len()).filter(|&position| position != own_position) {
+            for (their_numbers, theirs) in board.calls_of(position) {
+                for (own_numbers, own) in &own_calls {
+                    let number = *own_numbers.start().max(their_numbers.start());
+                    let is_same_call = own_numbers.contains(&number) && their_numbers.contains(&number);
+                    let matters = strictness == Strictness::Any || (own | theirs) & IS_OURS != 0;
+                    let is_first = first.is_none_or(|(earliest, _)| number < earliest);
+                    if is_same_call && (own ^ theirs) & !IS_OURS != 0 && matters && is_first {
+                        first = Some((number, (self.group.near[position], LogEntry(*own), LogEntry(theirs))));
+                    }
+                }
+            }
+        }
+        first.map(|(_, disagreement)| disagreement)
+    }
+
+    /// For a message from `peer` that does not belong to this rank's call, or does not fit it.
+    #[cold]
+    pub fn end_on_stray_message(&mut self, job: &Job, peer: u32, sent: Option<usize>, room: usize) -> ! {
+        self.end_if_ranks_disagree(job, Strictness::Any);
+        let sent = sent.map_or_else(|| "more".into(), |bytes| format!("{bytes} bytes"));
+        let (rank, call) = (self.group.rank, self.latest);
+        self.end(
+            job,
+            &format!("rank {rank} called {call} and expected {room} bytes from rank {peer}, which sent {sent}"),
+        )
+    }
+
+    fn end(&self, job: &Job, calls: &str) -> ! {
+        let ranks = self.group.ranks();
+        let line = format!("ranks disagree about a call on a communicator of {ranks} ranks: {calls}; the job ends");
+        job.outside.end_job(&line, self.group.rank)
+    }
+}

@@ -1,0 +1,99 @@
+//! A communicator that colltune serves.
+
+use crate::agenda::Reach;
+use crate::call_log::LogEntry;
+use crate::execute::{Program, Target};
+use crate::job::Job;
+use crate::lineage::Lineage;
+use crate::peers::Peers;
+use crate::tuning::{CellTable, Choice};
+use crate::waiter::Waiter;
+use colltune_host::{Buffers, Invocation};
+use colltune_tunefmt::{Collective, coverage::Reason};
+use std::sync::Arc;
+
+/// A root that cannot see a peer's call after this long goes by its own.
+const LONGEST_WAIT_FOR_A_SIZE_NS: u64 = 2_000_000_000;
+
+pub struct LiveCommunicator {
+    pub peers: Peers,
+    pub cells: CellTable,
+    /// For the call at hand.
+    pub buffers: Box<Buffers>,
+    /// Whether this rank, as a root, has once given up waiting for a peer's size.
+    has_waited_in_vain: bool,
+}
+
+impl LiveCommunicator {
+    /// Nothing is sent.
+    pub fn new(job: &'static Job, lineage: Lineage) -> Self {
+        Self {
+            peers: Peers::new(job, lineage),
+            cells: CellTable::default(),
+            buffers: Box::default(),
+            has_waited_in_vain: false,
+        }
+    }
+
+    /// The size of a call's cell, or why the call has none and is the host's.
+    #[inline(always)]
+    pub fn size_of(&mut self, collective: Collective, call: &(impl Invocation + ?Sized)) -> Result<u64, Reason> {
+        let has_neighbors_if_needed = !collective.kind.is_neighborhood() || self.peers.find_neighbors();
+        let (size, reason) = match call.size(&self.peers.lineage.membership) {
+            Some(size) if size.bytes != size.at_root => {
+                (self.size_of_the_others(collective, [size.bytes, size.at_root]), Reason::NoData)
+            }
+            Some(size) if has_neighbors_if_needed => (size.bytes, Reason::NoData),
+            _ => (0, Reason::Unsupported),
+        };
+        if reason == Reason::NoData && (size > 0 || !collective.kind.has_size()) {
+            return Ok(size);
+        }
+        self.peers.log.note(LogEntry::new(collective, 0, false));
+        Err(reason)
+    }
+
+    /// The root of a gather or scatter may name one size for its own block and another for the others' blocks, and only the
+    /// other ranks know which of the two they pass. On this node it can wait to see that. Otherwise it takes the first,
+    /// unless that is 0. The standard allows no such call, so even a non-blocking one may wait here, until that has once
+    /// been in vain.
+    #[cold]
+    fn size_of_the_others(&mut self, collective: Collective, sizes: [u64; 2]) -> u64 {
+        let (job, guess) = (self.peers.job, if sizes[0] > 0 { sizes[0] } else { sizes[1] });
+        let (mut waiter, deadline_ns) = (Waiter::new(job), job.outside.now_ns() + LONGEST_WAIT_FOR_A_SIZE_NS);
+        let mut cannot_wait = collective.nonblocking && self.has_waited_in_vain;
+        loop {
+            if let Some(size) = self.peers.log.size_at_a_peer(collective.kind, sizes, cannot_wait) {
+                return size.unwrap_or(guess);
+            }
+            let now_ns = waiter.pause();
+            self.peers.advance(Reach::Everything, 1, now_ns);
+            if now_ns.is_some_and(|now_ns| now_ns > deadline_ns) {
+                (cannot_wait, self.has_waited_in_vain) = (true, true);
+            }
+        }
+    }
+
+    /// Loads a call's buffers and gives its program. `None` leaves the call to the host.
+    #[inline(always)]
+    pub fn load<'a>(
+        &'a mut self,
+        position: usize,
+        choice: Choice,
+        size: u64,
+        call: &(impl Invocation + ?Sized),
+    ) -> Option<(&'a Arc<Program>, &'a mut Box<Buffers>, &'a mut Peers)> {
+        let (protocol, cell, buffers) = (choice.protocol?, self.cells.cell(position), &mut self.buffers);
+        let is_nonblocking = cell.key.collective.nonblocking;
+        let is_loaded = call.load(&self.peers.lineage.membership, size, buffers);
+        if !is_loaded || !choice.allows(buffers.operands().reduction.as_ref(), size, is_nonblocking) {
+            buffers.unload();
+            return None;
+        }
+        let target =
+            Target { preset: choice.preset, protocol, group: &self.peers.group, neighbors: self.peers.neighbors() };
+        let program = cell.programs.get(target, buffers);
+        buffers.prepare(&program.needs, is_nonblocking, program.calls_host);
+        Some((program, buffers, &mut self.peers))
+    }
+}

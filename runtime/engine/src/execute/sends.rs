@@ -1,0 +1,74 @@
+//! A round's messages to ranks on this node. They start in order. One that has to wait for its reader does not hold up
+//! those to other readers.
+
+use super::far::FarSends;
+use super::links::Links;
+use super::program::{FarSend, Program, Round};
+use colltune_host::Buffers;
+use colltune_shm::{Outgoing, Progress, Route};
+
+#[derive(Default)]
+pub struct NearSends {
+    /// The sends before this one have ended, or are waiting.
+    pub next: usize,
+    current: Outgoing,
+    /// The sends that wait for their readers, each with its position in the round.
+    waiting: Vec<(usize, Outgoing)>,
+}
+
+impl NearSends {
+    #[inline]
+    pub fn are_done(&self, round: &Round) -> bool {
+        self.next == round.near_sends.len() && self.waiting.is_empty()
+    }
+
+    /// Says whether anything moved. A message that is to go through the host instead joins `far_sends`.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        (program, round): (&Program, &Round),
+        buffers: &Buffers,
+        links: &mut Links<'_>,
+        far_sends: &mut FarSends,
+        is_idle: bool,
+    ) -> bool {
+        let mut poll = |index: usize, outgoing: &mut Outgoing| {
+            let send = &round.near_sends[index];
+            let data = buffers.data(send.data);
+            let route = if data.len() >= program.host_from { Route::Elsewhere } else { program.route };
+            let progress = links.channel().send(outgoing, &send.readers, data, route, is_idle);
+            if progress == Progress::Done && route == Route::Elsewhere {
+                for &position in &send.readers {
+                    far_sends.push(FarSend {
+                        to: links.group.near[position as usize],
+                        data: send.data,
+                        is_one_sided: false,
+                    });
+                }
+            }
+            progress
+        };
+        let mut has_moved = false;
+        self.waiting.retain_mut(|(index, outgoing)| {
+            let progress = poll(*index, outgoing);
+            has_moved |= progress != Progress::Stalled;
+            progress != Progress::Done
+        });
+        while let Some(send) = round.near_sends.get(self.next) {
+            if send.repeats_a_reader && !self.waiting.is_empty() {
+                break;
+            }
+            let progress =
+                if program.skips(buffers, send.data) { Progress::Done } else { poll(self.next, &mut self.current) };
+            has_moved |= progress != Progress::Stalled;
+            let is_last = self.next + 1 == round.near_sends.len();
+            match progress {
+                Progress::Done => self.current = Outgoing::default(),
+                _ if is_last || progress == Progress::Moved && !self.current.is_lent() => break,
+                _ => self.waiting.push((self.next, std::mem::take(&mut self.current))),
+            }
+            self.next += 1;
+        }
+        has_moved
+    }
+}

@@ -1,0 +1,227 @@
+//! `MPI_Finalize`: the ranks' records become one profile.
+
+use super::accounts::{AccountKey, Row};
+use super::phases::Stretch;
+use super::profiler::Profiler;
+use super::recorder::Recorder;
+use crate::hosted::process::Process;
+use crate::locks::lock;
+use crate::{notice, settings::PROFILE};
+use colltune_host::{Combine, InCall};
+use colltune_platform::off_core_ns;
+use colltune_tunefmt::coverage::{Coverage, Reason};
+use colltune_tunefmt::profile::{Calls, Communicator, Family, History, Profile, Rank, Tally, Traffic};
+use colltune_tunefmt::summary::{Mode, RunSummary};
+use colltune_tunefmt::{Collective, SizeClass};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, ops::AddAssign};
+
+const MOST_COMMUNICATORS: usize = 256;
+
+/// The records of some neighbouring ranks.
+#[derive(Serialize, Deserialize)]
+struct Records {
+    functions: BTreeMap<String, (Family, Vec<Stretch>)>,
+    accounts: BTreeMap<Option<AccountKey>, PooledAccount>,
+    traffic: Vec<Traffic>,
+    ranks: Vec<Rank>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct PooledAccount {
+    name: String,
+    members: u32,
+    /// With each, the time that went to waiting, once all members are in.
+    rows: BTreeMap<(String, SizeClass), (Row, Option<u64>)>,
+}
+
+/// Collective. `coverage` is that of the calls that the engine has seen.
+pub fn finish(process: &Process, in_call: InCall<'_>, coverage: &[Coverage]) {
+    let Some(profiler) = Profiler::running() else { return };
+    let (now_ns, live) = (profiler.clock.now_ns(), profiler.recorder.lock(in_call).accounts.live());
+    for comm in live {
+        profiler.close_account(in_call, comm);
+    }
+    Profiler::stop();
+    let recorder = &mut profiler.recorder.lock(in_call);
+    recorder.phases.pass([now_ns; 2]);
+    let off_core_ns = off_core_ns().saturating_sub(recorder.off_core_at_start_ns);
+
+    let mut shift = [recorder.phases.shift.into()];
+    process.host.allreduce(process.private, Combine::Max, &mut shift);
+    while u64::from(recorder.phases.shift) < shift[0] {
+        recorder.phases.join_neighbours();
+    }
+    process.host.allreduce(process.private, Combine::Sum, &mut recorder.sent);
+    let own = Records::of(recorder, recorder.sent[process.job.rank as usize], off_core_ns);
+    let Some(whole) = process.merge_on_first_rank(own, Records::absorb) else { return };
+    let mut outputs = lock(&process.outputs);
+    let mut profile = whole.into_profile(&outputs.summary, 1 << shift[0]);
+    profile.coverage = if process.mode == Mode::Idle { tunable_calls(&profile) } else { coverage.into() };
+    if let Some(Err(error)) = outputs.profile_path.take().map(|path| profile.write(path)) {
+        notice::warn(format!("{PROFILE}: {error}"));
+    }
+}
+
+/// For a job whose calls went straight to the host: which of them could have been tuned.
+fn tunable_calls(profile: &Profile) -> Vec<Coverage> {
+    let mut coverage = Reason::ALL.map(|reason| Coverage { reason, calls: 0, ns: 0 });
+    for communicator in &profile.communicators {
+        for calls in &communicator.calls {
+            let Ok(collective) = calls.function.parse::<Collective>() else { continue };
+            let is_empty = collective.kind.has_size() && calls.size.max_bytes() == 0;
+            let reason = communicator.untunable.unwrap_or(if is_empty { Reason::NoData } else { Reason::Tuned });
+            coverage[reason as usize].calls += calls.tally.calls;
+            coverage[reason as usize].ns += calls.tally.ns;
+        }
+    }
+    coverage.into_iter().filter(|coverage| coverage.calls > 0).collect()
+}
+
+fn add_phases<T: AddAssign + Default + Clone>(sum: &mut Vec<T>, more: Vec<T>) {
+    sum.resize(sum.len().max(more.len()), T::default());
+    for (sum, more) in sum.iter_mut().zip(more) {
+        *sum += more;
+    }
+}
+
+impl Records {
+    fn of(recorder: &Recorder, addressed: u64, off_core_ns: u64) -> Self {
+        let (phases, len) = (&recorder.phases, recorder.phases.len());
+        let name = |place: usize| format!("MPI_{}", recorder.functions[place].name);
+        let mut rank = Rank {
+            wall_ns: phases.wall_ns(),
+            recorded_ns: phases.inside_ns + phases.outside_ns.iter().sum::<u64>(),
+            mpi_ns: phases.inside_ns,
+            off_core_ns,
+            outside_ns: phases.outside_ns[..len].into(),
+            addressed,
+            ..Rank::default()
+        };
+        for &traffic in &phases.traffic {
+            rank.traffic += traffic;
+        }
+        let mut functions = BTreeMap::new();
+        for (place, stretches) in phases.functions.iter().enumerate() {
+            let family = recorder.functions[place].family;
+            for stretch in stretches {
+                rank.families[family as usize] += stretch.tally;
+            }
+            if stretches.iter().any(|stretch| stretch.tally.calls > 0) {
+                functions.insert(name(place), (family, stretches[..len].into()));
+            }
+        }
+        let accounts = recorder.accounts.list.iter().map(|account| {
+            let rows = account.rows.iter().map(|(key, &row)| (key, &recorder.accounts.rows[row]));
+            let rows = rows.filter(|(_, row)| row.tally.calls > 0);
+            let rows = rows.map(|(&(place, size), row)| ((name(place.into()), size), (row.clone(), None))).collect();
+            (account.key, PooledAccount { name: account.name.clone(), members: 1, rows })
+        });
+        Self { functions, accounts: accounts.collect(), traffic: phases.traffic[..len].into(), ranks: vec![rank] }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for (name, (family, stretches)) in other.functions {
+            add_phases(&mut self.functions.entry(name).or_insert((family, Vec::new())).1, stretches);
+        }
+        for (key, account) in other.accounts {
+            let sum = self.accounts.entry(key).or_default();
+            sum.absorb(account);
+            if let Some(key) = key.filter(|key| key.one.is_some() && key.ranks == sum.members) {
+                sum.split_off_waiting(key);
+            }
+        }
+        add_phases(&mut self.traffic, other.traffic);
+        self.ranks.extend(other.ranks);
+    }
+
+    fn into_profile(mut self, job: &RunSummary, phase_ns: u64) -> Profile {
+        let unattached = self.accounts.remove(&None).map(PooledAccount::into_calls).unwrap_or_default();
+        let mut accounts: Vec<(AccountKey, PooledAccount)> =
+            self.accounts.into_iter().filter_map(|(key, account)| Some((key?, account))).collect();
+        accounts.retain(|(_, account)| !account.rows.is_empty());
+        accounts.sort_by_cached_key(|(_, account)| {
+            std::cmp::Reverse(account.rows.values().map(|(row, _)| row.tally.ns).sum::<u64>())
+        });
+        let (mut apart, mut sums) = (Vec::new(), BTreeMap::<AccountKey, PooledAccount>::new());
+        for (key, account) in accounts {
+            match key.one.is_some() && apart.len() < MOST_COMMUNICATORS {
+                true => apart.push((key, account)),
+                false => sums
+                    .entry(AccountKey { one: None, ..key })
+                    .or_default()
+                    .absorb(PooledAccount { name: String::new(), ..account }),
+            }
+        }
+        let communicator = |(key, mut account): (AccountKey, PooledAccount)| Communicator {
+            id: key.one.map(|(id, _)| id.to_string()),
+            name: std::mem::take(&mut account.name),
+            first_rank: key.one.map(|(_, first_rank)| first_rank),
+            ranks: key.ranks,
+            shape: key.shape,
+            untunable: key.untunable,
+            calls: account.into_calls(),
+        };
+        let history = |(function, (family, stretches)): (String, (Family, Vec<Stretch>))| History {
+            function,
+            family,
+            phases: stretches.iter().map(|stretch| stretch.tally).collect(),
+            typical_ns: stretches.iter().map(Stretch::typical_ns).collect(),
+        };
+        Profile {
+            platform: job.platform.clone(),
+            shape: job.shape,
+            mode: job.mode,
+            program: std::env::args_os().map(|word| word.to_string_lossy().into()).collect(),
+            launch: Vec::new(),
+            phase_ns,
+            functions: self.functions.into_iter().map(history).collect(),
+            communicators: apart.into_iter().chain(sums).map(communicator).collect(),
+            unattached,
+            traffic: self.traffic,
+            ranks: self.ranks,
+            coverage: Vec::new(),
+        }
+    }
+}
+
+impl PooledAccount {
+    fn absorb(&mut self, other: Self) {
+        self.members += other.members;
+        if self.name.is_empty() {
+            self.name = other.name;
+        }
+        for (key, (row, waiting_ns)) in other.rows {
+            let Some((sum, sum_waiting_ns)) = self.rows.get_mut(&key) else {
+                self.rows.insert(key, (row, waiting_ns));
+                continue;
+            };
+            sum.tally += row.tally;
+            sum.samples.merge(&row.samples);
+            *sum_waiting_ns = sum_waiting_ns.zip(waiting_ns).map(|(ours, theirs)| ours + theirs);
+        }
+    }
+
+    /// Done as soon as all members are in, so that the samples travel no further.
+    fn split_off_waiting(&mut self, key: AccountKey) {
+        for ((function, _), (row, waiting_ns)) in &mut self.rows {
+            let (samples, Tally { calls, ns, .. }) = (std::mem::take(&mut row.samples), row.tally);
+            let kind = function.parse::<Collective>().ok().map(|collective| collective.kind);
+            // Its ranks need not meet, so their last entry says nothing.
+            let kind = kind.filter(|kind| !kind.is_neighborhood());
+            let transfer_ns =
+                kind.zip(key.shape).and_then(|(kind, shape)| samples.transfer_ns(kind, key.ranks, shape.nodes == 1));
+            *waiting_ns = transfer_ns.map(|transfer_ns| ns.saturating_sub((transfer_ns * calls as f64) as u64));
+        }
+    }
+
+    fn into_calls(self) -> Vec<Calls> {
+        let calls = |((function, size), (row, waiting_ns)): (_, (Row, _))| Calls {
+            function,
+            size,
+            tally: row.tally,
+            waiting_ns,
+        };
+        self.rows.into_iter().map(calls).collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! One rank's record.
+
+use super::{
+    accounts::{Accounts, Posting},
+    event::{Event, Function},
+    phases::Phases,
+};
+use crate::hosted::process::Process;
+use colltune_host::{Request, RequestArray, profiling::Volume};
+use colltune_platform::off_core_ns;
+use colltune_tunefmt::{SizeClass, profile::Family};
+use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The messages of one call, or of each start of a persistent request.
+#[derive(Clone, Copy)]
+struct Messages {
+    /// A rank of the world.
+    sent_to: Option<u32>,
+    posts_receive: bool,
+}
+
+/// Open requests of tunable collectives, with their accounts. The newest spares the map, since most are waited for next.
+#[derive(Default)]
+struct OpenCollectives {
+    newest: Option<(Request, usize)>,
+    older: FxHashMap<Request, usize>,
+}
+
+impl OpenCollectives {
+    #[inline(always)]
+    fn insert(&mut self, request: Request, account: usize) {
+        if let Some((older, its_account)) = self.newest.replace((request, account)).filter(|old| old.0 != request) {
+            self.older.insert(older, its_account);
+        }
+    }
+
+    /// Forgets a request that `has_ended`.
+    #[inline(always)]
+    fn account_of(&mut self, request: Request, has_ended: bool) -> Option<usize> {
+        match self.newest {
+            Some((newest, account)) if newest == request => {
+                self.newest.take_if(|_| has_ended);
+                Some(account)
+            }
+            _ if self.older.is_empty() => None,
+            _ if has_ended => self.older.remove(&request),
+            _ => self.older.get(&request).copied(),
+        }
+    }
+}
+
+pub struct Recorder {
+    pub functions: Vec<&'static Function>,
+    pub phases: Phases,
+    pub accounts: Accounts,
+    /// By world rank, the messages sent there.
+    pub sent: Vec<u64>,
+    pub off_core_at_start_ns: u64,
+    null_request: Request,
+    collectives: OpenCollectives,
+    persistent: FxHashMap<Request, (Messages, u64)>,
+}
+
+impl Recorder {
+    pub fn new(process: &Process, now_ns: u64) -> Self {
+        Self {
+            functions: Vec::new(),
+            phases: Phases::new(now_ns),
+            accounts: Accounts::new(),
+            sent: vec![0; process.job.ranks() as usize],
+            off_core_at_start_ns: off_core_ns(),
+            null_request: process.host.null_request(),
+            collectives: OpenCollectives::default(),
+            persistent: FxHashMap::default(),
+        }
+    }
+
+    #[inline(always)]
+    fn place_of(&mut self, function: &'static Function) -> u16 {
+        function.place.load(Relaxed).checked_sub(1).unwrap_or_else(|| self.admit(function))
+    }
+
+    #[cold]
+    fn admit(&mut self, function: &'static Function) -> u16 {
+        self.functions.push(function);
+        self.phases.functions.push(Default::default());
+        function.place.store(self.functions.len() as u16, Relaxed);
+        self.functions.len() as u16 - 1
+    }
+
+    #[inline(always)]
+    fn tally(&mut self, function: &'static Function, span: [u64; 2], account: usize, volume: Volume, is_sampled: bool) {
+        self.phases.pass(span);
+        let (place, is_recording) = (self.place_of(function), self.phases.is_recording);
+        let row = self.accounts.row(account, place, SizeClass::of(volume.size));
+        if is_sampled {
+            row.samples.offer(is_recording.then_some(span));
+        }
+        if is_recording {
+            row.tally.add_call(volume.bytes, span[1] - span[0]);
+            self.phases.add(place.into(), volume.bytes, span[1] - span[0]);
+        }
+    }
+
+    #[inline]
+    fn messages(&self, place: &Posting, event: &Event) -> Messages {
+        let sent_to = event.sent_to.and_then(|rank| self.accounts.world_rank(place, rank));
+        Messages { sent_to, posts_receive: event.posts_receive && place.is_within_the_job() }
+    }
+
+    #[inline]
+    fn count(&mut self, messages: Messages) {
+        if let Some(rank) = messages.sent_to {
+            self.sent[rank as usize] += 1;
+        }
+        let traffic = self.phases.traffic();
+        traffic.sends += u64::from(messages.sent_to.is_some());
+        traffic.receives += u64::from(messages.posts_receive);
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, function: &'static Function, span: [u64; 2], place: &Posting, event: &Event) {
+        self.tally(function, span, place.account, event.volume, event.is_tunable && event.request.is_none());
+        if function.family == Family::PointToPoint {
+            self.count(self.messages(place, event));
+        }
+        if let Some(request) = event.request {
+            self.phases.traffic().starts += 1;
+            if event.is_tunable {
+                self.collectives.insert(request, place.account);
+            }
+        }
+    }
+
+    /// Takes a wait's or a test's requests as they were `before` the call and are `after` it.
+    #[inline(always)]
+    pub fn note_completion(
+        &mut self,
+        function: &'static Function,
+        span: [u64; 2],
+        before: &[Request],
+        after: RequestArray<'_>,
+    ) {
+        let (mut account, mut completions) = (None, 0);
+        for (index, &request) in before.iter().enumerate() {
+            if request != self.null_request {
+                let has_ended = after.get(index) == self.null_request;
+                completions += u64::from(has_ended);
+                account = account.or(self.collectives.account_of(request, has_ended));
+            }
+        }
+        self.tally(function, span, account.unwrap_or(Posting::UNATTACHED.account), Volume::default(), false);
+        self.phases.traffic().completions += completions;
+    }
+
+    pub fn note_persistent(&mut self, place: &Posting, event: &Event) {
+        let Some(request) = event.request else { return };
+        self.persistent.insert(request, (self.messages(place, event), event.volume.bytes));
+        if event.is_tunable {
+            self.collectives.insert(request, place.account);
+        }
+    }
+
+    pub fn note_start(&mut self, function: &'static Function, span: [u64; 2], started: impl Iterator<Item = Request>) {
+        let mut bytes = 0;
+        for request in started {
+            if let Some(&(messages, its_bytes)) = self.persistent.get(&request) {
+                self.count(messages);
+                bytes += its_bytes;
+            }
+        }
+        self.tally(function, span, Posting::UNATTACHED.account, bytes.into(), false);
+    }
+
+    pub fn note_freed(&mut self, request: Request) {
+        self.collectives.account_of(request, true);
+        self.phases.traffic().completions += u64::from(self.persistent.remove(&request).is_none());
+    }
+}

@@ -1,0 +1,237 @@
+//! The open requests that colltune knows.
+
+use crate::hosted::process::Process;
+use crate::locks::spin_lock;
+use crate::slot::Slot;
+use crate::stream::Task;
+use crate::tuning::Stopwatch;
+use colltune_host::{Request, RequestArray};
+use colltune_platform::now_ns;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+/// Most programs have no more open at once, and then a long array is searched for each of them, many places at a time.
+const FEW: usize = 8;
+
+#[derive(Clone)]
+pub enum Owner {
+    Colltune {
+        slot: &'static Slot,
+        task: Arc<Task>,
+        is_persistent: bool,
+    },
+    /// A call of the host's that is being timed, that makes a communicator, or whose narrowed arrays must live as long as it
+    /// does. The serial number tells it from a later one with the same handle.
+    Host {
+        serial: usize,
+        is_duplicate: bool,
+        arrays: Option<Arc<Vec<Vec<i32>>>>,
+    },
+}
+
+#[derive(Clone)]
+pub struct OpenRequest {
+    pub owner: Owner,
+    /// False for a persistent request that is not started.
+    pub is_active: bool,
+    pub stopwatch: Option<Arc<Stopwatch>>,
+}
+
+impl OpenRequest {
+    #[inline]
+    pub fn task(&self) -> Option<(&'static Slot, &Arc<Task>)> {
+        match &self.owner {
+            Owner::Colltune { slot, task, .. } => Some((slot, task)),
+            Owner::Host { .. } => None,
+        }
+    }
+
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.task().is_some_and(|(_, task)| task.is_running())
+    }
+
+    /// Whether it is a call of colltune's that has been started and not yet reported.
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        self.task().is_some() && self.is_active
+    }
+}
+
+pub struct RequestTable {
+    few: Vec<(Request, OpenRequest)>,
+    more: FxHashMap<Request, OpenRequest>,
+    /// The host's handles for colltune's calls, kept for reuse.
+    spares: Vec<(Request, Arc<Task>)>,
+    serials: usize,
+}
+
+static TABLE: SpinMutex<RequestTable> = SpinMutex::new(RequestTable {
+    few: Vec::new(),
+    more: FxHashMap::with_hasher(FxBuildHasher),
+    spares: Vec::new(),
+    serials: 0,
+});
+static HAS_OPEN: AtomicBool = AtomicBool::new(false);
+static OPEN_OF_THE_HOST: AtomicUsize = AtomicUsize::new(0);
+
+/// While this is false, waits and tests go straight to the host.
+#[inline(always)]
+pub fn has_requests() -> bool {
+    HAS_OPEN.load(Relaxed)
+}
+
+#[inline(always)]
+pub fn watches_the_host() -> bool {
+    OPEN_OF_THE_HOST.load(Relaxed) > 0
+}
+
+#[inline(always)]
+pub fn table() -> SpinMutexGuard<'static, RequestTable> {
+    spin_lock(&TABLE)
+}
+
+impl RequestTable {
+    #[inline]
+    pub fn get(&mut self, request: Request) -> Option<&mut OpenRequest> {
+        match self.few.iter_mut().find(|(open, _)| *open == request) {
+            Some((_, entry)) => Some(entry),
+            None if self.more.is_empty() => None,
+            None => self.more.get_mut(&request),
+        }
+    }
+
+    /// Visits those of the array's requests that are here, until `visit` says to stop.
+    #[inline]
+    pub fn visit(&mut self, requests: RequestArray<'_>, mut visit: impl FnMut(usize, Request, &OpenRequest) -> bool) {
+        if self.more.is_empty() && requests.len() > FEW {
+            for (request, entry) in &self.few {
+                if requests.position(*request).is_some_and(|index| !visit(index, *request, entry)) {
+                    return;
+                }
+            }
+            return;
+        }
+        for index in 0..requests.len() {
+            let request = requests.get(index);
+            if self.get(request).is_some_and(|entry| !visit(index, request, entry)) {
+                return;
+            }
+        }
+    }
+
+    /// For a request that is not here.
+    #[inline]
+    fn insert(&mut self, request: Request, entry: OpenRequest) {
+        if self.few.len() < FEW {
+            self.few.push((request, entry));
+        } else {
+            self.more.insert(request, entry);
+        }
+        HAS_OPEN.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, request: Request) -> Option<OpenRequest> {
+        let entry = match self.few.iter().position(|(open, _)| *open == request) {
+            Some(at) => self.few.swap_remove(at).1,
+            None => self.more.remove(&request)?,
+        };
+        HAS_OPEN.store(!self.few.is_empty() || !self.more.is_empty(), Relaxed);
+        if let Owner::Host { is_duplicate, .. } = entry.owner {
+            OPEN_OF_THE_HOST.fetch_sub(1, Relaxed);
+            if let Some(process) = Process::started().filter(|_| is_duplicate) {
+                process.unfinished_duplicates.fetch_sub(1, Relaxed);
+            }
+        }
+        Some(entry)
+    }
+
+    /// For a finished call of colltune's that is not persistent.
+    #[inline]
+    pub fn recycle(&mut self, request: Request) {
+        if let Some(OpenRequest { owner: Owner::Colltune { task, .. }, .. }) = self.remove(request) {
+            self.spares.push((request, task));
+        }
+    }
+
+    /// Forgets what has had this handle: another thread may just have ended it, and hosts give one handle to all the calls
+    /// that end at once.
+    fn make_way_for(&mut self, request: Request) {
+        if let Some(OpenRequest { stopwatch: Some(stopwatch), .. }) = self.remove(request) {
+            stopwatch.stop(now_ns());
+        }
+    }
+
+    fn insert_the_hosts(&mut self, request: Request, is_duplicate: bool, arrays: Option<Vec<Vec<i32>>>) {
+        self.make_way_for(request);
+        self.serials += 1;
+        let owner = Owner::Host { serial: self.serials, is_duplicate, arrays: arrays.map(Arc::new) };
+        OPEN_OF_THE_HOST.fetch_add(1, Relaxed);
+        self.insert(request, OpenRequest { owner, is_active: true, stopwatch: None });
+    }
+}
+
+/// Gives the application a request for a call of colltune's, and returns its idle task.
+#[inline(never)]
+pub fn open_request(
+    process: &Process,
+    slot: &'static Slot,
+    place: RequestArray<'_>,
+    stopwatch: Option<Arc<Stopwatch>>,
+) -> Arc<Task> {
+    let mut open = table();
+    let (request, task) = match open.spares.pop() {
+        Some(spare) => spare,
+        None => {
+            drop(open);
+            let request = process.host.placeholder_request(process.private);
+            open = table();
+            open.make_way_for(request);
+            (request, Arc::default())
+        }
+    };
+    let owner = Owner::Colltune { slot, task: task.clone(), is_persistent: false };
+    open.insert(request, OpenRequest { owner, is_active: true, stopwatch });
+    place.set(0, request);
+    task
+}
+
+pub fn open_persistent(request: Request, slot: &'static Slot, task: Arc<Task>) {
+    let (mut open, owner) = (table(), Owner::Colltune { slot, task, is_persistent: true });
+    open.make_way_for(request);
+    open.insert(request, OpenRequest { owner, is_active: false, stopwatch: None });
+}
+
+/// Times a call of the host's.
+pub fn watch(request: Request, stopwatch: Arc<Stopwatch>) {
+    let mut open = table();
+    // The same call may just have left its arrays here, which must stay.
+    let arrays = match open.get(request) {
+        Some(OpenRequest { owner: Owner::Host { arrays, .. }, .. }) => arrays.take(),
+        _ => None,
+    };
+    open.insert_the_hosts(request, false, None);
+    if let Some(OpenRequest { owner: Owner::Host { arrays: kept, .. }, stopwatch: place, .. }) = open.get(request) {
+        (*kept, *place) = (arrays, Some(stopwatch));
+    }
+}
+
+/// For an `MPI_Comm_idup` that has been counted as unfinished.
+pub fn watch_duplicate(request: Request) {
+    table().insert_the_hosts(request, true, None);
+}
+
+/// Keeps the arrays that a call of the host's was given until its request is gone.
+pub fn keep_arrays(request: Request, arrays: Vec<Vec<i32>>) {
+    table().insert_the_hosts(request, false, Some(arrays));
+}
+
+pub fn free_spare_requests(process: &Process) {
+    let spares = std::mem::take(&mut table().spares);
+    for (request, _) in spares {
+        process.host.free_request(request);
+    }
+}

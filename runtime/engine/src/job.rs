@@ -1,0 +1,96 @@
+//! What one rank knows of its job, and shares among all its communicators.
+
+use crate::agenda::{Agenda, Reach};
+use crate::group::{Group, Groups};
+use crate::machine::Machine;
+use crate::notice;
+use crate::results::Results;
+use crate::settings::Settings;
+use crate::tags::TagBook;
+use colltune_host::{Host, Outside, Window};
+use colltune_planner::Knowledge;
+use colltune_shm::Doorbell;
+use std::sync::{Arc, Mutex};
+
+/// What only a real host has.
+#[derive(Default)]
+pub struct HostExtras {
+    /// For the presets that are made of its collectives.
+    pub host: Option<&'static Host>,
+    /// For the one-sided presets.
+    pub window: Option<Window>,
+    /// Arranges for the host's progress engine to call [`Job::advance_all`].
+    pub arm_hook: Option<fn()>,
+}
+
+/// Unless a field says otherwise, it is the same on all ranks.
+pub struct Job {
+    pub outside: &'static dyn Outside,
+    /// This process's, in the world.
+    pub rank: u32,
+    pub settings: Settings,
+    pub knowledge: Knowledge,
+    pub machine: Machine,
+    pub extras: HostExtras,
+    /// When this rank entered `MPI_Init`.
+    pub entered_ns: u64,
+    /// What this process has found out, as rank 0 of any communicator.
+    pub results: Mutex<Results>,
+    pub doorbell: Doorbell<'static>,
+    pub agenda: Agenda,
+    pub(crate) tag_book: TagBook,
+    groups: Groups,
+}
+
+impl Job {
+    pub fn new(
+        outside: &'static dyn Outside,
+        rank: u32,
+        settings: Settings,
+        knowledge: Knowledge,
+        machine: Machine,
+    ) -> Self {
+        Self {
+            outside,
+            rank,
+            settings,
+            knowledge,
+            extras: HostExtras::default(),
+            entered_ns: outside.now_ns(),
+            results: Mutex::default(),
+            doorbell: machine.node.map_or_else(Doorbell::private, |node| node.own_doorbell()),
+            agenda: Agenda::default(),
+            tag_book: TagBook::default(),
+            groups: Groups::new(&machine, rank),
+            machine,
+        }
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.machine.places.len() as u32
+    }
+
+    pub fn group(&self, world_ranks: Vec<u32>) -> Arc<Group> {
+        self.groups.of(&self.machine, world_ranks)
+    }
+
+    /// Advances every unfinished call that no other thread is at, and says whether anything moved.
+    #[inline]
+    pub fn advance_all(&self, reach: Reach, now_ns: Option<u64>) -> bool {
+        self.doorbell.has_unfinished() && self.agenda.advance(reach, now_ns)
+    }
+
+    /// Makes idle communicators give their mailboxes up, if a busy one has found none free.
+    #[inline(always)]
+    pub fn relieve_shortage(&self) {
+        if self.machine.node.is_some_and(|node| node.take_shortage()) {
+            self.agenda.visit_everyone(|tended| tended.give_up_idle_mailboxes());
+        }
+    }
+
+    pub(crate) fn debug(&self, level: u32, text: impl FnOnce() -> String) {
+        if self.settings.debug >= level {
+            notice::print(&text());
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What a communicator gets from its parent and its constructor. Passing it on sends no message.
+
+use crate::group::Group;
+use crate::job::Job;
+use crate::key::{Branch, Key};
+use colltune_host::{Comm, Invocation, Membership};
+use colltune_tunefmt::{Collective, Kind};
+use std::sync::Arc;
+
+/// Setting a communicator up costs a few microseconds. A program that makes no more children of one parent than this pays
+/// that at once. One that makes more is likely to drop them soon, so those lie dormant until they have shown otherwise.
+const EAGER_CHILDREN: u64 = 16;
+/// By then the host's own calls have cost ten times the set-up.
+const DORMANT_CALLS: u32 = 64;
+/// One call of this size repays it too.
+const WAKING_BYTES: u64 = 64 << 10;
+
+/// What the ranks have agreed about a topology.
+#[derive(Clone, Copy, Default)]
+pub struct TopologyFacts {
+    /// The most sources or destinations of any rank.
+    pub most_neighbors: u32,
+    /// The host gives these calls' blocks in the wrong order, so that it cannot take turns with a preset.
+    pub misordered: &'static [Collective],
+}
+
+/// Unless a field says otherwise, it is the same on all ranks.
+#[derive(Clone)]
+pub struct Lineage {
+    pub key: Key,
+    /// This process's handle.
+    pub comm: Comm,
+    /// This process's, without the neighbours until they are needed.
+    pub membership: Membership,
+    /// If this process knows it yet.
+    pub group: Option<Arc<Group>>,
+    /// The id that users see, if any will. It is the same from run to run, and 0 for the world.
+    pub id: Option<u32>,
+    /// Whether an info key asks for reductions that repeat.
+    pub is_reproducible: bool,
+    pub topology: TopologyFacts,
+    children: u64,
+    was_born_dormant: bool,
+    dormant_calls_left: u32,
+}
+
+impl Lineage {
+    /// For a communicator that has no parent to take a key from.
+    pub fn root(key: Key, comm: Comm, group: Arc<Group>) -> Self {
+        Self {
+            key,
+            comm,
+            membership: Membership { rank: group.rank, ranks: group.ranks(), ..Membership::default() },
+            group: Some(group),
+            id: if key == Key::WORLD { Some(0) } else { None },
+            is_reproducible: false,
+            topology: TopologyFacts::default(),
+            children: 0,
+            was_born_dormant: false,
+            dormant_calls_left: 0,
+        }
+    }
+
+    /// The next child, as a duplicate. Every rank of the parent takes one for each constructor, even if it gets no
+    /// communicator from it.
+    pub fn next_child(&mut self, job: &Job, comm: Comm) -> Self {
+        self.children += 1;
+        let key = self.key.branch(Branch::Child(self.children));
+        let mut child = Self { key, comm, id: None, children: 0, dormant_calls_left: 0, ..self.clone() };
+        if self.was_born_dormant || self.children > EAGER_CHILDREN {
+            child.lie_dormant(job);
+        }
+        child
+    }
+
+    pub fn lie_dormant(&mut self, job: &Job) {
+        if !job.settings.names_presets() {
+            (self.was_born_dormant, self.dormant_calls_left) = (true, DORMANT_CALLS);
+        }
+    }
+
+    /// For a child that is no duplicate.
+    pub fn regroup(&mut self, membership: Membership) {
+        (self.membership, self.group, self.topology) = (membership, None, TopologyFacts::default());
+    }
+
+    /// What a call of this size is classed by.
+    #[inline(always)]
+    pub fn class_amount(&self, kind: Kind, size: u64) -> u64 {
+        if kind.is_neighborhood() { self.topology.most_neighbors.into() } else { size }
+    }
+
+    /// Counts a call of a dormant communicator, and says whether colltune is to serve it and all later ones.
+    #[inline]
+    pub fn wakes_at(&mut self, call: &(impl Invocation + ?Sized)) -> bool {
+        if self.dormant_calls_left == 0 || !self.topology.misordered.is_empty() {
+            return true;
+        }
+        self.dormant_calls_left -= 1;
+        // Hosts let the ranks of these differ in size, and then only some would wake.
+        let is_lenient = matches!(call.kind(), Kind::Bcast | Kind::Gather | Kind::Scatter);
+        !is_lenient && call.size(&self.membership).is_some_and(|size| size.bytes >= WAKING_BYTES)
+    }
+}

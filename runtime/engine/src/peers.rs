@@ -1,0 +1,156 @@
+//! A communicator's ranks as this one reaches them, and the small collectives by which they agree among themselves.
+
+use crate::agenda::Reach;
+use crate::call_log::{CallLog, Strictness};
+use crate::execute::{Programs, Protocol, Target};
+use crate::group::Group;
+use crate::job::Job;
+use crate::key::Branch;
+use crate::lineage::Lineage;
+use crate::stream::{Run, Stream};
+use colltune_algorithms::{Neighbors, find};
+use colltune_host::{Buffers, Combine, Operands, Reduction};
+use colltune_shm::Route;
+use colltune_tunefmt::Kind;
+use std::sync::Arc;
+
+const AGREEMENT_CHUNK: usize = 2 << 10;
+
+/// What neighbourhood collectives need. They have a stream of their own, so that they never queue behind a call that waits
+/// for all ranks.
+pub struct Neighborhood {
+    pub neighbors: Neighbors,
+    pub stream: Stream,
+}
+
+#[derive(Default)]
+struct AgreementRoom {
+    programs: Programs,
+    buffers: Buffers,
+}
+
+pub struct Peers {
+    pub job: &'static Job,
+    pub lineage: Lineage,
+    pub group: Arc<Group>,
+    pub log: CallLog,
+    pub stream: Stream,
+    /// From the first neighbourhood collective on.
+    pub neighborhood: Option<Box<Neighborhood>>,
+    agreement: Option<Box<AgreementRoom>>,
+    /// The latest call when [`Peers::watch`] last looked, and for how many looks it has been so.
+    watched: (u64, u32),
+}
+
+impl Peers {
+    /// Nothing is sent.
+    pub fn new(job: &'static Job, mut lineage: Lineage) -> Self {
+        let group = lineage.group.get_or_insert_with(|| job.group(job.outside.members(lineage.comm))).clone();
+        let (log, stream) =
+            (CallLog::new(job, lineage.key, group.clone()), Stream::new(job, lineage.key, group.clone()));
+        Self { job, lineage, group, log, stream, neighborhood: None, agreement: None, watched: (0, 0) }
+    }
+
+    /// Says whether the communicator has a topology.
+    #[inline]
+    pub fn find_neighbors(&mut self) -> bool {
+        if self.neighborhood.is_none()
+            && let Some(lists) = self.job.outside.neighbors(self.lineage.comm)
+        {
+            let membership = &mut self.lineage.membership;
+            (membership.sources, membership.destinations) =
+                (lists.sources.len() as u32, lists.destinations.len() as u32);
+            let neighbors = match lists.is_cartesian {
+                true => Neighbors::cartesian(lists.sources),
+                false => Neighbors::graph(lists.sources, lists.destinations),
+            };
+            let stream = Stream::new(self.job, self.lineage.key.branch(Branch::Neighborhood), self.group.clone());
+            self.neighborhood = Some(Box::new(Neighborhood { neighbors, stream }));
+        }
+        self.neighborhood.is_some()
+    }
+
+    #[inline(always)]
+    pub fn neighbors(&self) -> Option<&Neighbors> {
+        self.neighborhood.as_ref().map(|neighborhood| &neighborhood.neighbors)
+    }
+
+    /// The stream that carries calls of this kind, with the log.
+    #[inline(always)]
+    pub fn stream_for(&mut self, kind: Kind) -> (&mut Stream, &mut CallLog) {
+        match &mut self.neighborhood {
+            Some(neighborhood) if kind.is_neighborhood() => (&mut neighborhood.stream, &mut self.log),
+            _ => (&mut self.stream, &mut self.log),
+        }
+    }
+
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.stream.is_idle() && self.neighborhood.as_ref().is_none_or(|neighborhood| neighborhood.stream.is_idle())
+    }
+
+    /// Says whether anything moved.
+    #[inline]
+    pub fn advance(&mut self, reach: Reach, polls: u32, now_ns: Option<u64>) -> bool {
+        let mut has_moved = false;
+        let other = self.neighborhood.as_mut().map(|neighborhood| &mut neighborhood.stream);
+        for stream in [Some(&mut self.stream), other].into_iter().flatten() {
+            has_moved |= stream.advance(&mut self.log, reach, polls);
+            if let Some(now_ns) = now_ns {
+                stream.do_chores(&mut self.log, now_ns);
+            }
+        }
+        has_moved
+    }
+
+    pub fn give_up_idle_mailboxes(&mut self) {
+        self.stream.give_up_idle_mailboxes();
+        if let Some(neighborhood) = &mut self.neighborhood {
+            neighborhood.stream.give_up_idle_mailboxes();
+        }
+    }
+
+    /// A rank that has made no call for a while may be stuck in the host's collective, while a peer has run a preset. Most
+    /// are just computing, so the looks at the peers get rarer.
+    pub fn watch(&mut self) {
+        let (number, looks) = &mut self.watched;
+        *looks = if *number == self.log.number { looks.saturating_add(1) } else { 0 };
+        *number = self.log.number;
+        if looks.is_power_of_two() {
+            self.log.end_if_ranks_disagree(self.job, Strictness::WithOurPreset);
+        }
+    }
+
+    /// Collective and blocking.
+    pub fn line_up(&mut self) {
+        self.agree(Kind::Barrier, "dissemination", None, &mut []);
+    }
+
+    /// Gives every rank rank 0's words. Collective and blocking.
+    pub fn broadcast(&mut self, words: &mut [u64]) {
+        self.agree(Kind::Bcast, "knomial", None, words);
+    }
+
+    /// Collective and blocking.
+    pub fn combine(&mut self, combine: Combine, words: &mut [u64]) {
+        self.agree(Kind::Allreduce, "recursive-doubling", Some(Reduction::of_words(combine)), words);
+    }
+
+    /// These run colltune's own schedules. A host may set resources aside at a communicator's first allreduce or broadcast,
+    /// and Intel MPI aborts when those run out, which the program alone might never have made it do.
+    fn agree(&mut self, kind: Kind, preset: &str, reduction: Option<Reduction>, words: &mut [u64]) {
+        let protocol = match self.job.machine.has_shared_memory {
+            true => Protocol::Shared { route: Route::Ring(AGREEMENT_CHUNK), host_from: usize::MAX },
+            false => Protocol::PointToPoint,
+        };
+        let preset = find(kind, preset).expect("names are permanent");
+        let target = Target { preset, protocol, group: &self.group, neighbors: None };
+        let AgreementRoom { programs, buffers } = &mut **self.agreement.get_or_insert_default();
+        let operands = Operands::new(kind, size_of_val(words) as u64, 0, kind.reduces(), reduction);
+        buffers.with_words(operands, words, |buffers| {
+            let (program, number) = (programs.get(target, buffers), self.log.number);
+            buffers.prepare(&program.needs, false, program.calls_host);
+            self.stream.run(&mut self.log, Run::new(program, buffers, number));
+        });
+    }
+}

@@ -1,0 +1,156 @@
+//! The way from a communicator's handle to its slot.
+//!
+//! Only a communicator that colltune has seen being made is here. Any other stays with the host: those of sessions and of
+//! threads, intercommunicators, and whatever a host may add.
+
+use crate::job::Job;
+use crate::lineage::Lineage;
+use crate::locks::spin_lock;
+use crate::slot::{Slot, Tenant};
+use colltune_host::Comm;
+use colltune_tunefmt::coverage::Reason;
+use rustc_hash::FxHashMap;
+use spin::mutex::SpinMutex;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
+const HINTS: usize = 1024;
+/// The first slots can be found without a lock.
+const HINTED_SLOTS: usize = 1024;
+
+/// A communicator's id, if it has one, or why it stays with the host.
+pub type Standing = Result<Option<u32>, Reason>;
+
+#[derive(Default)]
+struct Book {
+    by_handle: FxHashMap<Comm, (&'static Slot, Standing)>,
+    all: Vec<&'static Slot>,
+    vacant: Vec<&'static Slot>,
+    /// Freed under unfinished calls.
+    draining: Vec<&'static Slot>,
+}
+
+pub struct Registry {
+    job: &'static Job,
+    /// By the hash of a handle: the slot that it had last.
+    hints: [AtomicU16; HINTS],
+    hinted: [OnceLock<&'static Slot>; HINTED_SLOTS],
+    book: SpinMutex<Book>,
+}
+
+#[inline(always)]
+fn hint_of(comm: Comm) -> usize {
+    comm.word().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - HINTS.ilog2())
+}
+
+impl Registry {
+    pub fn new(job: &'static Job) -> Self {
+        let (hints, hinted) = ([const { AtomicU16::new(0) }; HINTS], [const { OnceLock::new() }; HINTED_SLOTS]);
+        Self { job, hints, hinted, book: SpinMutex::default() }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, comm: Comm) -> Option<&'static Slot> {
+        let hinted = self.hinted[usize::from(self.hints[hint_of(comm)].load(Relaxed)) % HINTED_SLOTS].get();
+        match hinted {
+            Some(slot) if slot.handle.load(Relaxed) == comm.word() && comm.word() != 0 => Some(slot),
+            _ => self.look_up(comm),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&self, comm: Comm) -> Option<&'static Slot> {
+        let (slot, _) = *spin_lock(&self.book).by_handle.get(&comm)?;
+        self.hints[hint_of(comm)].store(slot.index as u16, Relaxed);
+        Some(slot)
+    }
+
+    /// It does not wait for a call that another thread is making on the communicator.
+    pub(crate) fn standing(&self, comm: Comm) -> Option<Standing> {
+        spin_lock(&self.book).by_handle.get(&comm).map(|&(_, standing)| standing)
+    }
+
+    /// What a constructor's new communicator inherits from `parent`, as if it were a duplicate, or why it stays with the
+    /// host. Every rank of the parent asks once, even one that gets no communicator.
+    pub fn next_child(&self, parent: Comm, child: Comm) -> Result<Lineage, Reason> {
+        let slot = self.find(parent).ok_or(Reason::UnknownCommunicator)?;
+        Ok(slot.lock().lineage()?.next_child(self.job, child))
+    }
+
+    /// Nothing is set up until the communicator is used.
+    pub fn add(&self, comm: Comm, lineage: Result<Lineage, Reason>) {
+        let (standing, tenant) = match lineage {
+            Ok(lineage) if lineage.membership.ranks > 1 => (Ok(lineage.id), Tenant::Dormant(lineage)),
+            Ok(_) => (Err(Reason::OneRank), Tenant::Native(Reason::OneRank)),
+            Err(reason) => (Err(reason), Tenant::Native(reason)),
+        };
+        let mut book = spin_lock(&self.book);
+        let slot = self.occupy(&mut book, tenant);
+        slot.handle.store(comm.word(), Relaxed);
+        self.hints[hint_of(comm)].store(slot.index as u16, Relaxed);
+        // Its handle's last communicator was freed behind colltune's back.
+        if let Some((old, _)) = book.by_handle.insert(comm, (slot, standing)) {
+            drop(book);
+            self.release(old);
+        }
+    }
+
+    /// Comes before the host frees it. Its attributes' callbacks may still call collectives, which then stay native.
+    pub fn remove(&self, comm: Comm) {
+        let slot = spin_lock(&self.book).by_handle.remove(&comm);
+        if let Some((slot, _)) = slot {
+            self.release(slot);
+        }
+    }
+
+    /// From now on the communicator's reductions are the host's, which an info key has asked to make them repeat.
+    pub fn make_reproducible(&self, comm: Comm) {
+        let Some(slot) = self.find(comm) else { return };
+        let mut tenant = slot.lock();
+        if let Ok(lineage) = tenant.lineage() {
+            lineage.is_reproducible = true;
+        }
+        if let Tenant::Awake(communicator) = &mut *tenant {
+            communicator.cells.leave_reductions_to_host();
+        }
+    }
+
+    /// A slot that no handle leads to.
+    pub(crate) fn house(&self, tenant: Tenant) -> &'static Slot {
+        self.occupy(&mut spin_lock(&self.book), tenant)
+    }
+
+    fn occupy(&self, book: &mut Book, tenant: Tenant) -> &'static Slot {
+        let Book { all, vacant, draining, .. } = book;
+        if vacant.is_empty() {
+            vacant.extend(draining.extract_if(.., |slot| slot.vacate()));
+        }
+        let slot = vacant.pop().unwrap_or_else(|| {
+            let slot = Slot::leak(self.job, all.len());
+            if let Some(place) = self.hinted.get(slot.index) {
+                place.get_or_init(|| slot);
+            }
+            all.push(slot);
+            slot
+        });
+        *slot.lock() = tenant;
+        slot
+    }
+
+    pub fn release(&self, slot: &'static Slot) {
+        let is_vacant = slot.vacate();
+        let mut book = spin_lock(&self.book);
+        if is_vacant { book.vacant.push(slot) } else { book.draining.push(slot) }
+    }
+
+    /// Hands all that the communicators have learnt to the job. Collective over the world.
+    pub fn close(&self) {
+        let all = spin_lock(&self.book).all.clone();
+        for slot in &all {
+            slot.note_finalize();
+        }
+        for slot in all {
+            slot.close();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The settings, and what follows from them for a collective.
+
+use super::adjustments::Adjustments;
+use colltune_planner::Policy;
+use colltune_tunefmt::{Collective, Kind};
+use std::{path::PathBuf, time::Duration};
+
+/// How cells that no variable forces get their presets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steering {
+    /// From the file, if there is one.
+    Stored,
+    Tuning,
+    /// The file's choice and `native` in turn, both timed.
+    Verify,
+    /// Every preset in turn, from a seeded start.
+    Shuffle(u64),
+}
+
+/// `I_MPI_CBWR`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reproducibility {
+    Off,
+    /// Reductions are not raced and ignore the store.
+    SameSettings,
+    /// Reductions are the host's own, whatever else is set.
+    Strict,
+}
+
+#[derive(Debug)]
+pub struct Settings {
+    pub steering: Steering,
+    /// One path, or several between commas.
+    pub files: Option<PathBuf>,
+    pub dump: Option<PathBuf>,
+    pub store: Option<PathBuf>,
+    pub summary: Option<PathBuf>,
+    pub profile: Option<PathBuf>,
+    pub save_every: Duration,
+    pub policy: Policy,
+    pub lines_up: bool,
+    /// The most scratch space that a preset may need on a rank.
+    pub scratch_bytes: u64,
+    pub start_seconds: Option<u32>,
+    pub storage_bytes: u64,
+    /// Ids and names of the communicators to tune; empty for all.
+    pub communicators: Vec<String>,
+    pub adjustments: Adjustments,
+    pub reproducibility: Reproducibility,
+    pub debug: u32,
+    pub async_progress: bool,
+    pub async_threads: usize,
+    pub async_cpus: Vec<usize>,
+    pub has_only_host_buffers: bool,
+    pub domains: Vec<[u32; 3]>,
+    /// The variables that colltune acts on, and that the host must not act on too.
+    pub served: Vec<String>,
+    /// One for each variable that cannot be honoured.
+    pub notices: Vec<String>,
+}
+
+impl Settings {
+    /// Whether a collective's results may not change from call to call or run to run.
+    pub fn must_repeat(&self, kind: Kind) -> bool {
+        kind.reduces() && self.reproducibility != Reproducibility::Off
+    }
+
+    /// Whether the loaded file alone steers a collective.
+    pub fn follows_file(&self, kind: Kind) -> bool {
+        self.steering == Steering::Stored || self.must_repeat(kind)
+    }
+
+    pub fn shuffles(&self, kind: Kind) -> bool {
+        matches!(self.steering, Steering::Shuffle(_)) && !self.must_repeat(kind)
+    }
+
+    pub fn leaves_to_host(&self, collective: Collective) -> bool {
+        collective.kind.reduces() && self.reproducibility == Reproducibility::Strict
+            || self.adjustments.left_to_host.contains(&collective)
+    }
+
+    /// Whether the user has asked for particular presets, which then run even where they cannot repay their set-up.
+    pub fn names_presets(&self) -> bool {
+        matches!(self.steering, Steering::Shuffle(_) | Steering::Verify) || !self.adjustments.forced.is_empty()
+    }
+
+    /// Whether anybody will see communicators' ids.
+    pub fn shows_ids(&self) -> bool {
+        self.profile.is_some() || !self.communicators.is_empty()
+    }
+}

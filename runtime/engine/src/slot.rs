@@ -1,0 +1,212 @@
+//! The place of one communicator's state, or of one persistent request's. Slots are reused and never freed, so any thread
+//! may keep a reference to one.
+
+use crate::agenda::{Reach, Tended};
+use crate::call_log::LogEntry;
+use crate::communicator::LiveCommunicator;
+use crate::job::Job;
+use crate::key::Key;
+use crate::lineage::Lineage;
+use crate::locks::{lock, spin_lock};
+use crate::peers::Peers;
+use colltune_algorithms::Preset;
+use colltune_host::Invocation;
+use colltune_tunefmt::{CellKey, Collective, coverage::Reason, summary::Source};
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+use std::sync::atomic::{
+    AtomicBool, AtomicUsize,
+    Ordering::{Relaxed, Release},
+};
+
+/// A persistent request has a stream of its own, since ranks may start such requests in different orders.
+pub struct PersistentCall {
+    pub peers: Peers,
+    pub cell: CellKey,
+    pub preset: &'static Preset,
+    pub source: Source,
+}
+
+#[derive(Default)]
+pub enum Tenant {
+    #[default]
+    Nobody,
+    /// A communicator that stays with the host, as its children do.
+    Native(Reason),
+    /// A communicator that has not been set up.
+    Dormant(Lineage),
+    Awake(Box<LiveCommunicator>),
+    Persistent(Box<PersistentCall>),
+    /// What is left of one of those two when it is freed under unfinished calls.
+    Draining(Box<Peers>),
+}
+
+impl Tenant {
+    #[inline(always)]
+    fn peers(&mut self) -> Option<&mut Peers> {
+        match self {
+            Self::Awake(communicator) => Some(&mut communicator.peers),
+            Self::Persistent(call) => Some(&mut call.peers),
+            Self::Draining(peers) => Some(peers),
+            _ => None,
+        }
+    }
+
+    pub fn lineage(&mut self) -> Result<&mut Lineage, Reason> {
+        match self {
+            Self::Dormant(lineage) => Ok(lineage),
+            Self::Awake(communicator) => Ok(&mut communicator.peers.lineage),
+            Self::Native(reason) => Err(*reason),
+            _ => Err(Reason::UnknownCommunicator),
+        }
+    }
+
+    /// The communicator that is to serve `call` and the size of its cell, or why the call is the host's.
+    #[inline(always)]
+    pub fn serving(
+        &mut self,
+        job: &'static Job,
+        collective: Collective,
+        call: &(impl Invocation + ?Sized),
+    ) -> Result<(&mut LiveCommunicator, u64), Reason> {
+        if !matches!(self, Self::Awake(_)) {
+            if !self.lineage()?.wakes_at(call) {
+                return Err(Reason::ShortLived);
+            }
+            self.wake(job);
+        }
+        let Self::Awake(communicator) = self else { return Err(Reason::UnknownCommunicator) };
+        let size = communicator.size_of(collective, call)?;
+        Ok((communicator, size))
+    }
+
+    #[cold]
+    pub fn wake(&mut self, job: &'static Job) {
+        if let Self::Dormant(lineage) = self {
+            *self = Self::Awake(Box::new(LiveCommunicator::new(job, lineage.clone())));
+        }
+    }
+
+    /// Hands what it has learnt to the job.
+    fn retire(&mut self) {
+        let peers = match std::mem::take(self) {
+            Self::Awake(communicator) => {
+                communicator.cells.retire(&communicator.peers);
+                communicator.peers
+            }
+            Self::Persistent(call) => {
+                if call.peers.group.rank == 0 {
+                    lock(&call.peers.job.results).count(call.cell, call.preset, call.source, call.peers.log.number);
+                }
+                call.peers
+            }
+            Self::Draining(peers) => *peers,
+            _ => return,
+        };
+        if !peers.is_idle() {
+            *self = Self::Draining(Box::new(peers));
+        }
+    }
+}
+
+pub struct Slot {
+    pub job: &'static Job,
+    pub(crate) index: usize,
+    /// The communicator's handle, or 0.
+    pub(crate) handle: AtomicUsize,
+    /// Whether it is on the agenda. This changes only under the tenant's lock.
+    is_listed: AtomicBool,
+    tenant: SpinMutex<Tenant>,
+}
+
+impl Slot {
+    pub(crate) fn leak(job: &'static Job, index: usize) -> &'static Self {
+        let (handle, is_listed, tenant) = Default::default();
+        let slot = Box::leak(Box::new(Self { job, index, handle, is_listed, tenant }));
+        job.agenda.introduce(slot);
+        slot
+    }
+
+    /// MPI lets only one thread at a time start a communicator's collectives, so this waits only for a helper.
+    #[inline(always)]
+    pub(crate) fn lock(&self) -> SpinMutexGuard<'_, Tenant> {
+        spin_lock(&self.tenant)
+    }
+
+    /// For the holder of the lock, who has just queued a call.
+    #[inline]
+    pub(crate) fn note_unfinished_call(&'static self, calls_host: bool) {
+        let job = self.job;
+        if !self.is_listed.load(Relaxed) {
+            self.is_listed.store(true, Relaxed);
+            job.agenda.list(self);
+        }
+        if let Some(arm_hook) = job.extras.arm_hook.filter(|_| calls_host) {
+            arm_hook();
+        }
+        if job.machine.has_spare_cores {
+            job.doorbell.ring();
+        }
+        job.relieve_shortage();
+    }
+
+    /// Advances its calls unless another thread is at them, looking `polls` times for a short message. Says whether
+    /// anything moved.
+    #[inline]
+    pub fn poll(&self, polls: u32) -> bool {
+        self.visit(|peers| peers.advance(Reach::Everything, polls, None)).unwrap_or(false)
+    }
+
+    #[inline(always)]
+    fn visit<T>(&self, work: impl FnOnce(&mut Peers) -> T) -> Option<T> {
+        self.tenant.try_lock()?.peers().map(work)
+    }
+
+    /// Retires its tenant, and says whether it is vacant. It is not while calls are unfinished.
+    pub(crate) fn vacate(&self) -> bool {
+        self.handle.store(0, Release);
+        let mut tenant = self.lock();
+        tenant.retire();
+        matches!(*tenant, Tenant::Nobody)
+    }
+
+    /// At `MPI_Finalize`: a peer that is still in a collective will never be joined there.
+    pub(crate) fn note_finalize(&self) {
+        if let Some(peers) = self.lock().peers() {
+            peers.log.note(LogEntry::FINALIZE);
+        }
+    }
+
+    /// At `MPI_Finalize`. It is collective and blocking for the world, which all ranks are sure to have.
+    pub(crate) fn close(&self) {
+        if let Tenant::Awake(communicator) = &mut *self.lock() {
+            if communicator.peers.lineage.key == Key::WORLD {
+                communicator.cells.report_unfinished_batches(&mut communicator.peers);
+            }
+            // The log stays, for a peer that is stuck.
+            std::mem::take(&mut communicator.cells).retire(&communicator.peers);
+            return;
+        }
+        self.vacate();
+    }
+}
+
+impl Tended for Slot {
+    fn advance(&self, reach: Reach, now_ns: Option<u64>) -> bool {
+        self.visit(|peers| peers.advance(reach, 1, now_ns)).unwrap_or(false)
+    }
+
+    fn comes_to_rest(&self) -> bool {
+        let Some(mut tenant) = self.tenant.try_lock() else { return false };
+        let is_idle = tenant.peers().is_none_or(|peers| peers.is_idle());
+        self.is_listed.store(!is_idle, Relaxed);
+        is_idle
+    }
+
+    fn give_up_idle_mailboxes(&self) {
+        self.visit(Peers::give_up_idle_mailboxes);
+    }
+
+    fn watch(&self) {
+        self.visit(Peers::watch);
+    }
+}

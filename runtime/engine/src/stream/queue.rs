@@ -1,0 +1,198 @@
+//! Runs a stream's calls: a blocking one at once, and non-blocking ones from a queue.
+
+use super::patience::Patience;
+use super::task::{Task, Work};
+use crate::agenda::Reach;
+use crate::call_log::{CallLog, Strictness};
+use crate::execute::{Cursor, Links, Program, StrayMessage};
+use crate::group::Group;
+use crate::job::Job;
+use crate::key::Key;
+use crate::tags::Tags;
+use crate::waiter::Waiter;
+use colltune_host::Buffers;
+use colltune_shm::{Channel, Delivery, Progress};
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// One call's program with its memory.
+pub struct Run<'a> {
+    pub program: &'a Program,
+    pub buffers: &'a mut Buffers,
+    /// Its messages through shared memory carry this, so that one from another call is never taken for its own.
+    pub label: u16,
+}
+
+impl<'a> Run<'a> {
+    /// `number` is the call's on its stream.
+    #[inline(always)]
+    pub fn new(program: &'a Program, buffers: &'a mut Buffers, number: u64) -> Self {
+        const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+        let operands = buffers.operands();
+        let what = operands.size ^ u64::from(operands.root) << 32 ^ u64::from(program.preset.id.0) << 52;
+        let label = ((what.wrapping_mul(ODD) >> 48) as u16).wrapping_add(number as u16);
+        Self { program, buffers, label }
+    }
+}
+
+pub struct Stream {
+    job: &'static Job,
+    group: Arc<Group>,
+    /// `None` without shared memory, or with no peer on this node.
+    channel: Option<Channel>,
+    tags: Tags,
+    cursor: Cursor,
+    queue: VecDeque<Arc<Task>>,
+    patience: Patience,
+}
+
+impl Stream {
+    pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
+        let node = job.machine.node.filter(|_| group.near.len() > 1);
+        let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
+        let (cursor, queue, patience) = Default::default();
+        Self { job, group, channel, tags: Tags::new(key), cursor, queue, patience }
+    }
+
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    #[inline(always)]
+    fn take_whole_steps(&mut self, run: &Run<'_>, polls: u32) -> Delivery {
+        let Some(channel) = &mut self.channel else { return Delivery::InPieces };
+        channel.set_label(run.label);
+        self.cursor.take_whole_steps(run.program, run.buffers, channel, polls)
+    }
+
+    fn take_steps_side_by_side(&mut self, log: &mut CallLog, run: &mut Run<'_>, reach: Reach) -> Progress {
+        let (job, may_test) = (self.job, reach == Reach::Everything);
+        let mut links =
+            Links { job, group: &self.group, channel: self.channel.as_mut(), tags: &mut self.tags, may_test };
+        match self.cursor.advance(run.program, run.buffers, &mut links) {
+            Ok(progress) => progress,
+            Err(StrayMessage { from, len, room }) => log.end_on_stray_message(job, from, len, room),
+        }
+    }
+
+    /// Takes the call at the front as far as it goes, looking `polls` times for a short message. With 0, one that is
+    /// absent leaves the call as it is.
+    #[inline(always)]
+    fn step(&mut self, log: &mut CallLog, run: &mut Run<'_>, reach: Reach, polls: u32) -> Progress {
+        match self.take_whole_steps(run, polls) {
+            Delivery::Done => Progress::Done,
+            Delivery::Absent if polls == 0 || self.cursor.awaits_last_step(run.program) => Progress::Stalled,
+            _ => self.take_steps_side_by_side(log, run, reach),
+        }
+    }
+
+    /// Runs a blocking call, after the calls that were started before it.
+    #[inline(never)]
+    pub fn run(&mut self, log: &mut CallLog, run: Run<'_>) {
+        let mut delivery = Delivery::InPieces;
+        if self.is_idle() {
+            delivery = self.take_whole_steps(&run, Waiter::quiet_polls(self.job));
+        }
+        if delivery != Delivery::Done {
+            self.run_on(log, run, delivery == Delivery::Absent);
+        }
+    }
+
+    #[inline(never)]
+    fn run_on(&mut self, log: &mut CallLog, mut run: Run<'_>, has_polled: bool) {
+        self.drain(log);
+        let mut waiter = if has_polled { Waiter::after_quiet_polls(self.job) } else { Waiter::new(self.job) };
+        let mut patience = Patience::default();
+        loop {
+            match self.step(log, &mut run, Reach::Everything, 1) {
+                Progress::Done => return,
+                Progress::Moved => waiter.note_progress(),
+                Progress::Stalled => {
+                    if waiter.pause().is_some_and(|now_ns| patience.is_comparison_due(now_ns)) {
+                        log.end_if_ranks_disagree(self.job, Strictness::Any);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gets a non-blocking call's first messages out, if it is its turn, and says whether that finished it.
+    #[inline(always)]
+    pub fn begin(&mut self, log: &mut CallLog, mut run: Run<'_>) -> bool {
+        if !self.is_idle() {
+            self.advance(log, Reach::Posting, 1);
+        }
+        self.is_idle() && self.step(log, &mut run, Reach::Posting, 0) == Progress::Done
+    }
+
+    /// For a call that [`Stream::begin`] did not finish.
+    #[inline]
+    pub fn enqueue(&mut self, task: Arc<Task>) {
+        task.set_running(true);
+        self.job.doorbell.count_unfinished(1);
+        self.queue.push_back(task);
+    }
+
+    /// Advances the queue, and says whether anything moved.
+    pub fn advance(&mut self, log: &mut CallLog, reach: Reach, polls: u32) -> bool {
+        let mut has_moved = false;
+        while let Some(task) = self.queue.pop_front() {
+            let mut work = task.work();
+            let Work { program: Some(program), buffers, label, .. } = &mut *work else {
+                panic!("a queued task has work")
+            };
+            let progress = match reach {
+                Reach::SharedMemory if program.calls_host => Progress::Stalled,
+                _ => self.step(log, &mut Run { program, buffers, label: *label }, reach, polls),
+            };
+            drop(work);
+            has_moved |= progress != Progress::Stalled;
+            if progress != Progress::Done {
+                self.queue.push_front(task);
+                break;
+            }
+            task.set_running(false);
+            self.job.doorbell.count_unfinished(-1);
+        }
+        if has_moved {
+            self.patience = Patience::default();
+        }
+        has_moved
+    }
+
+    /// A queue that stays stuck wakes its peers' helpers, and at last asks whether they have called the same.
+    pub fn do_chores(&mut self, log: &mut CallLog, now_ns: u64) {
+        let Some(channel) = self.channel.as_ref().filter(|_| !self.queue.is_empty()) else { return };
+        if self.patience.is_nudge_due(now_ns) {
+            channel.nudge_peers();
+        }
+        if self.patience.is_comparison_due(now_ns) {
+            log.end_if_ranks_disagree(self.job, Strictness::Any);
+        }
+    }
+
+    /// Finishes the queue. Only a blocking collective may do so: its peers have all started these calls too.
+    pub fn drain(&mut self, log: &mut CallLog) {
+        let mut waiter = Waiter::new(self.job);
+        while !self.is_idle() {
+            if self.advance(log, Reach::Everything, 1) {
+                waiter.note_progress();
+            } else if let Some(now_ns) = waiter.pause() {
+                self.do_chores(log, now_ns);
+            }
+        }
+    }
+
+    pub fn give_up_idle_mailboxes(&mut self) {
+        if let Some(channel) = self.channel.as_mut().filter(|_| self.queue.is_empty()) {
+            channel.give_up_idle_mailboxes();
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.tags.give_back(&self.job.tag_book);
+    }
+}

@@ -1,0 +1,14 @@
+//! The memory of one collective call, with everything that is in flight to or from it.
+//!
+//! [`Buffers`] owns a call's scratch space and counts the transfers that use its memory. It will not let go of that
+//! memory while one is under way, so the engine cannot leave a pointer behind, whatever it gets wrong.
+
+mod blocks;
+mod pool;
+mod staging;
+mod transfers;
+
+pub use blocks::{Buffers, Operands, Part, Portion, RECEIVE, SCRATCH, SEND};
+pub use pool::{SpareMemory, give_back_idle_memory};
+pub use staging::Needs;
+pub use transfers::{NearReceive, Transfer};

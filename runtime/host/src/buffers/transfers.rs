@@ -1,0 +1,136 @@
+//! The ways in which others touch a call's memory while this thread does something else. Each is counted until it ends.
+
+use super::blocks::{Buffers, Part, Pending};
+use super::pool::SpareMemory;
+use crate::comm::MOST_BYTES;
+use crate::outside::{Ending, Message, Outside};
+use crate::window::{Exposure, Window};
+use colltune_shm::{Channel, Data, Incoming, Mismatch, Progress, Sink};
+
+/// A send or a receive through the host, by its position among its call's.
+#[derive(Debug)]
+pub struct Transfer(usize);
+
+/// How far a receive through shared memory has got. Each starts from the default.
+#[derive(Default)]
+pub struct NearReceive {
+    incoming: Incoming,
+    is_open: bool,
+}
+
+impl NearReceive {
+    #[inline]
+    pub fn incoming(&self) -> &Incoming {
+        &self.incoming
+    }
+}
+
+impl Buffers {
+    pub fn start_send(&mut self, outside: &'static dyn Outside, to: u32, tag: i32, part: Part) -> Transfer {
+        let (message, packed) = self.message(part);
+        if let Some(packed) = &packed {
+            Data::from(packed.span().slice(0, message.count)).copy_from(self.data(part));
+        }
+        // SAFETY: the memory is kept while anything is in flight.
+        let handle = unsafe { outside.start_send(to, tag, message) };
+        self.track(Pending { outside, handle, part, is_receive: false, packed })
+    }
+
+    pub fn start_receive(&mut self, outside: &'static dyn Outside, from: u32, tag: i32, part: Part) -> Transfer {
+        let (message, packed) = self.message(part);
+        // SAFETY: as above.
+        let handle = unsafe { outside.start_receive(from, tag, message) };
+        self.track(Pending { outside, handle, part, is_receive: true, packed })
+    }
+
+    /// The host takes whole elements as they lie, and packs them in pieces. Any other part is packed here.
+    fn message(&self, part: Part) -> (Message, Option<SpareMemory>) {
+        if let Some(span) = self.span(part) {
+            return (Message { address: span.address(), count: span.len(), datatype: None }, None);
+        }
+        let (block, offset, len) = self.locate(part);
+        assert!(offset + len <= block.len, "a step reaches outside its buffer");
+        let derived = &self.derived[block.derived as usize - 1];
+        let (first, count) = (offset / derived.size, len / derived.size);
+        if offset.is_multiple_of(derived.size) && len.is_multiple_of(derived.size) && count <= MOST_BYTES {
+            let address = block.address.wrapping_add_signed(first as isize * derived.extent);
+            return (Message { address, count, datatype: Some(derived.handle) }, None);
+        }
+        let mut packed = SpareMemory::default();
+        (Message { address: packed.reserve(len).address(), count: len, datatype: None }, Some(packed))
+    }
+
+    fn track(&mut self, pending: Pending) -> Transfer {
+        if self.in_flight == 0 {
+            self.transfers.clear();
+        }
+        self.in_flight += 1;
+        self.transfers.push(Some(pending));
+        Transfer(self.transfers.len() - 1)
+    }
+
+    /// It may not be asked again once it has given an ending.
+    pub fn test(&mut self, transfer: &Transfer) -> Option<Ending> {
+        let pending = self.transfers[transfer.0].as_ref().expect("a transfer ends once");
+        // SAFETY: the handle is forgotten as soon as it is seen to end.
+        let ending = unsafe { pending.outside.test(pending.handle, pending.is_receive) }?;
+        if let (true, Some(packed), Ending::Complete(len)) = (pending.is_receive, &pending.packed, ending) {
+            let into = self.data(pending.part);
+            let len = len.unwrap_or(into.len());
+            into.slice(0, len).copy_from(packed.span().slice(0, len).into());
+        }
+        self.transfers[transfer.0] = None;
+        self.in_flight -= 1;
+        Some(ending)
+    }
+
+    /// Moves a message from `writer` on into `into`. With `reduced_with`, which also says whether the message is the
+    /// left operand, it is reduced as it arrives.
+    #[inline]
+    pub fn receive_near(
+        &mut self,
+        channel: &mut Channel,
+        state: &mut NearReceive,
+        (writer, into, reduced_with): (u32, Part, Option<(Part, bool)>),
+        ready: usize,
+        is_idle: bool,
+    ) -> Result<Progress, Mismatch> {
+        if !std::mem::replace(&mut state.is_open, true) {
+            self.in_flight += 1;
+        }
+        let mut sink = Sink { into: self.data(into), reduction: None, incoming_is_left: false };
+        if let Some((with, is_left)) = reduced_with {
+            let kernel = self.operands.reduction.and_then(|reduction| reduction.streaming_kernel());
+            let reduction = kernel.zip(self.span(with)).expect("only a dense message is reduced as it arrives");
+            (sink.reduction, sink.incoming_is_left) = (Some(reduction), is_left);
+        }
+        // SAFETY: the memory is kept while anything is in flight.
+        let progress = unsafe { channel.receive(&mut state.incoming, writer, &sink, ready, is_idle) }?;
+        if progress == Progress::Done {
+            state.is_open = false;
+            self.in_flight -= 1;
+        }
+        Ok(progress)
+    }
+
+    /// Lets the other ranks read from the start of `first` to the end of `last`, which lie in one dense buffer.
+    pub fn expose(&mut self, window: &Window, first: Part, last: Part) -> Option<Exposure> {
+        let whole = self.whole(first.buffer);
+        let (first, last) = (self.span(first)?, self.span(last)?);
+        let stretch = whole.slice(first.address() - whole.address(), last.address() + last.len() - first.address());
+        // SAFETY: the memory is kept while anything is in flight.
+        let exposure = unsafe { window.expose(stretch) }?;
+        self.in_flight += 1;
+        Some(exposure)
+    }
+
+    pub fn withdraw(&mut self, window: &Window, exposure: Exposure) {
+        window.withdraw(exposure);
+        self.in_flight -= 1;
+    }
+
+    /// Reads what world rank `from` has exposed at `address` into a dense part.
+    pub fn get(&self, window: &Window, from: u32, address: u64, into: Part) {
+        window.get(from, address, self.span(into).expect("a one-sided program takes dense buffers"));
+    }
+}

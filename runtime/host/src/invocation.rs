@@ -1,0 +1,35 @@
+//! A collective call as the engine sees it. The exported functions implement it, and so does the simulated job.
+
+use crate::buffers::Buffers;
+use crate::outside::{Membership, Size};
+use crate::reduction::Reduction;
+use colltune_tunefmt::Kind;
+
+/// One call of a collective by the application.
+///
+/// Arguments that MPI ignores are never read. An invalid one gives `None` or `false`, so that the host can report it.
+pub trait Invocation {
+    fn kind(&self) -> Kind;
+
+    /// What decides the call's cell. It takes no more than the sizes of the datatypes.
+    fn size(&self, membership: &Membership) -> Option<Size>;
+
+    /// The bytes that this rank moves, for the kinds that have no size.
+    fn volume(&self, membership: &Membership) -> u64;
+
+    /// The operation, if the call has one that colltune can apply.
+    fn reduction(&self) -> Option<Reduction>;
+
+    /// Describes the call's memory, for a cell of `size` bytes. The engine unloads `buffers` before a blocking call
+    /// returns, and before a request is reported as complete or freed.
+    fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool;
+
+    /// Runs or starts the host's own collective, and gives its return code.
+    fn native(&self) -> i32;
+
+    /// Gives `run` the same reduction of `size` bytes with its result sent to memory that nobody reads.
+    fn with_spare_output(&self, size: u64, run: &mut dyn FnMut(&dyn Invocation));
+
+    /// Tells the application that the block that it sent to itself did not fit, and gives the return code.
+    fn report_truncation(&self) -> i32;
+}

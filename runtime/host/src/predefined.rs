@@ -1,0 +1,76 @@
+//! The table of predefined datatypes, which spares a call every question to the host.
+
+use crate::abi::{Family, OPERATORS};
+use colltune_shm::{Element, InstructionSet, Kernel, Operator};
+
+const SLOTS: usize = 256;
+
+pub struct Predefined {
+    pub handle: usize,
+    pub size: u64,
+    /// False for the pairs that have a hole, such as `MPI_DOUBLE_INT`.
+    pub is_dense: bool,
+    pub family: Family,
+    /// In the order of [`OPERATORS`].
+    pub kernels: [Option<Kernel>; OPERATORS.len()],
+}
+
+pub struct PredefinedTypes {
+    /// An open-addressed table of positions in `list`. An empty slot points past its end.
+    slots: [u8; SLOTS],
+    list: Vec<Predefined>,
+}
+
+#[inline(always)]
+fn home_slot(handle: usize) -> usize {
+    handle.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56
+}
+
+impl PredefinedTypes {
+    pub fn new() -> Self {
+        Self { slots: [u8::MAX; SLOTS], list: Vec::new() }
+    }
+
+    pub fn add(&mut self, handle: usize, family: Family, size: u64, is_dense: bool) {
+        let mut slot = home_slot(handle);
+        while self.slots[slot] != u8::MAX {
+            slot = (slot + 1) % SLOTS;
+        }
+        self.slots[slot] = self.list.len() as u8;
+        let kernels = OPERATORS.map(|(operator, _)| kernel(operator, family, size));
+        self.list.push(Predefined { handle, size, is_dense, family, kernels });
+    }
+
+    #[inline(always)]
+    pub fn get(&self, handle: usize) -> Option<&Predefined> {
+        let mut slot = home_slot(handle);
+        loop {
+            let entry = self.list.get(usize::from(self.slots[slot]))?;
+            if entry.handle == handle {
+                return Some(entry);
+            }
+            slot = (slot + 1) % SLOTS;
+        }
+    }
+}
+
+/// The kernel for a pair that the standard allows.
+fn kernel(operator: Operator, family: Family, size: u64) -> Option<Kernel> {
+    use Operator::*;
+    let (is_logical, size) = (matches!(operator, LogicalAnd | LogicalOr | LogicalXor), u8::try_from(size).ok()?);
+    let element = match family {
+        Family::CInteger(true) => Element::Signed(size),
+        Family::CInteger(false) => Element::Unsigned(size),
+        Family::OtherInteger if !is_logical => Element::Signed(size),
+        Family::Bool if is_logical => Element::Unsigned(size),
+        Family::Byte if matches!(operator, BitAnd | BitOr | BitXor) => Element::Unsigned(size),
+        Family::Float => Element::Float(size),
+        Family::Complex => Element::Complex(size),
+        Family::Logical => Element::Logical(size),
+        Family::IntegerAndIndex => Element::SignedAndIndex(size.checked_sub(4)?),
+        Family::FloatAndIndex => Element::FloatAndIndex(size.checked_sub(4)?),
+        Family::FloatPair => Element::FloatPair(size / 2),
+        _ => return None,
+    };
+    Kernel::find(operator, element, InstructionSet::best())
+}

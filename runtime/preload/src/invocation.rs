@@ -1,0 +1,136 @@
+//! One call of an exported collective, as the engine sees it.
+
+use crate::export::{call, forward, request_place, unsupported};
+use colltune_engine::hosted;
+use colltune_host::library::Entry;
+use colltune_host::{
+    Arguments, Buffers, Host, Invocation, MOST_WORDS, Membership, Reduction, Size, SpareMemory, signature,
+};
+use colltune_tunefmt::Kind;
+
+/// The forms of a collective, each by the number of arguments that it adds.
+pub const BLOCKING: usize = 0;
+pub const NONBLOCKING: usize = 1;
+pub const PERSISTENT: usize = 2;
+
+/// The kind and the form are constants, so that each export reads its arguments straight from their places.
+#[derive(Clone, Copy)]
+pub struct ExportedCall<'a, const KIND: usize, const FORM: usize> {
+    host: &'a Host,
+    entry: &'a Entry,
+    words: &'a [usize],
+    is_wide: bool,
+}
+
+impl<'a, const KIND: usize, const FORM: usize> ExportedCall<'a, KIND, FORM> {
+    const KIND: Kind = Kind::ALL[KIND];
+    const WORDS: usize = signature(Self::KIND).len() + FORM;
+
+    /// # Safety
+    /// The words are the arguments of a call of the entry's function, which is of this kind and form. It goes only to the
+    /// engine, which lets go of the call's memory as [`Invocation::load`] says.
+    #[inline(always)]
+    pub unsafe fn new(host: &'a Host, entry: &'a Entry, words: &'a [usize], is_wide: bool) -> Self {
+        Self { host, entry, words: &words[..Self::WORDS], is_wide }
+    }
+
+    #[inline(always)]
+    pub fn arguments(&self) -> Arguments {
+        // SAFETY: the maker's promise.
+        unsafe { Arguments::new(self.host, Self::KIND, self.is_wide, &self.words[..Self::WORDS]) }
+    }
+}
+
+/// The host's own call. It is a large-count one if `is_wide`, and then the host may have only the plain form.
+#[inline(always)]
+pub unsafe fn native(entry: &Entry, kind: Kind, is_wide: bool, words: &[usize]) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if is_wide && entry.host().is_none() {
+            narrowed(entry, kind, words).unwrap_or_else(unsupported)
+        } else {
+            forward(entry, words)
+        }
+    }
+}
+
+fn padded(words: &[usize]) -> [usize; MOST_WORDS] {
+    std::array::from_fn(|index| words.get(index).copied().unwrap_or(0))
+}
+
+#[cold]
+unsafe fn narrowed(entry: &Entry, kind: Kind, words: &[usize]) -> Option<i32> {
+    let (host, function) = (Host::find()?, entry.plain_form()?);
+    // SAFETY: the caller's promise, and the narrowed arrays live as long as the call does.
+    unsafe {
+        let narrowed = Arguments::new(host, kind, true, words).narrow(host, padded(words))?;
+        let code = call(function, &narrowed.words[..words.len()]);
+        if code == 0 && words.len() > signature(kind).len() && !narrowed.arrays.is_empty() {
+            hosted::keep_arrays(request_place(host, words).get(0), narrowed.arrays);
+        }
+        Some(code)
+    }
+}
+
+impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND, FORM> {
+    #[inline(always)]
+    fn kind(&self) -> Kind {
+        Self::KIND
+    }
+
+    #[inline(always)]
+    fn size(&self, membership: &Membership) -> Option<Size> {
+        self.arguments().size(self.host, membership)
+    }
+
+    fn volume(&self, membership: &Membership) -> u64 {
+        self.arguments().volume(self.host, membership)
+    }
+
+    fn reduction(&self) -> Option<Reduction> {
+        self.arguments().reduction(self.host)
+    }
+
+    #[inline(always)]
+    fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool {
+        load::<KIND>(self.host, self.words, self.is_wide, membership, size, buffers)
+    }
+
+    #[inline(always)]
+    fn native(&self) -> i32 {
+        // SAFETY: the maker's promise.
+        unsafe { native(self.entry, Self::KIND, self.is_wide, &self.words[..Self::WORDS]) }
+    }
+
+    fn with_spare_output(&self, size: u64, run: &mut dyn FnMut(&dyn Invocation)) {
+        assert!(FORM == BLOCKING && self.reduction().is_some_and(|reduction| reduction.is_builtin()));
+        let (mut words, mut spare) = (padded(self.words), SpareMemory::default());
+        // Every reduction begins with its input and its output. A pair with a hole takes up to twice its size.
+        if words[0] == self.host.constants.in_place {
+            words[0] = words[1];
+        }
+        words[1] = spare.reserve(2 * size as usize).address();
+        run(&ExportedCall::<KIND, FORM> { words: &words, ..*self });
+    }
+
+    #[cold]
+    fn report_truncation(&self) -> i32 {
+        self.host.report_truncation(self.arguments().comm())
+    }
+}
+
+/// One copy serves all of a kind's forms.
+#[inline(never)]
+fn load<const KIND: usize>(
+    host: &Host,
+    words: &[usize],
+    is_wide: bool,
+    membership: &Membership,
+    size: u64,
+    buffers: &mut Buffers,
+) -> bool {
+    let kind = const { Kind::ALL[KIND] };
+    // SAFETY: the words are an `ExportedCall`'s.
+    let arguments = unsafe { Arguments::new(host, kind, is_wide, &words[..signature(kind).len()]) };
+    arguments.load(host, membership, size, buffers).is_some()
+}
