@@ -8,7 +8,7 @@ use crate::group::Group;
 use crate::job::Job;
 use crate::key::Key;
 use colltune_shm::Board;
-use colltune_tunefmt::{Collective, Kind};
+use colltune_tunefmt::Collective;
 use std::fmt;
 use std::sync::Arc;
 
@@ -57,6 +57,13 @@ pub enum Strictness {
     WithOurPreset,
 }
 
+pub enum PeerSize {
+    Bytes(u64),
+    NotYet,
+    /// No peer shares this node, or it has run so far ahead that its log has lost the call.
+    Unknown,
+}
+
 pub struct CallLog {
     group: Arc<Group>,
     /// The number of the latest call.
@@ -82,29 +89,19 @@ impl CallLog {
         }
     }
 
-    /// For the root of a gather or scatter that names two sizes: the one that a peer passes to the next call, or
-    /// `Some(None)` if its log cannot tell. It is `None` while the peer has not come that far, unless this rank
-    /// `cannot_wait`.
-    pub fn size_at_a_peer(&mut self, kind: Kind, sizes: [u64; 2], cannot_wait: bool) -> Option<Option<u64>> {
-        let Some(board) = &mut self.board else { return Some(None) };
-        let mut calls = board.calls_of((self.group.own_position() + 1) % self.group.near.len());
-        calls.sort_by_key(|(numbers, _)| *numbers.start());
-        let has_come = calls.last().is_some_and(|(numbers, _)| *numbers.end() > self.number);
-        if !has_come && !cannot_wait {
-            return None;
-        }
-        // Where the log lacks this very call, the nearest like it most likely had the same counts.
-        let mut size = None;
-        for (numbers, word) in calls {
-            let entry = LogEntry(word);
-            if entry.collective().is_some_and(|collective| collective.kind == kind) && sizes.contains(&entry.size()) {
-                size = Some(entry.size());
-                if *numbers.end() > self.number {
-                    break;
-                }
+    /// The size that a peer has passed to this rank's next call.
+    pub fn size_at_a_peer(&mut self) -> PeerSize {
+        let Some(board) = &mut self.board else { return PeerSize::Unknown };
+        let mut size = PeerSize::NotYet;
+        for (numbers, word) in board.calls_of((self.group.own_position() + 1) % self.group.near.len()) {
+            if numbers.contains(&(self.number + 1)) {
+                return PeerSize::Bytes(LogEntry(word).size());
+            }
+            if *numbers.end() > self.number {
+                size = PeerSize::Unknown;
             }
         }
-        Some(size)
+        size
     }
 
     /// Ends the job if the logs show two ranks that differ in a call.

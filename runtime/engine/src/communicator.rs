@@ -1,7 +1,7 @@
 //! A communicator that colltune serves.
 
 use crate::agenda::Reach;
-use crate::call_log::LogEntry;
+use crate::call_log::{LogEntry, PeerSize};
 use crate::execute::{Program, Target};
 use crate::job::Job;
 use crate::lineage::Lineage;
@@ -22,6 +22,8 @@ pub struct LiveCommunicator {
     pub buffers: Box<Buffers>,
     /// Whether this rank, as a root, has once given up waiting for a peer's size.
     has_waited_in_vain: bool,
+    /// The two sizes that it last named as a root, and the one that its peers passed.
+    latest_odd_call: Option<([u64; 2], u64)>,
 }
 
 impl LiveCommunicator {
@@ -32,6 +34,7 @@ impl LiveCommunicator {
             cells: CellTable::default(),
             buffers: Box::default(),
             has_waited_in_vain: false,
+            latest_odd_call: None,
         }
     }
 
@@ -54,23 +57,33 @@ impl LiveCommunicator {
     }
 
     /// The root of a gather or scatter may name one size for its own block and another for the others' blocks, and only the
-    /// other ranks know which of the two they pass. On this node it can wait to see that. Otherwise it takes the first,
-    /// unless that is 0. The standard allows no such call, so even a non-blocking one may wait here, until that has once
-    /// been in vain.
+    /// other ranks know which of the two they pass. On this node it can wait to see that. The standard allows no such call,
+    /// so even a non-blocking one may wait here, until that has once been in vain.
     #[cold]
     fn size_of_the_others(&mut self, collective: Collective, sizes: [u64; 2]) -> u64 {
-        let (job, guess) = (self.peers.job, if sizes[0] > 0 { sizes[0] } else { sizes[1] });
+        let job = self.peers.job;
         let (mut waiter, deadline_ns) = (Waiter::new(job), job.outside.now_ns() + LONGEST_WAIT_FOR_A_SIZE_NS);
-        let mut cannot_wait = collective.nonblocking && self.has_waited_in_vain;
+        let mut may_wait = !(collective.nonblocking && self.has_waited_in_vain);
         loop {
-            if let Some(size) = self.peers.log.size_at_a_peer(collective.kind, sizes, cannot_wait) {
-                return size.unwrap_or(guess);
+            match self.peers.log.size_at_a_peer() {
+                PeerSize::Bytes(size) if sizes.contains(&size) => {
+                    self.latest_odd_call = Some((sizes, size));
+                    return size;
+                }
+                PeerSize::NotYet if may_wait => {}
+                _ => break,
             }
             let now_ns = waiter.pause();
             self.peers.advance(Reach::Everything, 1, now_ns);
             if now_ns.is_some_and(|now_ns| now_ns > deadline_ns) {
-                (cannot_wait, self.has_waited_in_vain) = (true, true);
+                (may_wait, self.has_waited_in_vain) = (false, true);
             }
+        }
+        match self.latest_odd_call {
+            Some((latest, size)) if latest == sizes => size,
+            // Most programs pass the same counts on all ranks.
+            _ if sizes[0] > 0 => sizes[0],
+            _ => sizes[1],
         }
     }
 
