@@ -110,7 +110,7 @@ impl Driver {
             // A bare name is for the loader to find.
             (Some(name), _) if !name.exists() && name.components().count() == 1 => vec!["--libmpi".into(), name.into()],
             (Some(path), _) => vec!["--libmpi".into(), std::path::absolute(path)?.into()],
-            (None, Some(program)) => vec!["--program".into(), std::path::absolute(program)?.into()],
+            (None, Some(program)) => vec!["--program".into(), std::path::absolute(program.path)?.into()],
             (None, None) => Vec::new(),
         };
         Ok(Self { job, hint })

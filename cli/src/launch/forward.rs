@@ -1,16 +1,31 @@
-//! Makes each launcher carry the variables to ranks on other nodes.
+//! Makes each launcher and container carry the variables to the ranks.
 
-use super::{Job, Launcher, PRELOAD, Scratch};
-use anyhow::Context;
+use super::{
+    executable::{base_name, find_program},
+    job::Job,
+    launcher::Launcher,
+    names::{ASAN_OPTIONS, PRELOAD},
+    open_mpi,
+    scratch::Scratch,
+    wrappers::APPTAINER_COMMANDS,
+};
+use crate::output;
 use std::{
+    env,
     ffi::{OsStr, OsString},
     fs,
+    path::PathBuf,
 };
+
+/// Intel MPI serves these options by setting the ranks' `LD_PRELOAD`, whatever it held.
+const INTEL_PRELOADING_OPTIONS: [&str; 7] =
+    ["check", "check_mpi", "ilp64", "t", "trace", "trace-collectives", "trace-pt2pt"];
 
 /// Whether ranks need this variable: it is the library's, or sets the host's algorithms.
 fn is_for_ranks(name: &str) -> bool {
     let families = ["COLLTUNE_", "I_MPI_TUNING", "I_MPI_ADJUST_", "I_MPI_ASYNC_PROGRESS", "MPIR_CVAR_"];
-    families.iter().any(|family| name.starts_with(family)) || [PRELOAD, "I_MPI_CBWR", "I_MPI_DEBUG"].contains(&name)
+    families.iter().any(|family| name.starts_with(family))
+        || [PRELOAD, ASAN_OPTIONS, "I_MPI_CBWR", "I_MPI_DEBUG"].contains(&name)
 }
 
 pub fn to_every_rank(job: &mut Job, scratch: &Scratch) -> anyhow::Result<()> {
@@ -20,77 +35,74 @@ pub fn to_every_rank(job: &mut Job, scratch: &Scratch) -> anyhow::Result<()> {
     for list in ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"] {
         job.edit(list, |exported| with_exports(exported, &names));
     }
+    let for_apptainer = apptainer(job, &names, scratch);
+    names.extend(for_apptainer);
     match job.line.launcher() {
         Some(Launcher::Hydra) => hydra(job, &names),
-        Some(Launcher::OpenMpi) => open_mpi(job, &names, scratch)?,
         Some(Launcher::Srun) => srun(job, &names),
-        None => open_mpi_unseen(job, &names, scratch)?,
+        // Other launchers ignore what is set for a hidden Open MPI.
+        Some(Launcher::OpenMpi) | None => open_mpi::forward(job, &names, scratch)?,
     }
     Ok(())
+}
+
+/// Apptainer may clean the environment, and shows only some of the node's files. Returns the variables that it needs.
+fn apptainer(job: &mut Job, names: &[String], scratch: &Scratch) -> Vec<String> {
+    let Some(word) = job.line.words().iter().find(|word| APPTAINER_COMMANDS.contains(&base_name(word))) else {
+        return Vec::new();
+    };
+    // `singularity` is often a link to its successor, which complains of the old names.
+    let installed = find_program(word).and_then(|path| fs::canonicalize(path).ok());
+    let is_apptainer = base_name(installed.as_ref().map_or(word, |path| path.as_os_str())) == "apptainer";
+    let family = if is_apptainer { "APPTAINER" } else { "SINGULARITY" };
+
+    let mut added = Vec::new();
+    for name in names {
+        let inside = format!("{family}ENV_{name}");
+        let mut value = job.get(name).unwrap_or_default();
+        if let Some(users) = job.environment(&inside) {
+            let library = job.library().filter(|_| name == PRELOAD);
+            value = library.map_or(users.clone(), |library| super::library::preload_list(&users, Some(library)));
+        }
+        job.set_environment(&inside, value);
+        added.push(inside);
+    }
+    let own_ranks = env::current_exe().ok().filter(|path| job.line.words().iter().any(|word| word == path));
+    let needed = job.library().map(PathBuf::from).into_iter().chain(own_ranks).chain([scratch.path("")]);
+    let nameable = needed.map(OsString::from).filter(|path| !path.to_string_lossy().contains([',', ':']));
+    let bind = format!("{family}_BIND");
+    let binds: Vec<_> = job.get(&bind).into_iter().chain(nameable).collect();
+    job.set_environment(&bind, binds.join(OsStr::new(",")));
+    added.push(bind);
+    added
 }
 
 /// Hydra passes the whole environment on unless it is told not to.
 fn hydra(job: &mut Job, names: &[String]) {
-    let is_restricted = job.line.has_option(&["genvnone", "envnone", "genvlist", "envlist", "genvexcl", "envexcl"])
-        || ["HYDRA_ENV", "I_MPI_HYDRA_ENV"].iter().any(|name| job.get(name).is_some_and(|value| value != "all"));
-    let Some(first) = job.line.contexts().first().map(|context| context.start).filter(|_| is_restricted) else {
-        return;
-    };
-    // These come first, so the line's own values win.
-    for name in names {
-        let value = job.environment(name).unwrap_or_default();
-        job.line.splice(first..first, [OsStr::new("-genv"), name.as_ref(), &value]);
-    }
-}
-
-/// Open MPI gives ranks on other nodes only the variables that are named, program by program.
-fn open_mpi(job: &mut Job, names: &[String], scratch: &Scratch) -> anyhow::Result<()> {
-    // It refuses -x beside this list.
-    const LIST: &str = "mca_base_env_list";
-    let extended = |list: &OsStr| [list, names.join(";").as_ref()].join(OsStr::new(";"));
-    let mut parameters = job.line.options(&["mca", "gmca"]).into_iter();
-    if let Some(words) = parameters.find(|words| words.len() == 3 && job.line.words()[words.start + 1] == LIST) {
-        let list = extended(job.line.option_value(&words));
-        job.line.splice(words.end - 1..words.end, [list]);
-    } else if job.get(&format!("OMPI_MCA_{LIST}")).is_some() {
-        job.edit(&format!("OMPI_MCA_{LIST}"), extended);
-    } else if job.line.has_option(&["app"]) {
-        open_mpi_unseen(job, names, scratch)?;
-    } else {
-        for context in job.line.contexts().into_iter().rev() {
-            let exports = context.options.iter().filter(|(option, _)| option == "x");
-            let exported: Vec<_> = exports.map(|(_, words)| job.line.option_value(words).to_string_lossy()).collect();
-            let is_exported = |name: &str| exported.iter().any(|export| export.split('=').next() == Some(name));
-            let words: Vec<_> = names.iter().filter(|name| !is_exported(name)).flat_map(|name| ["-x", name]).collect();
-            job.line.splice(context.start..context.start, words);
+    if let Some(library) = job.library().filter(|_| job.line.has_option(&INTEL_PRELOADING_OPTIONS)) {
+        let script = r#"export LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$0"; exec "$@""#;
+        let wrapper = ["/bin/sh".into(), "-c".into(), script.into(), library.into()];
+        if !job.line.wrap_programs(&wrapper) {
+            output::notice(
+                "an option on the line replaces LD_PRELOAD and the program is not in sight: no rank is tuned",
+            );
         }
     }
-    Ok(())
-}
-
-/// Reaches an Open MPI whose command line is out of sight. Other launchers ignore these variables.
-fn open_mpi_unseen(job: &mut Job, names: &[String], scratch: &Scratch) -> anyhow::Result<()> {
-    let mut add = |list: &str, default: Option<&str>, more: &OsStr| {
-        let old = job.get(list).or(default.map(Into::into));
-        job.set(list, old.as_deref().into_iter().chain([more]).collect::<Vec<_>>().join(OsStr::new(",")));
-    };
-    // Version 5 has its PMIx collect variables by name.
-    add("PMIX_MCA_pmdl_ompi_include_envars", Some("OMPI_*,OPAL_*"), names.join(",").as_ref());
-    // Version 4 reads a file of options, which unlike mca_base_env_list may stand beside a script's own -x.
-    let file = scratch.path("exports");
-    let exports: String = names.iter().map(|name| format!("-x {name}\n")).collect();
-    fs::write(&file, exports).with_context(|| format!("cannot write {}", file.display()))?;
-    if !file.to_string_lossy().contains([',', ':']) {
-        add("OMPI_MCA_mca_base_envar_file_prefix", None, file.as_ref());
+    let is_restricted = job.line.has_option(&["genvnone", "envnone", "genvlist", "envlist", "genvexcl", "envexcl"])
+        || ["HYDRA_ENV", "I_MPI_HYDRA_ENV"].iter().any(|name| job.get(name).is_some_and(|value| value != "all"));
+    if is_restricted {
+        // These come first, so the line's own values win.
+        for name in names {
+            let value = job.environment(name).unwrap_or_default();
+            job.line.add_options([OsStr::new("-genv"), name.as_ref(), &value]);
+        }
     }
-    Ok(())
 }
 
 fn srun(job: &mut Job, names: &[String]) {
-    for words in job.line.options(&["export"]) {
-        let mut option = OsString::from("--export=");
-        option.push(with_exports(job.line.option_value(&words), names));
-        job.line.splice(words, [option]);
+    for option in job.line.options(&["export"]) {
+        let list = with_exports(job.line.value_of(&option), names);
+        job.line.set_value(&option, list);
     }
 }
 
@@ -109,18 +121,15 @@ fn with_exports(list: &OsStr, names: &[String]) -> OsString {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Line, *};
+    use super::*;
+    use crate::launch::Line;
 
     fn forwarded(launcher: Launcher, text: &str) -> String {
         let mut job = Job::host_alone(Vec::new());
         job.set("A", "a");
         job.line = Line::of(launcher, text);
-        let names = ["A".to_owned()];
-        match launcher {
-            Launcher::Hydra => hydra(&mut job, &names),
-            Launcher::OpenMpi => open_mpi(&mut job, &names, &Scratch::create().unwrap()).unwrap(),
-            Launcher::Srun => srun(&mut job, &names),
-        }
+        let tell = if launcher == Launcher::Hydra { hydra } else { srun };
+        tell(&mut job, &["A".to_owned()]);
         job.line.text()
     }
 
@@ -129,11 +138,11 @@ mod tests {
         for (launcher, before, after) in [
             (Launcher::Hydra, "mpiexec -n 2 sh", "mpiexec -n 2 sh"),
             (Launcher::Hydra, "mpiexec -genvnone sh", "mpiexec -genv A a -genvnone sh"),
-            (Launcher::OpenMpi, "mpirun sh : -x A=b sh : sh", "mpirun -x A sh : -x A=b sh : -x A sh"),
-            (Launcher::OpenMpi, "mpirun --mca mca_base_env_list B sh", "mpirun --mca mca_base_env_list B;A sh"),
             (Launcher::Srun, "srun --export=ALL,B=1 sh", "srun --export=ALL,B=1 sh"),
-            (Launcher::Srun, "srun --export none sh", "srun --export=A sh"),
+            (Launcher::Srun, "srun -q test --export none sh", "srun -q test --export A sh"),
+            (Launcher::Srun, "srun -ln 2 --exp=NONE sh", "srun -ln 2 --exp=A sh"),
             (Launcher::Srun, "srun --export=B=1 sh --export=C", "srun --export=B=1,A sh --export=C"),
+            (Launcher::Srun, "srun --new missing --export=C", "srun --new missing --export=C"),
         ] {
             assert_eq!(forwarded(launcher, before), after);
         }

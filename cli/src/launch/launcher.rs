@@ -1,12 +1,7 @@
 //! Tells launchers apart by their installation, without running them.
 
-use std::{
-    env,
-    ffi::OsStr,
-    fs,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-};
+use super::executable::{base_name, find_program};
+use std::{ffi::OsStr, fs, path::Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launcher {
@@ -17,11 +12,17 @@ pub enum Launcher {
 }
 
 impl Launcher {
+    /// Whether a word has the name of a launcher, installed or not.
+    pub fn is_name(word: &OsStr) -> bool {
+        let stem = base_name(word).split('.').next().unwrap_or_default();
+        ["mpiexec", "mpirun", "orterun", "prterun", "oshrun", "srun"].contains(&stem)
+    }
+
     /// The launcher that a word of a launch line names.
     pub fn named(word: &OsStr) -> Option<Self> {
-        let name = Path::new(word).file_name()?.to_str()?;
-        let launchers = ["mpiexec", "mpirun", "orterun", "prterun", "oshrun", "srun"];
-        launchers.contains(&name.split('.').next()?).then_some(())?;
+        if !Self::is_name(word) {
+            return None;
+        }
         Self::installed_at(&fs::canonicalize(find_program(word)?).ok()?)
     }
 
@@ -48,31 +49,4 @@ impl Launcher {
             Self::Srun => "Slurm's srun",
         }
     }
-
-    /// How many words follow an option, given without its dashes, where they could be taken for the program.
-    pub(super) fn values_after(self, option: &str, next: &OsStr) -> Option<usize> {
-        #[rustfmt::skip]
-        const ONE: &[&str] = &[
-            "n", "np", "c", "N", "ppn", "x", "f", "H", "J", "p", "w", "tune", "host", "hosts", "hostfile",
-            "machinefile", "configfile", "app", "genvlist", "envlist", "launcher", "launcher-exec", "bootstrap",
-            "bootstrap-exec", "launch-agent", "rmk", "map-by", "rank-by", "bind-to", "output", "gtool", "job-name",
-            "partition", "export", "prolog", "epilog", "task-prolog", "task-epilog",
-        ];
-        match (self, option) {
-            (Self::Hydra, "genv" | "env") => Some(if next.as_encoded_bytes().contains(&b'=') { 1 } else { 2 }),
-            (Self::OpenMpi, "mca" | "gmca" | "omca" | "prtemca" | "pmixmca" | "gpmixmca") => Some(2),
-            _ => ONE.contains(&option).then_some(1),
-        }
-    }
-}
-
-/// The file that a shell would run for this word.
-pub fn find_program(word: &OsStr) -> Option<PathBuf> {
-    let runs =
-        |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    if word.as_encoded_bytes().contains(&b'/') {
-        return Some(word.into()).filter(runs);
-    }
-    // Launchers also look in the working directory.
-    env::split_paths(&env::var_os("PATH")?).chain([".".into()]).map(|directory| directory.join(word)).find(runs)
 }

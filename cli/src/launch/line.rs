@@ -1,23 +1,23 @@
-//! Reads and edits a launch line.
+//! Finds the launcher, its options and the programs on a launch line, and edits them.
+//!
+//! An option that the grammar lacks may or may not take the next word. What follows such a guess is edited only if a
+//! program turns up where the guess expects one, so that a program's own arguments are never taken for the launcher's.
 
-use super::{Launcher, find_program};
-use colltune_tunefmt::{Cause, TuningFile};
+use super::{
+    executable::{base_name, find_program_from, is_binary},
+    grammar::{LineOption, read_options},
+    launcher::Launcher,
+    wrappers::{Container, is_prefix},
+};
 use std::{
     ffi::{OsStr, OsString},
-    fs::File,
-    io::Read,
     ops::Range,
     os::unix::ffi::{OsStrExt, OsStringExt},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
-/// Commands that run the rest of their line.
-#[rustfmt::skip]
-const PREFIXES: &[&str] = &[
-    "bash", "chrt", "env", "nice", "nohup", "numactl", "setsid", "sh", "stdbuf", "taskset", "time", "timeout",
-    // Launchers whose options colltune does not read.
-    "aprun", "flux", "ibrun", "jsrun", "lrun", "mpiexec", "mpirun", "salloc",
-];
+/// The options that name the ranks' working directory.
+const DIRECTORY_OPTIONS: [&str; 3] = ["chdir", "wd", "wdir"];
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -27,24 +27,30 @@ pub struct Line {
 }
 
 /// The words of one program of a launch: `-n 2 ./app input`.
-#[derive(Clone, Debug)]
-pub(super) struct Context {
-    /// Each option, without its dashes, and its words.
-    pub options: Vec<(String, Range<usize>)>,
+pub(super) struct LineContext {
     pub start: usize,
+    pub options: Vec<LineOption>,
+    /// The words from here on may be the program's.
+    pub sure_end: usize,
+    /// The program with its arguments, past any `env` or container. It is empty if the line names none.
     pub command: Range<usize>,
+    /// Where the ranks start.
+    directory: PathBuf,
+    is_contained: bool,
 }
 
-/// Where the line gives a variable its value.
-struct Assignment {
-    name: String,
-    word: usize,
-    value: Range<usize>,
+/// A program that the ranks would run.
+pub struct LineProgram {
+    pub path: PathBuf,
+    /// The path is one inside a container.
+    pub is_contained: bool,
 }
 
 impl Line {
     pub fn new(words: Vec<OsString>) -> Self {
-        let launcher = words.iter().enumerate().find_map(|(at, word)| Some((Launcher::named(word)?, at)));
+        // A launcher inside a container is not the one that has its name here.
+        let outside = words.iter().take_while(|word| Container::named(word).is_none());
+        let launcher = outside.enumerate().find_map(|(at, word)| Some((Launcher::named(word)?, at)));
         Self { words, launcher }
     }
 
@@ -57,203 +63,188 @@ impl Line {
         self.launcher.map(|(launcher, _)| launcher)
     }
 
+    pub(super) fn launcher_word(&self) -> Option<&OsStr> {
+        self.launcher.map(|(_, at)| self.words[at].as_os_str())
+    }
+
     pub(super) fn splice(&mut self, range: Range<usize>, words: impl IntoIterator<Item = impl Into<OsString>>) {
         self.words.splice(range, words.into_iter().map(Into::into));
     }
 
-    pub(super) fn contexts(&self) -> Vec<Context> {
-        let Some((launcher, at)) = self.launcher else { return Vec::new() };
-        let mut start = at + 1;
-        let parts = self.words[start..].split(|word| word == ":");
-        let contexts = parts.map(|words| {
-            let context = self.context(launcher, start..start + words.len());
-            start += words.len() + 1;
-            context
-        });
-        contexts.collect()
-    }
-
-    fn context(&self, launcher: Launcher, words: Range<usize>) -> Context {
-        let is_option = |word: &OsStr| word.as_bytes().starts_with(b"-");
-        let (mut options, mut at) = (Vec::new(), words.start);
-        while at < words.end && is_option(&self.words[at]) {
-            let text = self.words[at].to_string_lossy();
-            let option = text.trim_start_matches('-');
-            let values = match (option.contains('=') || option.is_empty(), self.words[..words.end].get(at + 1)) {
-                (false, Some(next)) => launcher
-                    .values_after(option, next)
-                    .unwrap_or_else(|| usize::from(!is_option(next) && find_program(next).is_none())),
-                _ => 0,
-            };
-            // srun takes a short option's value in the same word, as in -n4.
-            let attached = option.get(..1).filter(|_| launcher == Launcher::Srun && !text.starts_with("--"));
-            let attached = attached.filter(|_| option.len() > 1);
-            let end = words.end.min(at + 1 + if attached.is_some() { 0 } else { values });
-            options.push((attached.or(option.split('=').next()).unwrap_or_default().to_owned(), at..end));
-            at = end;
-        }
-        Context { options, start: words.start, command: at..words.end }
-    }
-
-    /// The words of the launcher's options with one of these names, last first, so that each can be edited in turn.
-    pub(super) fn options(&self, names: &[&str]) -> Vec<Range<usize>> {
-        let options = self.contexts().into_iter().flat_map(|context| context.options);
-        options.filter(|(name, _)| names.contains(&name.as_str())).map(|(_, words)| words).rev().collect()
-    }
-
-    pub fn has_option(&self, names: &[&str]) -> bool {
-        !self.options(names).is_empty()
-    }
-
-    /// Removes the launcher's options of these names, and puts `words` first.
-    fn replace_option(&mut self, names: &[&str], words: &[String]) {
-        for option in self.options(names) {
-            self.words.drain(option);
-        }
+    /// Puts options right after the launcher, where they are surely its own.
+    pub(super) fn add_options(&mut self, words: impl IntoIterator<Item = impl Into<OsString>>) {
         if let Some((_, at)) = self.launcher {
             self.splice(at + 1..at + 1, words);
         }
     }
 
-    /// The value of an option, written `--name=value` or `--name value`.
-    pub(super) fn option_value(&self, words: &Range<usize>) -> &OsStr {
-        let last = self.words[words.end - 1].as_bytes();
-        let joined = || last.splitn(2, |&byte| byte == b'=').nth(1).unwrap_or_default();
-        OsStr::from_bytes(if words.len() > 1 { last } else { joined() })
+    /// One for each program between colons, and one in all if the launcher is out of sight.
+    pub(super) fn contexts(&self) -> Vec<LineContext> {
+        let Some((launcher, at)) = self.launcher else { return vec![self.context_without_launcher()] };
+        let (mut contexts, mut start) = (Vec::<LineContext>::new(), at + 1);
+        for words in self.words[at + 1..].split(|word| word == ":") {
+            let directory = contexts.first().map(|first| first.directory.clone()).unwrap_or_default();
+            contexts.push(self.context(launcher, start..start + words.len(), directory));
+            start += words.len() + 1;
+        }
+        contexts
     }
 
-    /// Removes Intel's `-tune FILE`. Open MPI has an option of that name too, and a hidden launcher's options cannot
-    /// be told from the program's, so there it must name a tuning file.
-    pub(super) fn take_tune_option(&mut self) -> Option<OsString> {
-        let mut options = self.options(&["tune"]);
-        if self.launcher.is_none() {
-            let pairs = self.words.windows(2).enumerate().filter(|(at, pair)| *at > 0 && pair[0] == "-tune");
-            options = pairs.map(|(at, _)| at..at + 2).rev().collect();
-        }
-        let mut file = None;
-        for option in options {
-            let value = self.option_value(&option).to_owned();
-            let is_ours = match TuningFile::read(&value).map_err(|error| error.cause) {
-                Err(Cause::Missing) => self.launcher.is_some() && value.as_bytes().ends_with(b".dat"),
-                Err(Cause::Foreign { .. } | Cause::Empty | Cause::Io(_)) => false,
-                _ => true,
-            };
-            if is_ours || self.launcher() == Some(Launcher::Hydra) {
-                self.words.drain(option);
-                file.get_or_insert(value);
+    fn context(&self, launcher: Launcher, range: Range<usize>, mut directory: PathBuf) -> LineContext {
+        let words = &self.words[..range.end];
+        let is_option = |at: usize| words.get(at).is_some_and(|word| word.as_bytes().starts_with(b"-"));
+        let (mut options, mut first_guess, mut at) = (Vec::new(), None, range.start);
+        while is_option(at) {
+            if words[at] == "--" {
+                at += 1;
+                break;
+            }
+            options.extend(read_options(launcher, words, at));
+            let option = options.last_mut().expect("a word holds an option");
+            at = option.words.end;
+            if DIRECTORY_OPTIONS.contains(&option.name.as_str()) {
+                directory = self.value_of(option).into();
+            }
+            let may_be_value = at < range.end && !is_option(at);
+            if !option.is_known && may_be_value && find_program_from(&directory, &words[at]).is_none() {
+                first_guess.get_or_insert(at);
+                at += 1;
             }
         }
-        file
+        let has_program = at < range.end && find_program_from(&directory, &words[at]).is_some();
+        let is_contained = options.iter().any(|option| option.name.starts_with("container"));
+        let command = at..range.end;
+        let mut context = LineContext { start: range.start, options, sure_end: at, command, directory, is_contained };
+        self.skip_wrappers(&mut context);
+        context.sure_end = first_guess.filter(|_| !has_program).unwrap_or(context.command.start);
+        context
     }
 
-    /// Finds `NAME=VALUE`, as `env`, `-x` and `-genv` take it, `-genv NAME VALUE`, and srun's `--export=NAME=VALUE,...`.
-    fn assignments(&self) -> Vec<Assignment> {
-        let mut found = Vec::new();
-        let mut note = |name: &[u8], word, value| {
-            let is_name = name.first().is_some_and(u8::is_ascii_uppercase)
-                && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-            if is_name {
-                found.push(Assignment { name: String::from_utf8_lossy(name).into_owned(), word, value });
-            }
-        };
-        let word = |at: Option<usize>| at.and_then(|at| self.words.get(at)).map_or(&[][..], |word| word.as_bytes());
-        for at in 0..self.words.len() {
-            let (text, previous) = (word(Some(at)), word(at.checked_sub(1)));
-            if matches!(word(at.checked_sub(2)), b"-genv" | b"-env" | b"--genv" | b"--env") && !previous.contains(&b'=')
-            {
-                note(previous, at, 0..text.len());
-                continue;
-            }
-            let list = text.strip_prefix(b"--export=").or((previous == b"--export").then_some(text));
-            let mut start = text.len() - list.unwrap_or(text).len();
-            for item in text[start..].split(|&byte| list.is_some() && byte == b',') {
-                if let Some(equals) = item.iter().position(|&byte| byte == b'=') {
-                    note(&item[..equals], at, start + equals + 1..start + item.len());
+    fn skip_wrappers(&self, context: &mut LineContext) {
+        let command = &mut context.command;
+        while command.start < command.end {
+            let (word, rest) = (&self.words[command.start], command.start + 1..command.end);
+            if let Some(container) = Container::named(word) {
+                command.start = rest.start + container.words_before_program(&self.words[rest]);
+                context.is_contained = true;
+            } else if is_prefix(word) {
+                let runs = |word: &OsString| {
+                    Container::named(word).is_some() || find_program_from(&context.directory, word).is_some()
+                };
+                match self.words[rest.clone()].iter().position(runs) {
+                    Some(skipped) => command.start = rest.start + skipped,
+                    // A shell with a script, or with `-c`, is itself the program.
+                    None if matches!(base_name(word), "bash" | "sh") => return,
+                    None => command.start = rest.end,
                 }
-                start += item.len() + 1;
+            } else {
+                return;
             }
         }
-        found
     }
 
-    pub(super) fn assigned(&self) -> impl Iterator<Item = String> + use<> {
-        self.assignments().into_iter().map(|assignment| assignment.name)
+    /// A script here is what hides the launcher, so only a binary is taken for the program.
+    fn context_without_launcher(&self) -> LineContext {
+        let (directory, end) = (PathBuf::new(), self.words.len());
+        let is_program = |word: &OsString| {
+            let is_found = find_program_from(&directory, word).is_some_and(|path| is_binary(&path));
+            Container::named(word).is_some() || is_found && !is_prefix(word)
+        };
+        let command = self.words.iter().position(is_program).unwrap_or(end)..end;
+        let options = Vec::new();
+        let mut context = LineContext { start: 0, options, sure_end: end, command, directory, is_contained: false };
+        self.skip_wrappers(&mut context);
+        context
     }
 
-    /// The value that the line gives a variable of the first program, which has rank 0.
-    pub(super) fn value(&self, name: &str) -> Option<OsString> {
-        let end = self.contexts().first().map_or(self.words.len(), |first| first.command.end);
-        let found = self.assignments().into_iter().rfind(|found| found.name == name && found.word < end)?;
-        Some(OsStr::from_bytes(&self.words[found.word].as_bytes()[found.value]).into())
+    /// The launcher's options with one of these names, last first, so that each can be edited in turn.
+    pub(super) fn options(&self, names: &[&str]) -> Vec<LineOption> {
+        let mut options = Vec::new();
+        for context in self.contexts() {
+            options.extend(context.options.into_iter().filter(|option| option.words.start < context.sure_end));
+        }
+        options.retain(|option| names.contains(&option.name.as_str()));
+        options.reverse();
+        options
     }
 
-    pub(super) fn edit(&mut self, name: &str, change: impl Fn(&OsStr) -> OsString) {
-        for found in self.assignments().into_iter().rev().filter(|found| found.name == name) {
-            let mut bytes = std::mem::take(&mut self.words[found.word]).into_vec();
-            let value = change(OsStr::from_bytes(&bytes[found.value.clone()]));
-            bytes.splice(found.value, value.into_vec());
-            self.words[found.word] = OsString::from_vec(bytes);
+    /// As [`Line::options`], with those that follow a guess. They suit a line that need not name a program.
+    pub(super) fn likely_options(&self, names: &[&str]) -> Vec<LineOption> {
+        let options = self.contexts().into_iter().flat_map(|context| context.options);
+        options.filter(|option| names.contains(&option.name.as_str())).rev().collect()
+    }
+
+    pub fn has_option(&self, names: &[&str]) -> bool {
+        !self.likely_options(names).is_empty()
+    }
+
+    /// The value of the last option that has one of these names.
+    pub fn option_value(&self, names: &[&str]) -> Option<&OsStr> {
+        self.likely_options(names).first().map(|option| self.value_of(option))
+    }
+
+    pub(super) fn value_of(&self, option: &LineOption) -> &OsStr {
+        OsStr::from_bytes(&self.words[option.words.end - 1].as_bytes()[option.value_start..])
+    }
+
+    pub(super) fn set_value(&mut self, option: &LineOption, value: OsString) {
+        let word = option.words.end - 1;
+        self.replace_bytes(word, option.value_start..self.words[word].len(), value);
+    }
+
+    pub(super) fn replace_bytes(&mut self, word: usize, range: Range<usize>, text: OsString) {
+        let mut bytes = std::mem::take(&mut self.words[word]).into_vec();
+        bytes.splice(range, text.into_vec());
+        self.words[word] = OsString::from_vec(bytes);
+    }
+
+    pub(super) fn remove(&mut self, option: &LineOption) {
+        let others = OsStr::from_bytes(&self.words[option.words.start].as_bytes()[..option.shared_bytes]).to_owned();
+        self.splice(option.words.clone(), Some(others).filter(|others| !others.is_empty()));
+    }
+
+    /// For a line whose programs will be replaced.
+    pub fn remove_options(&mut self, names: &[&str]) {
+        for option in self.likely_options(names) {
+            self.remove(&option);
         }
     }
 
-    /// The words of each program with its arguments; an empty range at the end where there is none.
-    fn commands(&self) -> Vec<Range<usize>> {
-        let is_prefix = |at: usize| {
-            let name = Path::new(&self.words[at]).file_name();
-            PREFIXES.iter().any(|prefix| name == Some(prefix.as_ref()))
-        };
-        let program = |at: usize| find_program(&self.words[at]).filter(|_| !is_prefix(at));
-        if self.launcher.is_none() {
-            // A script here is what hides the launcher, so only a binary is taken for the program.
-            let start = (0..self.words.len()).find(|&at| program(at).is_some_and(|path| is_binary(&path)));
-            let command = start.unwrap_or(self.words.len())..self.words.len();
-            return vec![command];
+    pub fn programs(&self) -> Vec<LineProgram> {
+        let mut programs = Vec::new();
+        for LineContext { mut command, directory, is_contained, .. } in self.contexts() {
+            let Some(word) = command.next().map(|at| &self.words[at]) else { continue };
+            let found = if is_contained { None } else { find_program_from(&directory, word) };
+            programs.push(LineProgram { path: found.unwrap_or_else(|| word.into()), is_contained });
         }
-        let past_prefixes = |command: Range<usize>| match command.clone().next() {
-            Some(first) if is_prefix(first) => {
-                command.clone().find(|&at| program(at).is_some()).unwrap_or(command.end)..command.end
-            }
-            _ => command,
-        };
-        self.contexts().into_iter().map(|context| past_prefixes(context.command)).collect()
-    }
-
-    pub fn programs(&self) -> Vec<PathBuf> {
-        let words = self.commands().into_iter().filter_map(|mut command| Some(&self.words[command.next()?]));
-        words.map(|word| find_program(word).unwrap_or_else(|| word.into())).collect()
+        programs
     }
 
     /// Runs `command` in place of each program, or as the program if the line has none.
     pub fn replace_programs(&mut self, command: &[OsString]) {
-        for words in self.commands().into_iter().rev() {
-            self.splice(words, command);
+        for context in self.contexts().into_iter().rev() {
+            self.splice(context.command, command);
         }
     }
 
-    /// Asks a known launcher for this many ranks, or ranks per node, in place of what the line says.
-    pub fn set_layout(&mut self, ranks: Option<u32>, ranks_per_node: Option<u32>) {
-        let Some(launcher) = self.launcher() else { return };
-        if let Some(ranks) = ranks {
-            self.replace_option(&["n", "np", "ntasks"], &["-n".into(), ranks.to_string()]);
+    /// Has `wrapper` start each program. Returns false, and changes nothing, unless all of them are in plain sight.
+    pub(super) fn wrap_programs(&mut self, wrapper: &[OsString]) -> bool {
+        let mut edits = Vec::new();
+        for LineContext { command, sure_end, directory, .. } in self.contexts().into_iter().rev() {
+            if command.is_empty() || sure_end < command.start {
+                return false;
+            }
+            // The wrapper would not find a bare name in the working directory, as the launcher does.
+            let word = &self.words[command.start];
+            let path = find_program_from(&directory, word).and_then(|path| std::path::absolute(path).ok());
+            let is_bare = !word.as_bytes().contains(&b'/');
+            edits.push((command.start, path.filter(|_| is_bare).map_or_else(|| word.clone(), OsString::from)));
         }
-        match (launcher, ranks_per_node) {
-            (_, None) => {}
-            (Launcher::Hydra, Some(count)) => {
-                self.replace_option(&["ppn", "perhost", "grr"], &["-ppn".into(), count.to_string()])
-            }
-            (Launcher::OpenMpi, Some(count)) => {
-                self.replace_option(&["map-by", "N", "npernode"], &["--map-by".into(), format!("ppr:{count}:node")])
-            }
-            (Launcher::Srun, Some(count)) => {
-                self.replace_option(&["ntasks-per-node"], &[format!("--ntasks-per-node={count}")])
-            }
+        for (at, program) in edits {
+            self.splice(at..at + 1, wrapper.iter().cloned().chain([program]));
         }
+        true
     }
-}
-
-pub fn is_binary(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
 }
 
 #[cfg(test)]
@@ -270,55 +261,58 @@ impl Line {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    #[test]
-    fn a_variable_is_edited_in_every_spelling() {
-        for (launcher, before, after) in [
-            (
-                Launcher::Hydra,
-                "mpiexec -genv A a -env A=b -genv B A=c sh",
-                "mpiexec -genv A a! -env A=b! -genv B A=c sh",
-            ),
-            (Launcher::OpenMpi, "mpirun -x A=a,b -x A env A= sh", "mpirun -x A=a,b! -x A env A=! sh"),
-            (Launcher::Srun, "srun --export=ALL,A=a,AA=b sh", "srun --export=ALL,A=a!,AA=b sh"),
-        ] {
-            let mut line = Line::of(launcher, before);
-            line.edit("A", |value| [value, "!".as_ref()].join(OsStr::new("")));
-            assert_eq!(line.text(), after);
-        }
-    }
-
-    #[test]
-    fn the_launchers_tune_option_is_taken_and_the_programs_is_left() {
-        let mut line = Line::of(Launcher::Hydra, "mpiexec -bootstrap sh -l -tune ours.dat -n 2 ./app -tune its.dat");
-        assert_eq!(line.take_tune_option(), Some("ours.dat".into()));
-        assert_eq!(line.text(), "mpiexec -bootstrap sh -l -n 2 ./app -tune its.dat");
-    }
-
-    #[test]
-    fn open_mpi_keeps_its_own_parameter_files() {
-        let mut line = Line::of(Launcher::OpenMpi, "mpirun --tune Cargo.toml -n 2 ./app");
-        assert_eq!(line.take_tune_option(), None);
-    }
-
-    #[test]
-    fn a_layout_replaces_the_lines_own() {
-        for (launcher, before, after) in [
-            (Launcher::Hydra, "mpiexec -np 2 -ppn 1 -l sh", "mpiexec -ppn 4 -n 8 -l sh"),
-            (Launcher::OpenMpi, "mpirun --map-by core sh -n 2", "mpirun --map-by ppr:4:node -n 8 sh -n 2"),
-            (Launcher::Srun, "srun -n2 -c 2 --ntasks-per-node=1 sh", "srun --ntasks-per-node=4 -n 8 -c 2 sh"),
-        ] {
-            let mut line = Line::of(launcher, before);
-            line.set_layout(Some(8), Some(4));
-            assert_eq!(line.text(), after);
-        }
-    }
+    use super::{Launcher::*, *};
 
     #[test]
     fn every_program_is_replaced_and_what_runs_it_stays() {
-        let mut line = Line::of(Launcher::OpenMpi, "mpirun --mca agent sh -q cat -n : -n 1 env A=1 cat x : -n 1");
-        line.replace_programs(&["probe".into()]);
-        assert_eq!(line.text(), "mpirun --mca agent sh -q probe : -n 1 env A=1 probe : -n 1 probe");
+        for (launcher, before, after) in [
+            (
+                OpenMpi,
+                "mpirun --mca agent sh -q cat -n : -n 1 env A=1 cat x : -c 1",
+                "mpirun --mca agent sh -q P : -n 1 env A=1 P : -c 1 P",
+            ),
+            (Srun, "srun -q test -ln 2 cat -n 3", "srun -q test -ln 2 P"),
+            (Srun, "srun --part test -K1 -l missing x", "srun --part test -K1 -l P"),
+            (Srun, "srun --exclusive -- cat", "srun --exclusive -- P"),
+            (Srun, "srun --new value -n2", "srun --new value -n2 P"),
+            (Srun, "srun --new cat -n2", "srun --new P"),
+            (Srun, "srun apptainer exec -B /a --nv a.sif /opt/app x", "srun apptainer exec -B /a --nv a.sif P"),
+            (Srun, "srun env A=1 ch-run -b /a image -- app", "srun env A=1 ch-run -b /a image -- P"),
+            (Srun, "srun shifter --image=a app", "srun shifter --image=a P"),
+            (Hydra, "mpiexec -ilp64 missing -n 3", "mpiexec -ilp64 P"),
+            (Hydra, "mpiexec -genv A=1 -env B cat bash job.sh", "mpiexec -genv A=1 -env B cat P"),
+        ] {
+            let mut line = Line::of(launcher, before);
+            line.replace_programs(&["P".into()]);
+            assert_eq!(line.text(), after);
+        }
+    }
+
+    #[test]
+    fn a_program_is_looked_for_where_the_ranks_start() {
+        for (launcher, text) in
+            [(Srun, "srun -D/bin ./cat"), (Srun, "srun --chd /bin ./cat"), (Hydra, "mpiexec -wdir /bin ./cat")]
+        {
+            assert_eq!(Line::of(launcher, text).programs()[0].path, PathBuf::from("/bin/cat"));
+        }
+    }
+
+    #[test]
+    fn what_follows_an_unknown_option_counts_only_if_a_program_comes_next() {
+        let exports = |text| Line::of(Srun, text).options(&["export"]).len();
+        assert_eq!(exports("srun --new value --export=NONE cat"), 1);
+        assert_eq!(exports("srun --new missing --export=NONE"), 0);
+        assert_eq!(exports("srun --new cat --export=NONE cat"), 0);
+    }
+
+    #[test]
+    fn a_line_that_ends_in_the_middle_of_an_option_is_read() {
+        for text in ["srun -n", "srun -", "srun --", "srun --export", "srun --=", "srun -é", "srun :", "srun env"] {
+            for launcher in [Srun, Hydra, OpenMpi] {
+                let line = Line::of(launcher, text);
+                assert!(line.programs().is_empty(), "{text}");
+                assert!(line.option_value(&["n", "ntasks", "export"]).is_none_or(OsStr::is_empty), "{text}");
+            }
+        }
     }
 }

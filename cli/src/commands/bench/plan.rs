@@ -60,7 +60,10 @@ impl<'a> Wishes<'a> {
         let (mut layouts, mut shapes, mut platform) = (Vec::new(), BTreeSet::new(), None);
         for requests in requests.chunks(if is_known { 1 } else { requests.len() }) {
             let mut driver = driver.clone();
-            driver.job.line.set_layout(requests[0].0, requests[0].1);
+            driver
+                .job
+                .line
+                .set_layout(crate::launch::RankLayout { ranks: requests[0].0, ranks_per_node: requests[0].1 });
             let (world, _, outcome) = match driver.probe(budget.max(LAUNCH_ALLOWANCE)) {
                 Ok(probed) => probed,
                 Err(error) if !is_known || ranks.len() * per_node.len() == 1 || crate::launch::was_interrupted() => {

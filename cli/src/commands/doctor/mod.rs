@@ -91,7 +91,7 @@ impl Findings {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (job, mut findings) = (Job::new(args.launch)?, Findings::default());
-    job.line.programs().iter().for_each(|program| check_program(program, &mut findings));
+    job.line.programs().iter().for_each(|program| check_program(&program.path, &mut findings));
     let library_notices = check_ranks(&Driver::new(job.clone(), args.libmpi)?, args.timeout, &mut findings)?;
     variables::check(&|name| job.get(name), &job.names(), &library_notices, &mut findings);
     anyhow::ensure!(!crate::launch::was_interrupted(), "interrupted");

@@ -1,0 +1,12 @@
+//! The variables that the command reads and sets for a job.
+
+pub const MODE: &str = "I_MPI_TUNING_MODE";
+pub const BIN: &str = "I_MPI_TUNING_BIN";
+pub const DUMP: &str = "I_MPI_TUNING_BIN_DUMP";
+pub const STORE: &str = "COLLTUNE_STORE";
+pub const PROFILE: &str = "COLLTUNE_PROFILE";
+pub const VERIFY: &str = "COLLTUNE_VERIFY";
+pub const SHUFFLE: &str = "COLLTUNE_SHUFFLE";
+pub const SUMMARY: &str = "COLLTUNE_SUMMARY";
+pub const PRELOAD: &str = "LD_PRELOAD";
+pub const ASAN_OPTIONS: &str = "ASAN_OPTIONS";

@@ -1,0 +1,117 @@
+//! Starts a job, and collects its summary.
+
+use super::{
+    forward,
+    job::Job,
+    library,
+    names::{ASAN_OPTIONS, BIN, DUMP, PRELOAD, PROFILE, STORE, SUMMARY},
+    process::{self, Ended},
+    scratch::Scratch,
+};
+use crate::output;
+use anyhow::Context;
+use colltune_tunefmt::{Cause, summary::RunSummary};
+use std::{
+    ffi::{OsStr, OsString},
+    path::{self, Path},
+    process::Command,
+    time::Duration,
+};
+
+/// What to tell a user whose job left no summary.
+pub const NO_MPI_CALL: &str = "saw no MPI call. Check that the program links MPI dynamically (`ldd`) and reaches \
+    MPI_Finalize, that no script on the way clears LD_PRELOAD, and that rank 0's node sees this directory. \
+    `colltune doctor` tests a launch line";
+
+/// A job that has ended.
+pub struct Outcome {
+    pub ended: Ended,
+    /// Absent unless the library saw rank 0 reach `MPI_Finalize`.
+    pub summary: Option<RunSummary>,
+}
+
+impl Job {
+    /// Runs the job on this process's standard streams, and passes signals on to it.
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        self.launch(process::run)
+    }
+
+    /// As [`Job::run`], with the job's standard output on standard error.
+    pub fn run_aside(self) -> anyhow::Result<Outcome> {
+        self.launch(|mut command| {
+            command.stdout(std::io::stderr());
+            process::run(command)
+        })
+    }
+
+    /// Runs the job for at most `limit`, and hands each line of its standard output to `on_line`.
+    pub fn run_reading(self, limit: Duration, on_line: impl FnMut(&str)) -> anyhow::Result<Outcome> {
+        self.launch(|command| process::run_reading(command, limit, on_line))
+    }
+
+    fn launch(mut self, run: impl FnOnce(Command) -> anyhow::Result<Ended>) -> anyhow::Result<Outcome> {
+        process::catch_signals()?;
+        let scratch = Scratch::create()?;
+        let (summary, copy) = (scratch.path("summary"), self.get(SUMMARY));
+        self.set(SUMMARY, &summary);
+        self.make_paths_absolute();
+        self.preload();
+        forward::to_every_rank(&mut self, &scratch)?;
+
+        let (program, arguments) = self.line.words().split_first().context("the launch line is empty")?;
+        let mut command = self.command(program);
+        command.args(arguments);
+        let ended = run(command)?;
+        let summary = RunSummary::read(summary).and_then(|summary| {
+            copy.map_or(Ok(()), |copy| summary.write(copy))?;
+            Ok(summary)
+        });
+        // The job's exit status matters more than its summary.
+        if let Err(error) = &summary
+            && !matches!(error.cause, Cause::Missing)
+        {
+            output::notice(format_args!("{SUMMARY}: {error}"));
+        }
+        Ok(Outcome { ended, summary: summary.ok() })
+    }
+
+    /// Ranks may start in another directory.
+    fn make_paths_absolute(&mut self) {
+        let absolute = |path: &OsStr| match path.as_encoded_bytes().trim_ascii() {
+            [] => OsString::new(),
+            _ => path::absolute(path).map_or_else(|_| path.into(), OsString::from),
+        };
+        for name in [DUMP, STORE, PROFILE] {
+            self.edit(name, absolute);
+        }
+        // A comma in the directory's name would cut the absolute path in two.
+        if !absolute(".".as_ref()).as_encoded_bytes().contains(&b',') {
+            self.edit(BIN, |list| match list.to_str() {
+                Some(files) if !Path::new(files).exists() => {
+                    let files: Vec<_> = files.split(',').map(|file| absolute(file.trim().as_ref())).collect();
+                    files.join(OsStr::new(","))
+                }
+                _ => absolute(list),
+            });
+        }
+    }
+
+    fn preload(&mut self) {
+        let library = self.library().map(Path::to_owned);
+        self.edit_or_set(PRELOAD, |existing| library::preload_list(existing, library.as_deref()));
+        if library.is_some() {
+            // AddressSanitizer refuses to start behind any preloaded library, in case that one replaces `malloc`.
+            self.edit_or_set(ASAN_OPTIONS, |options| {
+                let ours = OsStr::new("verify_asan_link_order=0");
+                if options.is_empty() { ours.into() } else { [ours, options].join(OsStr::new(":")) }
+            });
+        }
+    }
+
+    fn edit_or_set(&mut self, name: &str, change: impl Fn(&OsStr) -> OsString) {
+        if self.environment(name).is_none() {
+            self.set_environment(name, "");
+        }
+        self.edit(name, change);
+    }
+}

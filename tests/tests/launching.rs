@@ -1,0 +1,60 @@
+//! `colltune run` brings the library to every rank, whatever the launch line and the launcher's settings.
+
+use colltune_tests::{Host, Launch, compile, compile_with, paths};
+use std::{ffi::OsStr, fs, os::unix::fs::PermissionsExt, path::PathBuf};
+use tempfile::TempDir;
+
+const CALLS: &str = "allreduce:8:50";
+
+/// The options stand between the launcher's `-n` and the program.
+fn run(host: Host, ranks: u32, words: &[&dyn AsRef<OsStr>]) -> Launch {
+    Launch::executable(host, ranks, words[0]).args(&words[1..]).under_colltune(["run"])
+}
+
+fn script(directory: &TempDir, name: &str, text: &str) -> PathBuf {
+    let path = directory.path().join(name);
+    fs::write(&path, format!("#!/bin/sh\n{text}\n")).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path
+}
+
+#[test]
+fn a_program_built_with_address_sanitizer_is_tuned() {
+    let program = compile_with(Some(Host::OpenMpi), "workload.c", &["-fsanitize=address"]);
+    // The host leaks.
+    let outcome = run(Host::OpenMpi, 2, &[&program, &CALLS]).env("ASAN_OPTIONS", "detect_leaks=0").run();
+    assert!(outcome.passed().path("tuning-results.dat").exists());
+}
+
+#[test]
+fn intels_option_that_replaces_the_preload_list_gets_both_libraries() {
+    let shown = run(Host::Intel, 1, &[&"-ilp64", &"printenv", &"LD_PRELOAD"]).run().stdout;
+    assert_eq!(shown.trim(), format!("libmpi_ilp64.so:{}", paths::library().display()));
+    let outcome = run(Host::Intel, 2, &[&"-ilp64", &compile(Host::Intel, "workload.c"), &CALLS]).run();
+    assert!(outcome.passed().path("tuning-results.dat").exists());
+}
+
+#[test]
+fn open_mpis_list_of_variables_is_extended_wherever_it_is_set() {
+    let directory = tempfile::tempdir().unwrap();
+    // In place of ssh, it starts the daemon of the node 127.0.0.2 on this machine, with a fresh environment.
+    let agent = script(&directory, "agent", r#"shift; exec env -i PATH="$PATH" HOME="$HOME" sh -c "$*""#);
+    let show = script(&directory, "show", r#"echo "$OWN $I_MPI_TUNING_MODE $LD_PRELOAD""#);
+    let file = directory.path().join("parameters.conf");
+    // Version 5 takes no other delimiter.
+    for (host, delimiter) in [(Host::OpenMpi, '+'), (Host::OpenMpi5, ';')] {
+        let list = format!("mca_base_env_list = OTHER=a:b{delimiter}OWN=kept\n");
+        fs::write(&file, format!("{list}mca_base_env_list_delimiter = {delimiter}\n")).unwrap();
+        let remote = run(host, 1, &[&"--mca", &"plm_rsh_agent", &agent, &"--host", &"127.0.0.2"]);
+        for launch in [
+            remote.clone().args(["-x", "OWN=kept"]),
+            remote.clone().args(["--mca", "mca_base_env_list", "OWN=kept"]),
+            remote.clone().env("OMPI_MCA_mca_base_param_files", &file),
+            remote.env("OMPI_MCA_mca_base_env_list", "OWN=kept").env("OMPI_MCA_mca_base_env_list_delimiter", ","),
+        ] {
+            let outcome = launch.args([&show]).run();
+            let expected = format!("kept auto {}", paths::library().display());
+            assert_eq!(outcome.stdout.trim(), expected, "on {host}: {}", outcome.stderr);
+        }
+    }
+}
