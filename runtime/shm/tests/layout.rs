@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 #[derive(Clone, Debug)]
-enum Construction {
+enum MapRecipe {
     Run(usize),
     Shifted(Box<Self>, isize),
     Repeated(Box<Self>, usize, Spacing),
@@ -40,7 +40,7 @@ fn copies(bytes: &[isize], start: isize, count: usize, stride: isize) -> impl It
     (0..count as isize).flat_map(move |copy| bytes.iter().map(move |byte| start + copy * stride + byte))
 }
 
-impl Construction {
+impl MapRecipe {
     fn build(&self) -> (TypeMap, Vec<isize>) {
         const MOST_BYTES: usize = 4000;
         match self {
@@ -91,9 +91,9 @@ fn spacing() -> impl Strategy<Value = Spacing> {
     ]
 }
 
-fn construction() -> impl Strategy<Value = Construction> {
+fn recipe() -> impl Strategy<Value = MapRecipe> {
     let len = prop_oneof![4 => (1..9usize).prop_map(|words| 4 * words), 3 => 0..18usize, 1 => 0..200usize];
-    len.prop_map(Construction::Run).prop_recursive(8, 48, 3, |inner| {
+    len.prop_map(MapRecipe::Run).prop_recursive(8, 48, 3, |inner| {
         let gap = || prop_oneof![2 => Just(0isize), 3 => 1..40isize, 1 => -300..0isize];
         let blocks = prop_oneof![
             vec((gap(), 0..5usize), 0..24),
@@ -102,10 +102,10 @@ fn construction() -> impl Strategy<Value = Construction> {
         ];
         let count = prop_oneof![6 => 2..4usize, 3 => 0..10usize, 1 => 60..140usize];
         prop_oneof![
-            1 => (inner.clone(), -50..50isize).prop_map(|(inner, by)| Construction::Shifted(inner.into(), by)),
-            5 => (inner.clone(), count, spacing()).prop_map(|(inner, n, by)| Construction::Repeated(inner.into(), n, by)),
-            2 => (inner.clone(), spacing(), blocks).prop_map(|(inner, by, list)| Construction::Indexed(inner.into(), by, list)),
-            2 => vec((inner, gap()), 0..4).prop_map(Construction::Joined),
+            1 => (inner.clone(), -50..50isize).prop_map(|(inner, by)| MapRecipe::Shifted(inner.into(), by)),
+            5 => (inner.clone(), count, spacing()).prop_map(|(inner, n, by)| MapRecipe::Repeated(inner.into(), n, by)),
+            2 => (inner.clone(), spacing(), blocks).prop_map(|(inner, by, list)| MapRecipe::Indexed(inner.into(), by, list)),
+            2 => vec((inner, gap()), 0..4).prop_map(MapRecipe::Joined),
         ]
     })
 }
@@ -158,12 +158,12 @@ proptest! {
 
     #[test]
     fn any_stretch_of_any_map_is_copied_as_the_plain_list_says(
-        construction in construction(),
+        recipe in recipe(),
         extent in spacing(),
         count in prop_oneof![1..6usize, 1..200usize],
         pieces in vec(prop_oneof![1..60usize, 1..3000usize, Just(32 << 10)], 1..4),
     ) {
-        let (map, bytes) = construction.build();
+        let (map, bytes) = recipe.build();
         prop_assert_eq!((map.size(), map.bounds()), (bytes.len(), bounds(&bytes)));
         let is_run = bytes.windows(2).all(|pair| pair[0] + 1 == pair[1]);
         prop_assert_eq!(map.as_run(), is_run.then(|| bounds(&bytes).0));
@@ -179,11 +179,11 @@ proptest! {
 #[test]
 fn every_length_of_run_is_copied_in_vectors_transpositions_and_lists() {
     for len in 1..=140 {
-        let run = || Box::new(Construction::Run(len));
-        let vector = Construction::Repeated(run(), 11, Spacing::Bytes(3000));
-        let list = Construction::Indexed(run(), Spacing::Bytes(0), (1..20).map(|gap| (140 + gap, 1)).collect());
-        for (construction, extent) in [(&vector, 40_000), (&vector, len as isize), (&list, 4000)] {
-            let (map, bytes) = construction.build();
+        let run = || Box::new(MapRecipe::Run(len));
+        let vector = MapRecipe::Repeated(run(), 11, Spacing::Bytes(3000));
+        let list = MapRecipe::Indexed(run(), Spacing::Bytes(0), (1..20).map(|gap| (140 + gap, 1)).collect());
+        for (recipe, extent) in [(&vector, 40_000), (&vector, len as isize), (&list, 4000)] {
+            let (map, bytes) = recipe.build();
             let count = if extent == 40_000 { 2 } else { 19 };
             let all: Vec<_> = copies(&bytes, 0, count, extent).collect();
             check_copies(&TypeLayout::new(map, extent), &all, &[56, 1 << 20]);
@@ -193,10 +193,10 @@ fn every_length_of_run_is_copied_in_vectors_transpositions_and_lists() {
 
 #[test]
 fn a_nest_of_many_loops_is_copied() {
-    let mut construction = Construction::Run(3);
+    let mut recipe = MapRecipe::Run(3);
     for depth in 0..10 {
-        construction = Construction::Repeated(construction.into(), 2, Spacing::Reach { times: 1, plus: 1 + depth });
-        let (map, bytes) = construction.build();
+        recipe = MapRecipe::Repeated(recipe.into(), 2, Spacing::Reach { times: 1, plus: 1 + depth });
+        let (map, bytes) = recipe.build();
         let all: Vec<_> = copies(&bytes, 0, 2, -9000).collect();
         check_copies(&TypeLayout::new(map, -9000), &all, &[7, 1000]);
     }

@@ -3,7 +3,7 @@
 use crate::check::{check, copies, kind};
 use crate::mpi::{Given::*, LoadedMpi};
 use crate::random::NAMED;
-use colltune_host::{Description, Placement};
+use colltune_host::{Description, Placement, abi::Abi};
 use colltune_shm::{Layout, Span};
 use fastrand::Rng;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -215,6 +215,18 @@ pub fn threads_share_types(mpi: &LoadedMpi) {
         }
     });
     for (handle, _) in shared {
+        mpi.free(handle);
+    }
+}
+
+/// Old programs set a struct's extent with `MPI_UB`, which only MPICH's header still has.
+pub fn a_bound_marker_holds_no_bytes(mpi: &LoadedMpi) {
+    const MPI_UB: usize = 0x4c00_0011;
+    if mpi.host.abi == Abi::Mpich {
+        let types = [mpi.named("MPI_INT"), MPI_UB];
+        let given = [Word(2), Counts(&[1, 1]), Addresses(&[4, 24]), Types(&types)];
+        let handle = mpi.commit(mpi.construct("create_struct", &given));
+        check(&describe(mpi, handle, "described"), &[4, 5, 6, 7], 20, &mut Rng::with_seed(1));
         mpi.free(handle);
     }
 }

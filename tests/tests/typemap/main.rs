@@ -56,6 +56,7 @@ fn types_are_described_as_their_constructors_define_them() {
         cases::a_reused_handle_gets_its_own_description(mpi);
         cases::no_callback_fires_and_nothing_is_left(mpi);
         cases::absolute_addresses_are_described(mpi);
+        cases::a_bound_marker_holds_no_bytes(mpi);
         cases::huge_types_are_described_at_once(mpi);
         cases::deep_types_go_through_the_host(mpi);
         let count = env::var("RANDOM_TYPES").map_or(2000, |count| count.parse().unwrap());

@@ -41,12 +41,12 @@ impl LoadedMpi {
     }
 
     pub fn call(&self, name: &str, words: &[usize]) {
-        type Word = usize;
-        type Function = unsafe extern "C" fn(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) -> i32;
+        type TenWords =
+            unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, usize, usize) -> i32;
         let address = self.library.function(&format!("PMPI_{name}")).expect(name);
         let [a, b, c, d, e, f, g, h, i, j] = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
         // SAFETY: the tests give each function its arguments, and a C function ignores further ones.
-        let code = unsafe { std::mem::transmute::<usize, Function>(address)(a, b, c, d, e, f, g, h, i, j) };
+        let code = unsafe { std::mem::transmute::<usize, TenWords>(address)(a, b, c, d, e, f, g, h, i, j) };
         assert_eq!(code, 0, "{name}");
     }
 

@@ -3,10 +3,11 @@
 use super::arrays;
 use super::calls::{TypeCalls, TypeEnvelope};
 use super::combiner::Combiner;
-use super::contents::{ContentsRoom, NumberList, TypeContents};
+use super::contents::NumberList::{self, Long, Short};
+use super::contents::{ContentsRoom, TypeContents};
 use super::named::NamedSizes;
 use colltune_shm::{MapSequence, TypeMap};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter};
 
 /// Decoding and copying recurse, perhaps on a small stack. A type that is nested deeper is left to the host.
 const MOST_LEVELS: usize = 32;
@@ -78,14 +79,20 @@ impl<'a> TypeDecoder<'a> {
                 let blocks = contents.count()?;
                 let lens = contents.counts(blocks)?;
                 let (starts, unit) = displacements(contents, blocks, combiner == Combiner::Hindexed, extent)?;
-                let block = |index| (unit.wrapping_mul(starts.at(index) as isize), lens.at(index) as usize);
-                return map.indexed(extent, (0..blocks).map(block));
+                return match (starts, lens) {
+                    (Short(starts), Short(lens)) => indexed(&map, extent, unit, starts, lens.iter().copied()),
+                    (Long(starts), Short(lens)) => indexed(&map, extent, unit, starts, lens.iter().copied()),
+                    (Long(starts), Long(lens)) => indexed(&map, extent, unit, starts, lens.iter().copied()),
+                    (Short(_), Long(_)) => None,
+                };
             }
             Combiner::IndexedBlock | Combiner::HindexedBlock => {
                 let (blocks, len) = (contents.count()?, contents.count()?);
                 let (starts, unit) = displacements(contents, blocks, combiner == Combiner::HindexedBlock, extent)?;
-                let block = |index| (unit.wrapping_mul(starts.at(index) as isize), len);
-                return map.indexed(extent, (0..blocks).map(block));
+                return match starts {
+                    Short(starts) => indexed(&map, extent, unit, starts, iter::repeat(len as i64)),
+                    Long(starts) => indexed(&map, extent, unit, starts, iter::repeat(len as i64)),
+                };
             }
             Combiner::Subarray => arrays::subarray(&self.calls.constants, contents, &mut map, extent)?,
             Combiner::Darray => {
@@ -162,6 +169,21 @@ impl<'a> TypeDecoder<'a> {
         self.may_have_empty_parts |= map.size() == 0;
         Some((map, self.calls.extent(handle)))
     }
+}
+
+/// Compiled for each width of list, so that its passes over a long one are tight.
+fn indexed(
+    element: &TypeMap,
+    extent: isize,
+    unit: isize,
+    starts: &[impl Copy + Into<i64>],
+    lens: impl Iterator<Item = impl Into<i64>> + Clone,
+) -> Option<TypeMap> {
+    let blocks = starts.iter().zip(lens);
+    element.indexed(
+        extent,
+        blocks.map(move |(&start, len)| (unit.wrapping_mul(start.into() as isize), len.into() as usize)),
+    )
 }
 
 /// A list of displacements, and the bytes in their unit.

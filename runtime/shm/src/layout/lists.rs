@@ -1,14 +1,14 @@
 //! Lists of blocks, as indexed types and structs have them. A list that turns out to be regular becomes a loop.
 
 use super::tree::{Body, ListEntry, TypeMap};
-use std::sync::Arc;
+use std::{hint::select_unpredictable, iter, sync::Arc};
 
 /// A block of at most this many runs is spelt out, since that copies faster than a descent into it.
 const FEW_RUNS: usize = 8;
 /// Runs of one length copy without a branch. Below this mean length, that gains more than merging neighbours does.
 const SHORT_RUN: usize = 64;
 
-/// What one pass shows of a list of displacements and amounts, of which the empty ones are left out.
+/// What one pass shows of a list of displacements and amounts.
 struct ListSurvey {
     blocks: usize,
     total: usize,
@@ -24,28 +24,25 @@ struct ListSurvey {
 }
 
 impl ListSurvey {
-    /// The units of a block are `step` bytes apart. None if their number overflows.
-    #[inline]
-    fn of(list: impl Iterator<Item = (isize, usize)>, step: isize) -> Option<Self> {
+    /// The units of a block are `step` bytes apart, and no block is empty. None if their number overflows.
+    #[inline(never)]
+    fn of(list: impl Iterator<Item = (isize, usize)> + Clone, step: isize) -> Option<Self> {
+        let mut starts = list.clone().map(|(displacement, _)| displacement);
+        let first = starts.next().unwrap_or(0);
+        let stride = starts.next().unwrap_or(first).wrapping_sub(first);
         let (mut blocks, mut total, mut largest, mut neighbours) = (0, 0usize, 0, 0);
-        let (mut first, mut previous, mut previous_end, mut stride, mut is_regular) = (0, 0, 0, 0, true);
+        let (mut on_stride, mut deviations, mut previous_end) = (first, 0, !first);
         let (mut lowest, mut highest) = (isize::MAX, isize::MIN);
         for (displacement, amount) in list {
-            if amount == 0 {
-                continue;
-            }
-            match blocks {
-                0 => (first, previous_end) = (displacement, !displacement),
-                1 => stride = displacement.wrapping_sub(previous),
-                _ => is_regular &= displacement.wrapping_sub(previous) == stride,
-            }
+            (on_stride, deviations) = (on_stride.wrapping_add(stride), deviations | (displacement ^ on_stride));
             neighbours += usize::from(displacement == previous_end);
-            (previous, previous_end) = (displacement, displacement.wrapping_add(step.wrapping_mul(amount as isize)));
+            previous_end = displacement.wrapping_add(step.wrapping_mul(amount as isize));
             let last = previous_end.wrapping_sub(step);
-            (lowest, highest) = (lowest.min(displacement.min(last)), highest.max(displacement.max(last)));
+            let (low, high) = if step < 0 { (last, displacement) } else { (displacement, last) };
+            (lowest, highest) = (lowest.min(low), highest.max(high));
             (blocks, total, largest) = (blocks + 1, total.checked_add(amount)?, largest.max(amount));
         }
-        let stride = if is_regular { Some(stride) } else { None };
+        let stride = if deviations == 0 { Some(stride) } else { None };
         Some(Self { blocks, total, largest, first, stride, neighbours, lowest, highest })
     }
 
@@ -54,16 +51,38 @@ impl ListSurvey {
     }
 }
 
+/// Lists the runs, of which `merged` are left once neighbours are joined.
+#[inline(never)]
+fn merge(runs: impl Iterator<Item = (isize, usize)>, merged: usize) -> Arc<[ListEntry]> {
+    let mut list: Arc<[_]> = iter::repeat_n(ListEntry::default(), merged).collect();
+    let entries = Arc::get_mut(&mut list).expect("the list is new");
+    let (mut used, mut entry, mut previous_end) = (0, ListEntry::default(), 0);
+    for (displacement, len) in runs {
+        let is_new = (displacement != previous_end) | (used == 0);
+        used += usize::from(is_new);
+        entry.displacement = select_unpredictable(is_new, displacement, entry.displacement);
+        entry.end += len;
+        entries[used - 1] = entry;
+        previous_end = displacement.wrapping_add_unsigned(len);
+    }
+    list
+}
+
 /// A list of `len` items in one allocation.
-#[inline]
-fn collect_exactly<T>(len: usize, mut items: impl Iterator<Item = T>) -> Arc<[T]> {
-    (0..len).map(|_| items.next().expect("a list is the same on each pass")).collect()
+#[inline(never)]
+fn collect_exactly<T: Copy + Default>(len: usize, items: impl Iterator<Item = T>) -> Arc<[T]> {
+    let mut list: Arc<[_]> = iter::repeat_n(T::default(), len).collect();
+    for (slot, item) in Arc::get_mut(&mut list).expect("the list is new").iter_mut().zip(items) {
+        *slot = item;
+    }
+    list
 }
 
 impl TypeMap {
     /// Blocks of this map, each given by its displacement and its number of copies, which lie `extent` bytes apart.
     /// None if the size overflows.
     pub fn indexed(&self, extent: isize, blocks: impl Iterator<Item = (isize, usize)> + Clone) -> Option<Self> {
+        let blocks = blocks.filter(|&(_, count)| count > 0);
         let survey = ListSurvey::of(blocks.clone(), extent)?;
         let size = survey.total.checked_mul(self.size).filter(|&size| isize::try_from(size).is_ok())?;
         if size == 0 {
@@ -72,24 +91,24 @@ impl TypeMap {
         if let Some(loops) = self.as_loops(extent, &survey) {
             return Some(loops);
         }
-        let blocks = blocks.filter(|&(_, count)| count > 0);
         let bounds = (survey.lowest.checked_add(self.bounds.0)?, survey.highest.checked_add(self.bounds.1)?);
         let is_run = self.as_run().is_some();
         let is_dense = is_run && self.size as isize == extent;
         let runs = survey.blocks - survey.neighbours;
         let is_short = size / runs < SHORT_RUN && survey.has_equal_blocks();
 
-        let (body, runs) = if is_dense && survey.neighbours > 0 && !is_short {
-            let mut merged = Vec::with_capacity(runs);
-            for (displacement, count) in blocks {
-                push_run(&mut merged, displacement.wrapping_add(self.displacement), count * self.size);
+        let (body, runs) = if is_dense && !is_short && (survey.neighbours > 0 || !survey.has_equal_blocks()) {
+            let entries = merge(blocks.map(|(displacement, count)| (displacement, count * self.size)), runs);
+            let len = entries[0].end;
+            if entries.iter().zip(1..).all(|(entry, count)| len.checked_mul(count) == Some(entry.end)) {
+                let mut map = Self::of_runs(&Vec::from_iter(entries.iter().map(|entry| (entry.displacement, len))))?;
+                map.shift(self.displacement);
+                return Some(map);
             }
-            return Self::of_runs(&merged);
-        } else if (is_dense && survey.has_equal_blocks()) || (is_run && survey.largest == 1) {
+            (Body::Runs(entries), runs)
+        } else if is_dense || (is_run && survey.largest == 1) {
             let displacements = collect_exactly(survey.blocks, blocks.map(|(displacement, _)| displacement));
             (Body::EqualRuns { len: survey.largest * self.size, displacements }, survey.blocks)
-        } else if is_dense {
-            (Body::Runs(self.entries(survey.blocks, blocks)), survey.blocks)
         } else if survey.largest * self.runs <= FEW_RUNS {
             return self.spell_out(extent, blocks);
         } else {

@@ -85,6 +85,26 @@ pub(super) unsafe fn one_run<const PACK: bool>(at: Addresses, len: usize) {
     }
 }
 
+/// Runs of one length at one stride, which are neighbours when packed.
+#[inline]
+pub(super) unsafe fn row<const PACK: bool>(at: Addresses, len: usize, count: usize, stride: isize) {
+    // SAFETY: the caller's promise.
+    unsafe { for_length!(len, row_of(at, len, count, stride)) }
+}
+
+#[inline(never)]
+unsafe fn row_of<const PACK: bool, const N: usize, const EXACT: bool>(
+    at: Addresses,
+    len: usize,
+    count: usize,
+    stride: isize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        move_along::<PACK, N, EXACT>(at, len, GridAxis { count, stride, packed_stride: if EXACT { N } else { len } })
+    }
+}
+
 /// Rows of runs of one length.
 #[inline]
 pub(super) unsafe fn grid<const PACK: bool>(at: Addresses, len: usize, row: GridAxis, rows: GridAxis) {
@@ -94,26 +114,35 @@ pub(super) unsafe fn grid<const PACK: bool>(at: Addresses, len: usize, row: Grid
 
 #[inline(never)]
 unsafe fn grid_of<const PACK: bool, const N: usize, const EXACT: bool>(
-    mut start: Addresses,
+    at: Addresses,
     len: usize,
     row: GridAxis,
     rows: GridAxis,
 ) {
-    for _ in 0..rows.count {
-        let (mut at, mut left) = (start, row.count);
-        while (1..=24).contains(&N) && left >= 4 {
-            for step in 0..4 {
-                // SAFETY: the caller's promise.
-                unsafe { move_run::<PACK, N, EXACT>(at.along(row, step), len) };
-            }
-            (at, left) = (at.along(row, 4), left - 4);
-        }
-        for _ in 0..left {
+    for index in 0..rows.count {
+        // SAFETY: the caller's promise.
+        unsafe { move_along::<PACK, N, EXACT>(at.along(rows, index), len, row) };
+    }
+}
+
+#[inline(always)]
+unsafe fn move_along<const PACK: bool, const N: usize, const EXACT: bool>(
+    mut at: Addresses,
+    len: usize,
+    axis: GridAxis,
+) {
+    let mut left = axis.count;
+    while (1..=24).contains(&N) && left >= 4 {
+        for step in 0..4 {
             // SAFETY: the caller's promise.
-            unsafe { move_run::<PACK, N, EXACT>(at, len) };
-            at = at.along(row, 1);
+            unsafe { move_run::<PACK, N, EXACT>(at.along(axis, step), len) };
         }
-        start = start.along(rows, 1);
+        (at, left) = (at.along(axis, 4), left - 4);
+    }
+    for _ in 0..left {
+        // SAFETY: the caller's promise.
+        unsafe { move_run::<PACK, N, EXACT>(at, len) };
+        at = at.along(axis, 1);
     }
 }
 

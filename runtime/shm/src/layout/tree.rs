@@ -55,7 +55,7 @@ impl Default for Body {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ListEntry {
     pub displacement: isize,
     /// The packed bytes of this entry and all before it.

@@ -140,28 +140,50 @@ impl TypeMap {
 }
 
 impl Body {
-    /// Copies the end of one turn of the outermost loop, some whole turns, and the start of another.
-    unsafe fn copy_in_loops<const PACK: bool>(&self, loops: &[Repetition], at: Addresses, offset: usize, len: usize) {
-        let Some((outer, inner)) = loops.split_last() else {
-            // SAFETY: the caller's promise.
-            return unsafe { self.copy_part::<PACK>(at, offset, len) };
+    /// Copies the end of one turn of a loop, some whole turns, and the start of another.
+    unsafe fn copy_in_loops<const PACK: bool>(
+        &self,
+        mut loops: &[Repetition],
+        mut at: Addresses,
+        mut offset: usize,
+        mut len: usize,
+    ) {
+        // The loop in question is the outermost one of which the stretch touches several turns.
+        let outer = loop {
+            let Some((outer, inner)) = loops.split_last() else {
+                // SAFETY: the caller's promise.
+                return unsafe { self.copy_part::<PACK>(at, offset, len) };
+            };
+            let (turn, within) = divide(offset, outer.bytes);
+            (loops, at, offset) = (inner, at.plus(outer.stride.wrapping_mul(turn as isize), 0), within);
+            if offset + len > outer.bytes {
+                break outer;
+            }
         };
-        let (turn, within) = divide(offset, outer.bytes);
-        let (mut at, mut len) = (at.plus(outer.stride.wrapping_mul(turn as isize), 0), len);
-        if within > 0 {
-            let head = len.min(outer.bytes - within);
-            // SAFETY: the caller's promise covers the three parts.
-            unsafe { self.copy_in_loops::<PACK>(inner, at, within, head) };
-            (at, len) = (at.plus(outer.stride, head), len - head);
-        }
-        let (turns, tail) = divide(len, outer.bytes);
-        if turns > 0 {
-            // SAFETY: as above.
-            unsafe { self.copy_turns::<PACK>(inner, outer.axis(turns), at) };
-        }
-        if tail > 0 {
-            // SAFETY: as above.
-            unsafe { self.copy_in_loops::<PACK>(inner, at.along(outer.axis(turns), turns), 0, tail) };
+        let is_vector = loops.is_empty() && matches!(self, Self::Run(_));
+        // SAFETY: the caller's promise covers the three parts.
+        unsafe {
+            if offset > 0 {
+                let head = outer.bytes - offset;
+                if is_vector {
+                    moves::one_run::<PACK>(at.plus(offset as isize, 0), head);
+                } else {
+                    self.copy_in_loops::<PACK>(loops, at, offset, head);
+                }
+                (at, len) = (at.plus(outer.stride, head), len - head);
+            }
+            let (turns, tail) = divide(len, outer.bytes);
+            let turns = outer.axis(turns);
+            if is_vector {
+                moves::row::<PACK>(at, outer.bytes, turns.count, turns.stride);
+            } else if turns.count > 0 {
+                self.copy_turns::<PACK>(loops, turns, at);
+            }
+            if tail > 0 && is_vector {
+                moves::one_run::<PACK>(at.along(turns, turns.count), tail);
+            } else if tail > 0 {
+                self.copy_in_loops::<PACK>(loops, at.along(turns, turns.count), 0, tail);
+            }
         }
     }
 
@@ -171,7 +193,6 @@ impl Body {
         // SAFETY: the caller's promise; each arm covers every turn once.
         unsafe {
             match (self, inner) {
-                (&Self::Run(len), []) => moves::grid::<PACK>(at, len, turns, GridAxis::SINGLE),
                 (&Self::Run(len), [row]) => copy_rows::<PACK>(at, len, row.axis(row.count), turns),
                 (Self::EqualRuns { len, displacements }, []) if is_array && displacements.len() <= FEW_MEMBERS => {
                     copy_members::<PACK>(at, turns, displacements.iter().zip(1..).map(|(&at, n)| (at, n * len)));
