@@ -73,23 +73,23 @@ struct Judge {
 }
 
 #[derive(Clone, Copy)]
-struct Way {
+struct StoreMethod {
     streams: bool,
     is_timed: bool,
 }
 
 impl Judge {
-    fn next_way(&mut self) -> Way {
+    fn next_way(&mut self) -> StoreMethod {
         if self.untimed_left > 0 {
             self.untimed_left -= 1;
-            return Way { streams: self.streams, is_timed: false };
+            return StoreMethod { streams: self.streams, is_timed: false };
         }
         self.timings = self.timings.wrapping_add(1);
         let streams = self.streamed_times.contains(&0) || self.timings.is_multiple_of(STREAMED_INTERVAL);
-        Way { streams, is_timed: true }
+        StoreMethod { streams, is_timed: true }
     }
 
-    fn record(&mut self, way: Way, time: u16) {
+    fn record(&mut self, way: StoreMethod, time: u16) {
         if way.streams {
             self.streamed_times.rotate_right(1);
             self.streamed_times[0] = time.max(1);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub const LINE_BYTES: usize = 64;
 pub const LINE_WORDS: usize = LINE_BYTES / 8;
 
-pub trait Word {
+pub trait AtomicWord {
     fn load(&self, order: Ordering) -> u64;
     fn store(&self, value: u64, order: Ordering);
     fn fetch_add(&self, value: u64, order: Ordering) -> u64;
@@ -15,7 +15,7 @@ pub trait Word {
 
 macro_rules! word {
     ($atomic:ty) => {
-        impl Word for $atomic {
+        impl AtomicWord for $atomic {
             #[inline]
             fn load(&self, order: Ordering) -> u64 {
                 self.load(order)

@@ -7,7 +7,7 @@
 //! Every store releases and every load acquires. A reader counts the changes again afterwards, and drops the entries
 //! that the writer may have reached in the meantime.
 
-use crate::word::Word;
+use crate::word::AtomicWord;
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -25,12 +25,12 @@ fn entry<W>(words: &[W], change: u64) -> &[W] {
     &words[ENTRIES + 2 * (change % capacity(words)) as usize..][..2]
 }
 
-pub struct CallLog<'a, W, const WORDS: usize> {
+pub struct LogWriter<'a, W, const WORDS: usize> {
     words: &'a [W; WORDS],
     last: Option<u64>,
 }
 
-impl<'a, W: Word, const WORDS: usize> CallLog<'a, W, WORDS> {
+impl<'a, W: AtomicWord, const WORDS: usize> LogWriter<'a, W, WORDS> {
     pub fn new(words: &'a [W; WORDS]) -> Self {
         Self { words, last: None }
     }
@@ -55,7 +55,7 @@ impl<'a, W: Word, const WORDS: usize> CallLog<'a, W, WORDS> {
 }
 
 /// The runs of like calls that the log holds, oldest first.
-pub fn read<W: Word>(words: &[W]) -> Vec<(RangeInclusive<u64>, u64)> {
+pub fn read<W: AtomicWord>(words: &[W]) -> Vec<(RangeInclusive<u64>, u64)> {
     let latest = words[LATEST].load(Acquire);
     let changes = words[CHANGES].load(Acquire);
     let kept = changes.saturating_sub(capacity(words))..changes;

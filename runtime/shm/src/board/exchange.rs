@@ -15,7 +15,7 @@
 //! that the old plan and the other gate word are free. A rank that has not found rank 0's board yet counts its gates by
 //! itself, and records them before it posts; until then nothing can be sealed.
 
-use crate::word::{LINE_WORDS, Word};
+use crate::word::{AtomicWord, LINE_WORDS};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub const PLAN_WORDS: usize = LINE_WORDS;
@@ -29,7 +29,7 @@ const SAMPLES: usize = POSTED + 1;
 const SEALED: u64 = 1 << 63;
 
 /// Prepares a board's words for another communicator.
-pub fn clear<W: Word>(board: &[W]) {
+pub fn clear<W: AtomicWord>(board: &[W]) {
     for word in [GATES, GATES + 1, POSTED] {
         board[word].store(0, Relaxed);
     }
@@ -37,18 +37,18 @@ pub fn clear<W: Word>(board: &[W]) {
 
 /// One rank's count of exchanges and gates. Methods take rank 0's board as `first`.
 #[derive(Default)]
-pub struct Exchange {
+pub struct PlanExchange {
     number: u64,
     gates_passed: u64,
 }
 
-impl Exchange {
+impl PlanExchange {
     pub fn open(&mut self) {
         self.number += 1;
         self.gates_passed = 0;
     }
 
-    pub fn post<W: Word>(&self, own: &[W], first: &[W], samples: &[u64]) {
+    pub fn post<W: AtomicWord>(&self, own: &[W], first: &[W], samples: &[u64]) {
         assert!(samples.len() <= SAMPLE_WORDS);
         self.record_gates(first);
         for (word, &sample) in own[SAMPLES..].iter().zip(samples) {
@@ -57,16 +57,16 @@ impl Exchange {
         own[POSTED].store(self.number, Release);
     }
 
-    pub fn is_sealed<W: Word>(&self, first: &[W]) -> bool {
+    pub fn is_sealed<W: AtomicWord>(&self, first: &[W]) -> bool {
         gate_word(first, self.number).load(Relaxed) & SEALED != 0
     }
 
-    pub fn is_posted<W: Word>(&self, board: &[W]) -> bool {
+    pub fn is_posted<W: AtomicWord>(&self, board: &[W]) -> bool {
         board[POSTED].load(Acquire) == self.number
     }
 
     /// For rank 0, once it has the samples.
-    pub fn seal<W: Word>(&self, first: &[W], plan: &[u64; PLAN_WORDS]) {
+    pub fn seal<W: AtomicWord>(&self, first: &[W], plan: &[u64; PLAN_WORDS]) {
         for (word, &value) in first[PLAN..].iter().zip(plan) {
             word.store(value, Relaxed);
         }
@@ -78,14 +78,14 @@ impl Exchange {
         }
     }
 
-    pub fn pass_gate<W: Word>(&mut self, first: Option<&[W]>) -> Option<[u64; PLAN_WORDS]> {
+    pub fn pass_gate<W: AtomicWord>(&mut self, first: Option<&[W]>) -> Option<[u64; PLAN_WORDS]> {
         self.gates_passed += 1;
         let first = first?;
         if self.record_gates(first) { None } else { Some(std::array::from_fn(|i| first[PLAN + i].load(Relaxed))) }
     }
 
     /// Fails if the exchange was sealed before the last gate passed.
-    fn record_gates<W: Word>(&self, first: &[W]) -> bool {
+    fn record_gates<W: AtomicWord>(&self, first: &[W]) -> bool {
         let word = gate_word(first, self.number);
         let mut seen = word.load(Acquire);
         while seen & !SEALED < self.gates_passed {
@@ -102,7 +102,7 @@ impl Exchange {
 }
 
 /// The first `count` samples of a board that is posted.
-pub fn samples<W: Word>(board: &[W], count: usize) -> Vec<u64> {
+pub fn samples<W: AtomicWord>(board: &[W], count: usize) -> Vec<u64> {
     board[SAMPLES..][..SAMPLE_WORDS][..count].iter().map(|word| word.load(Relaxed)).collect()
 }
 

@@ -1,8 +1,8 @@
 //! One rank's board for one communicator, and those of its peers that it has found.
 
-use super::call_log::{self, CallLog};
-use super::exchange::{self, EXCHANGE_WORDS, Exchange, PLAN_WORDS};
-use super::table::Table;
+use super::call_log::{self, LogWriter};
+use super::exchange::{self, EXCHANGE_WORDS, PLAN_WORDS, PlanExchange};
+use super::table::BoardTable;
 use crate::geometry::{BOARD_PLACES, BOARD_WORDS};
 use crate::node::{Node, lock};
 use std::ops::RangeInclusive;
@@ -21,10 +21,10 @@ pub struct Board {
     own: usize,
     /// The places that this rank holds, by position. It grows as far as peers are looked for.
     places: Vec<Option<u16>>,
-    exchange: Exchange,
+    exchange: PlanExchange,
     /// For rank 0: the ranks at the front that are known to have posted.
     posted: usize,
-    log: Option<CallLog<'static, AtomicU64, LOG_WORDS>>,
+    log: Option<LogWriter<'static, AtomicU64, LOG_WORDS>>,
 }
 
 impl Board {
@@ -44,8 +44,8 @@ impl Board {
         };
         let mut places = vec![None; own + 1];
         places[own] = place.map(|place| place as u16);
-        let log = place.and_then(|place| words(node, node.rank, place).last_chunk()).map(CallLog::new);
-        Self { node, key, members, own, places, exchange: Exchange::default(), posted: 0, log }
+        let log = place.and_then(|place| words(node, node.rank, place).last_chunk()).map(LogWriter::new);
+        Self { node, key, members, own, places, exchange: PlanExchange::default(), posted: 0, log }
     }
 
     /// Opens the next exchange. All ranks do so at the same call, once the last one has given them its plan.
@@ -125,8 +125,8 @@ impl Drop for Board {
     }
 }
 
-fn table(node: &Node, rank: usize) -> Table<'_, AtomicU64> {
-    Table::new(node.words(node.geometry.board_table(rank), 2 * BOARD_PLACES))
+fn table(node: &Node, rank: usize) -> BoardTable<'_, AtomicU64> {
+    BoardTable::new(node.words(node.geometry.board_table(rank), 2 * BOARD_PLACES))
 }
 
 fn words(node: &Node, rank: usize, place: usize) -> &[AtomicU64] {

@@ -7,15 +7,15 @@
 //!
 //! Peers only raise a count that is not 0, so a place with none is its owner's to clear.
 
-use crate::word::Word;
+use crate::word::AtomicWord;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub struct Table<'a, W> {
+pub struct BoardTable<'a, W> {
     keys: &'a [W],
     holders: &'a [W],
 }
 
-impl<'a, W: Word> Table<'a, W> {
+impl<'a, W: AtomicWord> BoardTable<'a, W> {
     pub fn new(words: &'a [W]) -> Self {
         let (keys, holders) = words.split_at(words.len() / 2);
         Self { keys, holders }

@@ -42,9 +42,9 @@ pub struct Lent {
 
 /// The slots in which pieces wait to be reduced. One message of a channel has them at a time, so that memory is bounded.
 #[derive(Default)]
-pub struct Window(Option<Scratch>);
+pub struct ReductionSlots(Option<Scratch>);
 
-impl Drop for Window {
+impl Drop for ReductionSlots {
     fn drop(&mut self) {
         // A writer may still be pushing into it.
         std::mem::forget(self.0.take());
@@ -86,7 +86,13 @@ impl Lent {
     }
 
     /// While this rank reduces one piece, an idle writer pushes the next.
-    pub fn reduce(&self, state: &mut Incoming, sink: &Sink<'_>, ready: usize, window: &mut Window) -> Borrowing {
+    pub fn reduce(
+        &self,
+        state: &mut Incoming,
+        sink: &Sink<'_>,
+        ready: usize,
+        window: &mut ReductionSlots,
+    ) -> Borrowing {
         if self.address.is_none() {
             return Borrowing::Ended { has_failed: false };
         }

@@ -1,7 +1,7 @@
 //! The interface of a channel.
 
-use super::borrow::Window;
-use super::identity::Identity;
+use super::borrow::ReductionSlots;
+use super::identity::ChannelIdentity;
 use super::inboxes::Inboxes;
 use super::message::{Delivery, Incoming, Mismatch, Outgoing, Progress, Route};
 use super::outboxes::LEAST_MULTICAST_READERS;
@@ -31,8 +31,9 @@ impl Channel {
         assert!(key != 0 && members[own] as usize == node.rank);
         assert!(members.iter().all(|&rank| (rank as usize) < node.geometry.ranks));
         let may_multicast = members.len() > LEAST_MULTICAST_READERS;
-        let identity = Identity { node, key, members, label: 0 };
-        let receiver = Receiver { inboxes: Inboxes::new(identity.clone(), may_multicast), window: Window::default() };
+        let identity = ChannelIdentity { node, key, members, label: 0 };
+        let receiver =
+            Receiver { inboxes: Inboxes::new(identity.clone(), may_multicast), window: ReductionSlots::default() };
         Self { sender: Sender::new(identity), receiver }
     }
 
@@ -50,7 +51,7 @@ impl Channel {
 
     /// Wakes the helper of each peer that has unfinished calls and is not attending to them.
     pub fn nudge_peers(&self) {
-        let Identity { node, members, .. } = &self.sender.outboxes.identity;
+        let ChannelIdentity { node, members, .. } = &self.sender.outboxes.identity;
         for &rank in members.iter().filter(|&&rank| rank as usize != node.rank) {
             node.doorbell(rank as usize).ring_if_neglected();
         }

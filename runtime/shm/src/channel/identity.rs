@@ -4,14 +4,14 @@ use crate::node::Node;
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub struct Identity {
+pub struct ChannelIdentity {
     pub node: &'static Node,
     pub key: u64,
     pub members: Arc<[u32]>,
     pub label: u16,
 }
 
-impl Identity {
+impl ChannelIdentity {
     /// A peer's rank on the node.
     #[inline(always)]
     pub fn rank_of(&self, peer: u32) -> usize {

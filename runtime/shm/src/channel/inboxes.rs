@@ -4,10 +4,10 @@
 //! many fragments went before it through the second. A multicast is next if, after it has been seen, the pair's mailbox
 //! holds nothing that went before it.
 
-use super::identity::Identity;
+use super::identity::ChannelIdentity;
 use crate::mailbox::directory::Binding;
 use crate::mailbox::loan::Loan;
-use crate::mailbox::queue::{Reader, Tag};
+use crate::mailbox::queue::{LineReader, Tag};
 use crate::mailbox::{multicast, spare};
 use crate::node::lock;
 use std::sync::atomic::{AtomicU64, Ordering::Acquire};
@@ -20,7 +20,7 @@ pub enum Via {
 }
 
 pub struct Inbox {
-    pub reader: Reader<'static, AtomicU64>,
+    pub reader: LineReader<'static, AtomicU64>,
     pub binding: Binding<'static, AtomicU64>,
 }
 
@@ -28,20 +28,20 @@ pub struct Inbox {
 pub struct Correspondent {
     pub pair: Option<Inbox>,
     multicast: Option<Box<Inbox>>,
-    spare: Option<Box<Reader<'static, AtomicU64>>>,
+    spare: Option<Box<LineReader<'static, AtomicU64>>>,
     /// The fragments taken from its multicast mailboxes.
     pub multicasts: u8,
     is_asking: bool,
 }
 
 pub struct Inboxes {
-    pub identity: Identity,
+    pub identity: ChannelIdentity,
     pub peers: Box<[Correspondent]>,
     pub may_multicast: bool,
 }
 
 impl Inboxes {
-    pub fn new(identity: Identity, may_multicast: bool) -> Self {
+    pub fn new(identity: ChannelIdentity, may_multicast: bool) -> Self {
         let peers = identity.members.iter().map(|_| Correspondent::default()).collect();
         Self { identity, peers, may_multicast }
     }
@@ -84,7 +84,8 @@ impl Inboxes {
         }
         let binding = binding?;
         let (loan, lines) = node.pair_mailbox(rank, node.rank, binding.index);
-        let inbox = peer.pair.insert(Inbox { reader: Reader::new(lines, loan.acknowledged(), binding.base), binding });
+        let inbox =
+            peer.pair.insert(Inbox { reader: LineReader::new(lines, loan.acknowledged(), binding.base), binding });
         Some((Via::Pair, peek_if_current(inbox)??))
     }
 
@@ -102,13 +103,13 @@ impl Inboxes {
         let is_listed = |index| multicast::is_listed(node.multicast_readers(rank, index), node.rank);
         let binding = node.multicast_directory(rank).find(self.identity.key, is_listed)?;
         let acknowledged = node.multicast_acknowledgement(rank, binding.index);
-        let reader = Reader::new(node.multicast_lines(rank, binding.index), acknowledged, binding.base);
+        let reader = LineReader::new(node.multicast_lines(rank, binding.index), acknowledged, binding.base);
         peek_if_current(self.peers[writer as usize].multicast.insert(Box::new(Inbox { reader, binding })))?
     }
 
     /// For a mailbox in which a look has just found a line.
     #[inline(always)]
-    pub fn reader(&mut self, writer: u32, via: Via) -> &mut Reader<'static, AtomicU64> {
+    pub fn reader(&mut self, writer: u32, via: Via) -> &mut LineReader<'static, AtomicU64> {
         let peer = &mut self.peers[writer as usize];
         let reader = match via {
             Via::Pair => peer.pair.as_mut().map(|inbox| &mut inbox.reader),
@@ -187,7 +188,7 @@ impl Inboxes {
     fn open_spare(&mut self, writer: u32) {
         let node = self.identity.node;
         let (loan, lines) = node.pair_mailbox(self.identity.rank_of(writer), node.rank, node.geometry.mailboxes);
-        let reader = Reader::new(lines, loan.acknowledged(), loan.acknowledged().load(Acquire));
+        let reader = LineReader::new(lines, loan.acknowledged(), loan.acknowledged().load(Acquire));
         self.peers[writer as usize].spare = Some(Box::new(reader));
     }
 }

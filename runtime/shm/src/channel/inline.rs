@@ -1,7 +1,7 @@
 //! Data that travels in a mailbox's own lines.
 
 use super::sink::Sink;
-use crate::mailbox::queue::{MOST_INLINE_BYTES, PAYLOAD_BYTES, Reader, Tag, Writer, inline_lines};
+use crate::mailbox::queue::{LineReader, LineWriter, MOST_INLINE_BYTES, PAYLOAD_BYTES, Tag, inline_lines};
 use crate::span::Span;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU64;
@@ -30,7 +30,7 @@ pub fn payload_span(payload: &[AtomicU64]) -> Span<'_> {
 
 /// The writer must have credit for the `lines` that the fragment needs.
 #[inline(always)]
-pub fn write_lines(writer: &mut Writer<'_, AtomicU64>, tag: Tag, fragment: Span<'_>, lines: usize) {
+pub fn write_lines(writer: &mut LineWriter<'_, AtomicU64>, tag: Tag, fragment: Span<'_>, lines: usize) {
     let last = (lines - 1) * PAYLOAD_BYTES;
     for start in (0..last).step_by(PAYLOAD_BYTES) {
         payload_span(writer.payload()).copy_from(fragment.slice(start, PAYLOAD_BYTES));
@@ -43,7 +43,7 @@ pub fn write_lines(writer: &mut Writer<'_, AtomicU64>, tag: Tag, fragment: Span<
 
 /// Takes lines that have all arrived. Elements may straddle them, so a reduction or a layout gets them joined.
 #[inline(always)]
-pub fn read_lines(reader: &mut Reader<'_, AtomicU64>, sink: &Sink<'_>, offset: usize, len: usize) {
+pub fn read_lines(reader: &mut LineReader<'_, AtomicU64>, sink: &Sink<'_>, offset: usize, len: usize) {
     let mut joined = Joined::new();
     let direct = sink.into.dense().filter(|_| sink.reduction.is_none());
     let into = match direct {

@@ -1,10 +1,10 @@
 //! The mailboxes that a channel writes to: how it gets them, and gives them up.
 
-use super::identity::Identity;
+use super::identity::ChannelIdentity;
 use crate::geometry::MULTICAST_LINES;
 use crate::mailbox::loan::Loan;
 use crate::mailbox::multicast;
-use crate::mailbox::queue::{Form, Tag, Writer};
+use crate::mailbox::queue::{LineForm, LineWriter, Tag};
 use crate::node::{Node, Receipt, lock};
 use std::sync::atomic::{AtomicU64, Ordering::Acquire};
 
@@ -14,7 +14,7 @@ pub const LEAST_MULTICAST_READERS: usize = 5;
 const GROUP_NUMBERS: usize = 4;
 
 pub struct Outbox {
-    pub writer: Writer<'static, AtomicU64>,
+    pub writer: LineWriter<'static, AtomicU64>,
     pub loan: Loan<'static, AtomicU64>,
     /// In the pair's directory. The spare mailbox has none.
     index: Option<u8>,
@@ -41,13 +41,13 @@ impl Outbox {
 }
 
 /// A multicast mailbox and its readers. No peer is in two groups, so it has only one such mailbox to poll.
-pub struct Group {
-    pub writer: Writer<'static, AtomicU64>,
+pub struct MulticastGroup {
+    pub writer: LineWriter<'static, AtomicU64>,
     pub index: usize,
     readers: Box<[u32]>,
 }
 
-impl Group {
+impl MulticastGroup {
     /// A full mailbox waits until it is half empty, so that one look at all readers serves many messages.
     #[inline]
     pub fn has_room(&mut self, node: &Node, lines: usize) -> bool {
@@ -71,9 +71,9 @@ struct Addressee {
 }
 
 pub struct Outboxes {
-    pub identity: Identity,
+    pub identity: ChannelIdentity,
     peers: Box<[Addressee]>,
-    groups: [Option<Group>; GROUP_NUMBERS],
+    groups: [Option<MulticastGroup>; GROUP_NUMBERS],
     /// The fragments that each group has been sent.
     multicasts: [u8; GROUP_NUMBERS],
     /// How many peers have a mailbox from their directory.
@@ -81,7 +81,7 @@ pub struct Outboxes {
 }
 
 impl Outboxes {
-    pub fn new(identity: Identity) -> Self {
+    pub fn new(identity: ChannelIdentity) -> Self {
         let peers = identity.members.iter().map(|_| Addressee::default()).collect();
         Self { identity, peers, groups: Default::default(), multicasts: [0; GROUP_NUMBERS], bound: 0 }
     }
@@ -94,7 +94,7 @@ impl Outboxes {
 
     /// The tag of the next line in the reader's own mailbox.
     #[inline(always)]
-    pub fn tag(&self, reader: u32, form: Form) -> Tag {
+    pub fn tag(&self, reader: u32, form: LineForm) -> Tag {
         Tag::new(form, self.identity.label).after(self.multicasts_to(reader))
     }
 
@@ -109,7 +109,7 @@ impl Outboxes {
     }
 
     #[inline(always)]
-    pub fn group(&mut self, number: usize) -> &mut Group {
+    pub fn group(&mut self, number: usize) -> &mut MulticastGroup {
         self.groups[number].as_mut().expect("a message keeps its mailbox until it is sent")
     }
 
@@ -136,7 +136,7 @@ impl Outboxes {
         };
         registrar.bind(index, self.identity.key);
         let (loan, lines) = mailbox(index);
-        let outbox = Outbox { writer: Writer::new(lines, base), loan, index: Some(index as u8) };
+        let outbox = Outbox { writer: LineWriter::new(lines, base), loan, index: Some(index as u8) };
         self.peers[reader as usize].outbox = Some(outbox);
         self.bound += 1;
         true
@@ -156,7 +156,7 @@ impl Outboxes {
         if is_granted {
             let (loan, lines) = node.pair_mailbox(node.rank, rank, node.geometry.mailboxes);
             peer.outbox =
-                Some(Outbox { writer: Writer::new(lines, loan.acknowledged().load(Acquire)), loan, index: None });
+                Some(Outbox { writer: LineWriter::new(lines, loan.acknowledged().load(Acquire)), loan, index: None });
         }
         is_granted
     }
@@ -205,8 +205,8 @@ impl Outboxes {
         let ranks = readers.iter().map(|&reader| self.identity.rank_of(reader));
         multicast::list(node.multicast_readers(node.rank, index), ranks);
         registrar.bind(index, self.identity.key);
-        let writer = Writer::new(node.multicast_lines(node.rank, index), base);
-        self.groups[number] = Some(Group { writer, index, readers: readers.into() });
+        let writer = LineWriter::new(node.multicast_lines(node.rank, index), base);
+        self.groups[number] = Some(MulticastGroup { writer, index, readers: readers.into() });
         for &reader in readers {
             self.peers[reader as usize].group = number as u8;
         }
@@ -216,7 +216,7 @@ impl Outboxes {
     /// Says whether the number is now free.
     fn give_up_group(&mut self, number: usize) -> bool {
         let node = self.identity.node;
-        let is_read = |group: &mut Group| node.is_read(&Receipt::Multicast(group.index, group.writer.stamp()));
+        let is_read = |group: &mut MulticastGroup| node.is_read(&Receipt::Multicast(group.index, group.writer.stamp()));
         if let Some(group) = self.groups[number].take_if(is_read) {
             node.multicast_registrar().give_up(group.index, group.writer.stamp());
             let multicasts = std::mem::take(&mut self.multicasts[number]);

@@ -3,7 +3,7 @@
 use super::inline::write_lines;
 use super::outboxes::Outboxes;
 use crate::data::Data;
-use crate::mailbox::queue::{Form, Tag, Writer, inline_lines};
+use crate::mailbox::queue::{LineForm, LineWriter, Tag, inline_lines};
 use crate::node::Receipt;
 use crate::ring::Ring;
 use crate::span::Span;
@@ -11,12 +11,12 @@ use std::sync::atomic::AtomicU64;
 
 /// Readers whose mailboxes are bound: that of a group, or else one each.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct Recipients<'a> {
     pub readers: &'a [u32],
     pub group: Option<usize>,
 }
 
-impl Target<'_> {
+impl Recipients<'_> {
     #[inline(always)]
     fn has_room(self, outboxes: &mut Outboxes, lines: usize) -> bool {
         let node = outboxes.identity.node;
@@ -31,8 +31,8 @@ impl Target<'_> {
     fn write(
         self,
         outboxes: &mut Outboxes,
-        form: Form,
-        fill: impl Fn(&mut Writer<'static, AtomicU64>, Tag),
+        form: LineForm,
+        fill: impl Fn(&mut LineWriter<'static, AtomicU64>, Tag),
         mut keep: impl FnMut(Receipt),
     ) {
         if let Some(number) = self.group {
@@ -56,7 +56,12 @@ impl Target<'_> {
         if !self.has_room(outboxes, lines) {
             return false;
         }
-        self.write(outboxes, Form::Whole(message.len()), |writer, tag| write_lines(writer, tag, message, lines), drop);
+        self.write(
+            outboxes,
+            LineForm::Whole(message.len()),
+            |writer, tag| write_lines(writer, tag, message, lines),
+            drop,
+        );
         // Asking for room while this message is on its way spares the next one the wait.
         self.has_room(outboxes, lines);
         true
@@ -67,16 +72,16 @@ impl Target<'_> {
         if !self.has_room(outboxes, lines) {
             return false;
         }
-        let fill = |writer: &mut Writer<'_, _>, tag| {
+        let fill = |writer: &mut LineWriter<'_, _>, tag| {
             writer.post(tag, [message_len as u64, fragment.len() as u64, 0]);
             write_lines(writer, tag, fragment, lines - 1);
         };
-        self.write(outboxes, Form::Inline, fill, drop);
+        self.write(outboxes, LineForm::Inline, fill, drop);
         true
     }
 
     /// For the forms that are one line and point to nothing in the segment.
-    pub fn post_line(self, outboxes: &mut Outboxes, form: Form, payload: [u64; 3]) -> bool {
+    pub fn post_line(self, outboxes: &mut Outboxes, form: LineForm, payload: [u64; 3]) -> bool {
         if !self.has_room(outboxes, 1) {
             return false;
         }
@@ -105,7 +110,7 @@ impl Target<'_> {
         }
         let payload = [message_len as u64, len as u64, offset as u64];
         let keep = |receipt| ring.hold(position, len, receipt);
-        self.write(outboxes, Form::Ring, |writer, tag| writer.post(tag, payload), keep);
+        self.write(outboxes, LineForm::Ring, |writer, tag| writer.post(tag, payload), keep);
         true
     }
 }

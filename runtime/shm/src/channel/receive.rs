@@ -1,16 +1,16 @@
 //! The reader's side of a message.
 
-use super::borrow::{Borrowing, Lent, Window};
+use super::borrow::{Borrowing, Lent, ReductionSlots};
 use super::inboxes::{Inboxes, Via};
 use super::inline::read_lines;
 use super::message::{Incoming, Mismatch, Progress};
 use super::sink::Sink;
 use crate::mailbox::loan::Refusal;
-use crate::mailbox::queue::{Form, inline_lines};
+use crate::mailbox::queue::{LineForm, inline_lines};
 
 pub struct Receiver {
     pub inboxes: Inboxes,
-    pub window: Window,
+    pub window: ReductionSlots,
 }
 
 impl Receiver {
@@ -38,18 +38,18 @@ impl Receiver {
             };
             let reader = self.inboxes.reader(writer, via);
             let [message_len, len, offset] = match tag.form() {
-                Form::Whole(len) => [len, len, 0],
+                LineForm::Whole(len) => [len, len, 0],
                 _ => reader.posted().map(|word| word as usize),
             };
             if message_len > sink.into.len() || tag.label() != label {
                 return Err(Mismatch { len: message_len, label: tag.label() });
             }
             match tag.form() {
-                Form::Notice => {
+                LineForm::Notice => {
                     reader.advance();
                     (state.received, state.is_elsewhere) = (message_len, true);
                 }
-                Form::Lent => {
+                LineForm::Lent => {
                     // SAFETY: the caller's promise.
                     match unsafe { self.borrow(state, (writer, via), sink, ready, is_idle) } {
                         Progress::Stalled => return Ok(progress),
@@ -58,14 +58,14 @@ impl Receiver {
                     }
                 }
                 _ if state.received + len > ready => return Ok(progress),
-                Form::Ring => {
+                LineForm::Ring => {
                     node.note_length(message_len);
                     sink.accept(state.received, node.span(offset, len));
                     reader.advance();
                     state.received += len;
                 }
-                form @ (Form::Whole(_) | Form::Inline) => {
-                    let has_header = form == Form::Inline;
+                form @ (LineForm::Whole(_) | LineForm::Inline) => {
+                    let has_header = form == LineForm::Inline;
                     if !reader.has_rest(usize::from(has_header) + inline_lines(len)) {
                         return Ok(progress);
                     }

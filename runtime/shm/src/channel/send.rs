@@ -1,13 +1,13 @@
 //! The writer's side of a message.
 
-use super::identity::Identity;
+use super::identity::ChannelIdentity;
 use super::inline::Joined;
 use super::message::{Outgoing, Progress, Route, SendStage};
 use super::outboxes::Outboxes;
-use super::post::Target;
+use super::post::Recipients;
 use crate::data::Data;
 use crate::geometry::SHORT_RING_BYTES;
-use crate::mailbox::queue::{Form, MOST_INLINE_BYTES};
+use crate::mailbox::queue::{LineForm, MOST_INLINE_BYTES};
 use crate::remote;
 use crate::span::Span;
 use crate::word::LINE_BYTES;
@@ -46,7 +46,7 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub fn new(identity: Identity) -> Self {
+    pub fn new(identity: ChannelIdentity) -> Self {
         Self { outboxes: Outboxes::new(identity), legs: Vec::new(), unfinished: 0, may_copy_once: true }
     }
 
@@ -72,9 +72,9 @@ impl Sender {
             SendStage::New | SendStage::Short => return Progress::Stalled,
             SendStage::Done => return Progress::Done,
             SendStage::Multicast(number) => {
-                self.stream(&mut state.sent, Target { readers, group: Some(number) }, data, route)
+                self.stream(&mut state.sent, Recipients { readers, group: Some(number) }, data, route)
             }
-            SendStage::Together => self.stream(&mut state.sent, Target { readers, group: None }, data, route),
+            SendStage::Together => self.stream(&mut state.sent, Recipients { readers, group: None }, data, route),
             SendStage::Apart => self.send_apart(state, readers, data, route, is_idle),
         };
         if progress == Progress::Done {
@@ -115,29 +115,31 @@ impl Sender {
     }
 
     #[inline]
-    fn stream(&mut self, sent: &mut usize, target: Target<'_>, data: Data<'_>, route: Route) -> Progress {
+    fn stream(&mut self, sent: &mut usize, recipients: Recipients<'_>, data: Data<'_>, route: Route) -> Progress {
         let outboxes = &mut self.outboxes;
         let done_if = |is_posted| if is_posted { Progress::Done } else { Progress::Stalled };
         let chunk = match route {
             Route::Ring(chunk) => chunk.clamp(LINE_BYTES, MOST_CHUNK),
             Route::SingleCopy(_) => FALLBACK_CHUNK,
-            Route::Elsewhere => return done_if(target.post_line(outboxes, Form::Notice, [data.len() as u64, 0, 0])),
+            Route::Elsewhere => {
+                return done_if(recipients.post_line(outboxes, LineForm::Notice, [data.len() as u64, 0, 0]));
+            }
         };
         let mut joined = Joined::new();
         if data.len() <= MOST_INLINE_BYTES {
-            return done_if(target.post_whole(outboxes, packed(data, &mut joined)));
+            return done_if(recipients.post_whole(outboxes, packed(data, &mut joined)));
         }
         // With every ring busy, a message goes inline: slowly, but it goes. Nor may one that holds a spare mailbox wait
         // for the ring, whose oldest chunk may be some third rank's.
         let mut ring = outboxes.identity.node.ring_for(outboxes.identity.key, data.len());
-        let may_wait_for_ring = ring.is_some() && !outboxes.has_spare(target.readers[0]);
+        let may_wait_for_ring = ring.is_some() && !outboxes.has_spare(recipients.readers[0]);
         let mut progress = Progress::Stalled;
         while *sent < data.len() {
             let next = |most: usize| data.slice(*sent, most.min(data.len() - *sent));
             let (in_ring, inline) = (next(chunk), next(MOST_INLINE_BYTES));
-            if ring.as_mut().is_some_and(|ring| target.post_in_ring(outboxes, ring, data.len(), in_ring)) {
+            if ring.as_mut().is_some_and(|ring| recipients.post_in_ring(outboxes, ring, data.len(), in_ring)) {
                 *sent += in_ring.len();
-            } else if !may_wait_for_ring && target.post_inline(outboxes, data.len(), packed(inline, &mut joined)) {
+            } else if !may_wait_for_ring && recipients.post_inline(outboxes, data.len(), packed(inline, &mut joined)) {
                 *sent += inline.len();
             } else {
                 return progress;
@@ -178,15 +180,15 @@ impl Sender {
         if matches!(leg, Leg::Done) || !self.outboxes.bind_or_claim_spare(reader) {
             return Progress::Stalled;
         }
-        let target = Target { readers: &[reader], group: None };
+        let recipients = Recipients { readers: &[reader], group: None };
         let progress = match leg {
             Leg::Done => Progress::Done,
-            Leg::Streaming { sent } => self.stream(sent, target, data, route),
+            Leg::Streaming { sent } => self.stream(sent, recipients, data, route),
             Leg::ToLend => {
                 let most = if let Route::SingleCopy(piece) = route { piece.max(1) } else { data.len() };
                 let piece = (data.len() / PIECES_WANTED).max(LEAST_PIECE).min(most).next_multiple_of(4096);
                 let payload = [data.len(), piece, data.dense().map_or(0, Span::address)].map(|word| word as u64);
-                if !target.post_line(&mut self.outboxes, Form::Lent, payload) {
+                if !recipients.post_line(&mut self.outboxes, LineForm::Lent, payload) {
                     return Progress::Stalled;
                 }
                 *leg = Leg::Lent { len: data.len(), pushed: 0 };

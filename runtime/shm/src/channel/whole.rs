@@ -6,10 +6,10 @@ use super::inboxes::{Inboxes, Via};
 use super::inline::{payload_span, read_lines, write_lines};
 use super::message::Delivery;
 use super::outboxes::Outboxes;
-use super::post::Target;
+use super::post::Recipients;
 use super::send::MOST_CHUNK;
 use super::sink::SpanSink;
-use crate::mailbox::queue::{Form, MOST_INLINE_BYTES, PAYLOAD_BYTES, Reader, Tag, inline_lines};
+use crate::mailbox::queue::{LineForm, LineReader, MOST_INLINE_BYTES, PAYLOAD_BYTES, Tag, inline_lines};
 use crate::node::Node;
 use crate::span::Span;
 use std::sync::atomic::AtomicU64;
@@ -28,12 +28,12 @@ fn send_more_than_a_line(outboxes: &mut Outboxes, reader: u32, data: Span<'_>) -
     if data.len() <= MOST_INLINE_BYTES {
         return send_inline(outboxes, reader, data, inline_lines(data.len()));
     }
-    outboxes.bind_all(&[reader]) && send_through_ring(outboxes, Target { readers: &[reader], group: None }, data)
+    outboxes.bind_all(&[reader]) && send_through_ring(outboxes, Recipients { readers: &[reader], group: None }, data)
 }
 
 #[inline(always)]
 fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usize) -> bool {
-    let tag = outboxes.tag(reader, Form::Whole(data.len()));
+    let tag = outboxes.tag(reader, LineForm::Whole(data.len()));
     let Some(outbox) = outboxes.try_outbox(reader) else { return send_to_any(outboxes, &[reader], data) };
     if !outbox.has_room(lines) {
         return false;
@@ -49,30 +49,30 @@ fn send_to_any(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool
     if readers.is_empty() {
         return true;
     }
-    let target = Target { readers, group: outboxes.group_for(readers) };
-    if target.group.is_none() && !outboxes.bind_all(readers) {
+    let recipients = Recipients { readers, group: outboxes.group_for(readers) };
+    if recipients.group.is_none() && !outboxes.bind_all(readers) {
         return false;
     }
     if data.len() <= MOST_INLINE_BYTES {
-        target.post_whole(outboxes, data)
+        recipients.post_whole(outboxes, data)
     } else {
-        send_through_ring(outboxes, target, data)
+        send_through_ring(outboxes, recipients, data)
     }
 }
 
 #[inline(always)]
-fn send_through_ring(outboxes: &mut Outboxes, target: Target<'_>, data: Span<'_>) -> bool {
+fn send_through_ring(outboxes: &mut Outboxes, recipients: Recipients<'_>, data: Span<'_>) -> bool {
     let node = outboxes.identity.node;
     if data.len() > MOST_CHUNK {
         return false;
     }
     let Some(mut ring) = node.ring_for(outboxes.identity.key, data.len()) else { return false };
-    if !target.post_in_ring(outboxes, &mut ring, data.len(), data.into()) {
+    if !recipients.post_in_ring(outboxes, &mut ring, data.len(), data.into()) {
         return false;
     }
     if let Some(next) = ring.find(data.len(), |receipt| node.is_read(receipt)) {
         let place = node.span(ring.offset(next), data.len());
-        ring.stores(outboxes.identity.rank_of(target.readers[0])).claim(place);
+        ring.stores(outboxes.identity.rank_of(recipients.readers[0])).claim(place);
     }
     true
 }
@@ -83,12 +83,12 @@ pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, polls: u3
     if len > PAYLOAD_BYTES {
         return receive_more_than_a_line(inboxes, writer, sink, polls);
     }
-    let take = |reader: &mut Reader<'static, AtomicU64>| {
+    let take = |reader: &mut LineReader<'static, AtomicU64>| {
         sink.accept(0, payload_span(reader.payload()).slice(0, len));
         reader.advance();
         true
     };
-    receive_from_pair(inboxes, writer, (Form::Whole(len), 1), polls, take)
+    receive_from_pair(inboxes, writer, (LineForm::Whole(len), 1), polls, take)
         .unwrap_or_else(|| receive_from_any(inboxes, writer, sink, polls))
 }
 
@@ -101,14 +101,14 @@ fn receive_more_than_a_line(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'
 
 /// The form in which a message that fills the sink comes whole, and its lines.
 #[inline(always)]
-fn shape(sink: SpanSink<'_>) -> (Form, usize) {
+fn shape(sink: SpanSink<'_>) -> (LineForm, usize) {
     let len = sink.into.len();
-    if len <= MOST_INLINE_BYTES { (Form::Whole(len), inline_lines(len)) } else { (Form::Ring, 1) }
+    if len <= MOST_INLINE_BYTES { (LineForm::Whole(len), inline_lines(len)) } else { (LineForm::Ring, 1) }
 }
 
 /// Takes a fragment of the sink's shape that has arrived, unless it is a chunk of another length.
 #[inline(always)]
-fn take(node: &Node, reader: &mut Reader<'static, AtomicU64>, sink: SpanSink<'_>) -> bool {
+fn take(node: &Node, reader: &mut LineReader<'static, AtomicU64>, sink: SpanSink<'_>) -> bool {
     let len = sink.into.len();
     if len <= MOST_INLINE_BYTES {
         read_lines(reader, &sink.into(), 0, len);
@@ -129,9 +129,9 @@ fn take(node: &Node, reader: &mut Reader<'static, AtomicU64>, sink: SpanSink<'_>
 fn receive_from_pair(
     inboxes: &mut Inboxes,
     writer: u32,
-    (form, lines): (Form, usize),
+    (form, lines): (LineForm, usize),
     mut polls: u32,
-    take: impl FnOnce(&mut Reader<'static, AtomicU64>) -> bool,
+    take: impl FnOnce(&mut LineReader<'static, AtomicU64>) -> bool,
 ) -> Option<Delivery> {
     let peer = &mut inboxes.peers[writer as usize];
     let (expected, inbox) = (Tag::new(form, inboxes.identity.label).after(peer.multicasts), peer.pair.as_mut()?);

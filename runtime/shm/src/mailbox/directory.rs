@@ -8,7 +8,7 @@
 //! The writer ends a binding only when all its lines are acknowledged. It clears the key, then raises the base with
 //! `Release`. A reader that finds a line with `Acquire` and then still finds its base knows that the line is its own.
 
-use crate::word::Word;
+use crate::word::AtomicWord;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// A reader's proof that a mailbox was bound to its key.
@@ -18,7 +18,7 @@ pub struct Binding<'a, W> {
     pub index: usize,
 }
 
-impl<W: Word> Binding<'_, W> {
+impl<W: AtomicWord> Binding<'_, W> {
     #[inline(always)]
     pub fn is_current(&self) -> bool {
         self.word.load(Relaxed) == self.base
@@ -30,7 +30,7 @@ pub struct Directory<'a, W> {
     bases: &'a [W],
 }
 
-impl<'a, W: Word> Directory<'a, W> {
+impl<'a, W: AtomicWord> Directory<'a, W> {
     #[inline]
     pub fn new(words: &'a [W]) -> Self {
         let (keys, bases) = words.split_at(words.len() / 2);
@@ -72,7 +72,7 @@ pub struct Registrar<'a, W> {
     pub depth: usize,
 }
 
-impl<W: Word> Registrar<'_, W> {
+impl<W: AtomicWord> Registrar<'_, W> {
     /// Takes the first mailbox that is free, or retired and read up to its last stamp. Gives its index and its base.
     pub fn take(&self, is_acknowledged: impl Fn(usize, u64) -> bool) -> Option<(usize, u64)> {
         for (index, word) in self.states.iter().enumerate() {

@@ -8,7 +8,7 @@
 //! The writer *lends* its buffer with a line that holds the address, and the reader's acknowledgement of that line ends
 //! the loan. In between, the reader may *offer* memory to push into. Either side claims a piece before it copies it.
 
-use crate::word::{LINE_WORDS, Word};
+use crate::word::{AtomicWord, LINE_WORDS};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub const LOAN_WORDS: usize = 2 * LINE_WORDS;
@@ -45,7 +45,7 @@ pub struct Refusal {
 
 pub struct Loan<'a, W>(pub &'a [W; LOAN_WORDS]);
 
-impl<'a, W: Word> Loan<'a, W> {
+impl<'a, W: AtomicWord> Loan<'a, W> {
     #[inline(always)]
     pub fn acknowledged(&self) -> &'a W {
         &self.0[ACKNOWLEDGED]

@@ -3,15 +3,15 @@
 //! The writer lists them in a set beside the directory before it binds the mailbox. Each acknowledges in a line of its
 //! own, and the writer gathers those lines only when it runs out of credit.
 
-use crate::word::Word;
+use crate::word::AtomicWord;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub fn is_listed<W: Word>(set: &[W], rank: usize) -> bool {
+pub fn is_listed<W: AtomicWord>(set: &[W], rank: usize) -> bool {
     set[rank / 64].load(Acquire) >> (rank % 64) & 1 == 1
 }
 
 /// For the thread that has taken the mailbox, and has not bound it yet.
-pub fn list<W: Word>(set: &[W], ranks: impl Iterator<Item = usize>) {
+pub fn list<W: AtomicWord>(set: &[W], ranks: impl Iterator<Item = usize>) {
     for word in set {
         word.store(0, Release);
     }
@@ -31,7 +31,7 @@ pub struct Audience<'a, W> {
     pub memo: &'a [W; 2],
 }
 
-impl<W: Word> Audience<'_, W> {
+impl<W: AtomicWord> Audience<'_, W> {
     /// If all readers have acknowledged `stamp`, which the writer has published: a stamp at least as late that they have.
     pub fn acknowledged(&self, stamp: u64) -> Option<u64> {
         let [cleared, laggard] = self.memo;

@@ -10,7 +10,7 @@
 //! acknowledges a stamp with `Release` after its last read, and the writer loads that with `Acquire` before it reuses
 //! the line or the data.
 
-use crate::word::{LINE_WORDS, Word};
+use crate::word::{AtomicWord, LINE_WORDS};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub const PAYLOAD_BYTES: usize = 8 * (LINE_WORDS - 1);
@@ -25,7 +25,7 @@ pub fn inline_lines(len: usize) -> usize {
 
 /// What a fragment's first line holds. In all forms but the first, its first word is the whole message's length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum LineForm {
     /// A whole message of this length, in this line and the next few.
     Whole(usize),
     /// The length of a fragment that fills the next few lines.
@@ -45,13 +45,13 @@ pub struct Tag(u32);
 
 impl Tag {
     #[inline(always)]
-    pub fn new(form: Form, label: u16) -> Self {
+    pub fn new(form: LineForm, label: u16) -> Self {
         let code = match form {
-            Form::Whole(len) => len as u32,
-            Form::Inline => 252,
-            Form::Ring => 253,
-            Form::Lent => 254,
-            Form::Notice => 255,
+            LineForm::Whole(len) => len as u32,
+            LineForm::Inline => 252,
+            LineForm::Ring => 253,
+            LineForm::Lent => 254,
+            LineForm::Notice => 255,
         };
         Self(u32::from(label) << 8 | code)
     }
@@ -73,13 +73,13 @@ impl Tag {
     }
 
     #[inline(always)]
-    pub fn form(self) -> Form {
+    pub fn form(self) -> LineForm {
         match self.0 as u8 {
-            252 => Form::Inline,
-            253 => Form::Ring,
-            254 => Form::Lent,
-            255 => Form::Notice,
-            len => Form::Whole(len.into()),
+            252 => LineForm::Inline,
+            253 => LineForm::Ring,
+            254 => LineForm::Lent,
+            255 => LineForm::Notice,
+            len => LineForm::Whole(len.into()),
         }
     }
 }
@@ -113,13 +113,13 @@ impl<'a, W> Position<'a, W> {
     }
 }
 
-pub struct Writer<'a, W> {
+pub struct LineWriter<'a, W> {
     position: Position<'a, W>,
     /// The last stamp known to have a free line. Caching it keeps the reader's line out of most sends.
     credit: u64,
 }
 
-impl<'a, W: Word> Writer<'a, W> {
+impl<'a, W: AtomicWord> LineWriter<'a, W> {
     /// All lines must be free. The first will have the stamp after `base`.
     pub fn new(lines: &'a [W], base: u64) -> Self {
         Self { position: Position::new(lines, base), credit: base + (lines.len() / LINE_WORDS) as u64 }
@@ -164,12 +164,12 @@ impl<'a, W: Word> Writer<'a, W> {
     }
 }
 
-pub struct Reader<'a, W> {
+pub struct LineReader<'a, W> {
     position: Position<'a, W>,
     acknowledged: &'a W,
 }
 
-impl<'a, W: Word> Reader<'a, W> {
+impl<'a, W: AtomicWord> LineReader<'a, W> {
     pub fn new(lines: &'a [W], acknowledged: &'a W, base: u64) -> Self {
         Self { position: Position::new(lines, base), acknowledged }
     }
@@ -198,7 +198,7 @@ impl<'a, W: Word> Reader<'a, W> {
         &self.position.line()[1..]
     }
 
-    /// What [`Writer::post`] put in the next line.
+    /// What [`LineWriter::post`] put in the next line.
     #[inline(always)]
     pub fn posted(&self) -> [u64; 3] {
         let payload = self.payload();
@@ -230,8 +230,8 @@ mod tests {
     #[test]
     fn lines_arrive_once_each_while_the_stamp_in_their_heads_wraps_around() {
         let (lines, acknowledged) = ([const { AtomicU64::new(0) }; 6 * LINE_WORDS], AtomicU64::new(0));
-        let (base, tag) = (u64::from(u32::MAX) - 20, Tag::new(Form::Notice, 3).after(255));
-        let (mut writer, mut reader) = (Writer::new(&lines, base), Reader::new(&lines, &acknowledged, base));
+        let (base, tag) = (u64::from(u32::MAX) - 20, Tag::new(LineForm::Notice, 3).after(255));
+        let (mut writer, mut reader) = (LineWriter::new(&lines, base), LineReader::new(&lines, &acknowledged, base));
         for value in 0..40 {
             assert_eq!(reader.peek(), None);
             writer.post(tag, [value; 3]);

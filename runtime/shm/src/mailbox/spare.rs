@@ -12,7 +12,7 @@
 //!
 //! Each side keeps its part under a lock of its own process, so that its threads act as one.
 
-use crate::word::Word;
+use crate::word::AtomicWord;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -26,7 +26,7 @@ const ASKED: u64 = 1;
 const GRANTED: u64 = 2;
 
 #[inline]
-pub fn is_writer_starving<W: Word>(line: &[W]) -> bool {
+pub fn is_writer_starving<W: AtomicWord>(line: &[W]) -> bool {
     line[STARVING].load(Relaxed) != 0
 }
 
@@ -36,7 +36,7 @@ pub struct Askers(VecDeque<(u64, u8)>);
 
 impl Askers {
     /// Says whether the mailbox is now this channel's, until it calls [`finish_reading`].
-    pub fn ask<W: Word>(&mut self, line: &[W], key: u64, multicasts: u8) -> bool {
+    pub fn ask<W: AtomicWord>(&mut self, line: &[W], key: u64, multicasts: u8) -> bool {
         let state = line[STATE].load(Acquire);
         if state & PHASE == GRANTED && line[KEY].load(Relaxed) == key {
             self.0.retain(|&(waiting, _)| waiting != key);
@@ -55,7 +55,7 @@ impl Askers {
     }
 
     /// Stops asking. Says whether it was too late, so that the mailbox is this channel's.
-    pub fn withdraw<W: Word>(&mut self, line: &[W], key: u64) -> bool {
+    pub fn withdraw<W: AtomicWord>(&mut self, line: &[W], key: u64) -> bool {
         self.0.retain(|&(waiting, _)| waiting != key);
         if line[KEY].load(Relaxed) != key {
             return false;
@@ -69,7 +69,7 @@ impl Askers {
 }
 
 /// For the reader, once it has acknowledged the whole message.
-pub fn finish_reading<W: Word>(line: &[W]) {
+pub fn finish_reading<W: AtomicWord>(line: &[W]) {
     line[STATE].store(line[STATE].load(Relaxed) & !PHASE, Release);
 }
 
@@ -83,7 +83,7 @@ pub struct Starving {
 
 impl Starving {
     /// Says whether the mailbox is now this channel's, until it calls [`Starving::finish_writing`].
-    pub fn claim<W: Word>(&mut self, line: &[W], key: u64, multicasts: u8) -> bool {
+    pub fn claim<W: AtomicWord>(&mut self, line: &[W], key: u64, multicasts: u8) -> bool {
         if !self.keys.contains(&key) {
             self.keys.push(key);
             line[STARVING].store(1, Relaxed);
@@ -105,7 +105,7 @@ impl Starving {
         self.is_writing
     }
 
-    pub fn leave<W: Word>(&mut self, line: &[W], key: u64) {
+    pub fn leave<W: AtomicWord>(&mut self, line: &[W], key: u64) {
         self.keys.retain(|&waiting| waiting != key);
         if self.keys.is_empty() {
             line[STARVING].store(0, Relaxed);

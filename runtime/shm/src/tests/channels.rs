@@ -1,6 +1,6 @@
 //! Single behaviours of a channel, step by step.
 
-use super::fixtures::{Buffer, UNTOUCHED, channels, contents, nodes, plain, poll, sum_of_bytes};
+use super::fixtures::{LaidBuffer, UNTOUCHED, channels, contents, nodes, plain, poll, sum_of_bytes};
 use crate::{Channel, Delivery, Incoming, Mismatch, Outgoing, Progress, Route, Sink, Span, SpanSink};
 
 fn send_byte(channel: &mut Channel, readers: &[u32], byte: u8) -> bool {
@@ -142,14 +142,14 @@ fn long_runs_are_copied_once_and_short_ones_go_through_the_ring() {
         [(Some(2000), None, true), (None, Some(2000), true), (Some(2000), Some(3000), true), (Some(16), None, false)]
     {
         let mut ends = channels(nodes(2), 1);
-        let mut from = Buffer::new(&contents(1, 600_000), writers_run);
-        let mut into = Buffer::new(&[0; 600_000], readers_run);
+        let mut from = LaidBuffer::new(&contents(1, 600_000), writers_run);
+        let mut into = LaidBuffer::new(&[0; 600_000], readers_run);
         let (mut outgoing, mut incoming) = (Outgoing::default(), Incoming::default());
         let sink = Sink { into: into.data(), reduction: None, incoming_is_left: false };
         while poll(&mut ends[1], &mut incoming, 0, sink) != Ok(Progress::Done) {
             ends[0].send(&mut outgoing, &[1], from.data(), Route::SingleCopy(1 << 20), true);
         }
         assert_eq!(outgoing.is_lent(), is_lent);
-        assert!(into.bytes == Buffer::new(&contents(1, 600_000), readers_run).bytes);
+        assert!(into.bytes == LaidBuffer::new(&contents(1, 600_000), readers_run).bytes);
     }
 }

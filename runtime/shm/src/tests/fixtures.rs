@@ -95,13 +95,13 @@ impl Layout for Strided {
 }
 
 /// Packed bytes as they lie in a program's memory.
-pub struct Buffer {
+pub struct LaidBuffer {
     pub bytes: Vec<u8>,
     len: usize,
     layout: Option<Strided>,
 }
 
-impl Buffer {
+impl LaidBuffer {
     pub fn new(packed: &[u8], run: Option<usize>) -> Self {
         let bytes = match run {
             Some(run) => packed.chunks(run).collect::<Vec<_>>().join(&[UNTOUCHED; GAP][..]),

@@ -1,12 +1,12 @@
 //! Loom models of the protocols: every interleaving, under the weak memory model that Arm also has.
 
-use crate::board::call_log::{self, CallLog};
-use crate::board::exchange::{self, EXCHANGE_WORDS, Exchange, PLAN_WORDS};
-use crate::board::table::Table;
+use crate::board::call_log::{self, LogWriter};
+use crate::board::exchange::{self, EXCHANGE_WORDS, PLAN_WORDS, PlanExchange};
+use crate::board::table::BoardTable;
 use crate::mailbox::directory::{Directory, Registrar};
 use crate::mailbox::loan::{LOAN_WORDS, Loan, Offer, Refusal};
 use crate::mailbox::multicast::{self, Audience};
-use crate::mailbox::queue::{Form, Reader, Tag, Writer};
+use crate::mailbox::queue::{LineForm, LineReader, LineWriter, Tag};
 use crate::mailbox::spare::{self, Askers, Starving};
 use crate::word::LINE_WORDS;
 use loom::cell::UnsafeCell;
@@ -16,15 +16,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 /// Shared words, and two cells of plain data on which loom reports any race.
-struct Memory {
+struct ModelMemory {
     words: Vec<AtomicU64>,
     data: [UnsafeCell<u64>; 2],
 }
 
 // SAFETY: loom checks every access to the cells, which is what the models are for.
-unsafe impl Sync for Memory {}
+unsafe impl Sync for ModelMemory {}
 
-impl Memory {
+impl ModelMemory {
     fn set(&self, index: usize, value: u64) {
         // SAFETY: loom fails the model if this races.
         self.data[index].with_mut(|cell| unsafe { *cell = value });
@@ -36,12 +36,16 @@ impl Memory {
     }
 }
 
-fn model<T: PartialEq + std::fmt::Debug + 'static>(lines: usize, first: fn(&Memory) -> T, second: fn(&Memory) -> T) {
+fn model<T: PartialEq + std::fmt::Debug + 'static>(
+    lines: usize,
+    first: fn(&ModelMemory) -> T,
+    second: fn(&ModelMemory) -> T,
+) {
     let mut builder = loom::model::Builder::new();
     (builder.preemption_bound, builder.max_branches) = (Some(3), 10_000);
     builder.check(move || {
         let words = (0..lines * LINE_WORDS).map(|_| AtomicU64::new(0)).collect();
-        let memory = Arc::new(Memory { words, data: [UnsafeCell::new(0), UnsafeCell::new(0)] });
+        let memory = Arc::new(ModelMemory { words, data: [UnsafeCell::new(0), UnsafeCell::new(0)] });
         let shared = memory.clone();
         let other = thread::spawn(move || first(&shared));
         assert_eq!(second(&memory), other.join().unwrap());
@@ -64,13 +68,13 @@ fn wait(mut is_over: impl FnMut() -> bool) {
 }
 
 fn tag() -> Tag {
-    Tag::new(Form::Ring, 0)
+    Tag::new(LineForm::Ring, 0)
 }
 
 #[test]
 fn a_line_and_its_ring_data_are_reused_only_after_they_are_read() {
-    let write = |memory: &Memory| {
-        let mut writer = Writer::new(&memory.words[LINE_WORDS..], 0);
+    let write = |memory: &ModelMemory| {
+        let mut writer = LineWriter::new(&memory.words[LINE_WORDS..], 0);
         for message in [7, 8] {
             wait(|| {
                 writer.note_acknowledged(memory.words[0].load(Acquire));
@@ -80,8 +84,8 @@ fn a_line_and_its_ring_data_are_reused_only_after_they_are_read() {
             writer.post(tag(), [message, 0, 0]);
         }
     };
-    let read = |memory: &Memory| {
-        let mut reader = Reader::new(&memory.words[LINE_WORDS..], &memory.words[0], 0);
+    let read = |memory: &ModelMemory| {
+        let mut reader = LineReader::new(&memory.words[LINE_WORDS..], &memory.words[0], 0);
         for message in [7, 8] {
             assert_eq!(until(|| reader.peek()), tag());
             assert_eq!((reader.posted()[0], memory.get(0)), (message, message));
@@ -94,14 +98,14 @@ fn a_line_and_its_ring_data_are_reused_only_after_they_are_read() {
 
 #[test]
 fn an_inline_fragment_is_read_only_when_all_its_lines_are_there() {
-    let write = |memory: &Memory| {
-        let mut writer = Writer::new(&memory.words[LINE_WORDS..], 0);
+    let write = |memory: &ModelMemory| {
+        let mut writer = LineWriter::new(&memory.words[LINE_WORDS..], 0);
         writer.post(tag(), [1, 0, 0]);
         writer.post(tag(), [2, 0, 0]);
         [1, 2]
     };
-    let read = |memory: &Memory| {
-        let mut reader = Reader::new(&memory.words[LINE_WORDS..], &memory.words[0], 0);
+    let read = |memory: &ModelMemory| {
+        let mut reader = LineReader::new(&memory.words[LINE_WORDS..], &memory.words[0], 0);
         wait(|| reader.peek().is_some() && reader.has_rest(2));
         let first = reader.posted()[0];
         reader.advance();
@@ -112,7 +116,7 @@ fn an_inline_fragment_is_read_only_when_all_its_lines_are_there() {
 
 #[test]
 fn a_reader_never_takes_a_line_of_another_key() {
-    let write = |memory: &Memory| {
+    let write = |memory: &ModelMemory| {
         let registrar =
             Registrar { directory: Directory::new(&memory.words[..2]), states: &memory.words[2..3], depth: 1 };
         for key in [1, 2] {
@@ -120,13 +124,13 @@ fn a_reader_never_takes_a_line_of_another_key() {
             registrar.bind(index, key);
             match key {
                 1 => registrar.give_up(index, base),
-                _ => Writer::new(&memory.words[LINE_WORDS..], base).post(tag(), [0; 3]),
+                _ => LineWriter::new(&memory.words[LINE_WORDS..], base).post(tag(), [0; 3]),
             }
         }
     };
-    let read = |memory: &Memory| {
+    let read = |memory: &ModelMemory| {
         if let Some(binding) = Directory::new(&memory.words[..2]).find(1, |_| true) {
-            let reader = Reader::new(&memory.words[LINE_WORDS..], &memory.words[3], binding.base);
+            let reader = LineReader::new(&memory.words[LINE_WORDS..], &memory.words[3], binding.base);
             assert!(reader.peek().is_none() || !binding.is_current());
         }
     };
@@ -135,7 +139,7 @@ fn a_reader_never_takes_a_line_of_another_key() {
 
 #[test]
 fn multicast_data_is_reused_only_after_every_reader_has_acknowledged() {
-    let write = |memory: &Memory| {
+    let write = |memory: &ModelMemory| {
         let words = &memory.words;
         let (set, memo) = (&words[1..2], words[2..4].try_into().unwrap());
         multicast::list(set, [0, 2].into_iter());
@@ -144,7 +148,7 @@ fn multicast_data_is_reused_only_after_every_reader_has_acknowledged() {
         memory.set(0, 1);
         memory.set(1, 1);
     };
-    let read = |memory: &Memory| {
+    let read = |memory: &ModelMemory| {
         for (cell, rank) in [(0, 2), (1, 0)] {
             assert_eq!(memory.get(cell), 0);
             memory.words[4 + rank].store(1, Release);
@@ -155,12 +159,12 @@ fn multicast_data_is_reused_only_after_every_reader_has_acknowledged() {
 
 #[test]
 fn the_spare_mailbox_goes_to_the_key_that_both_sides_have() {
-    let write = |memory: &Memory| {
+    let write = |memory: &ModelMemory| {
         let mut starving = Starving::default();
         assert!(!starving.claim(&memory.words, 3, 0));
         wait(|| starving.claim(&memory.words, 2, 0));
     };
-    let read = |memory: &Memory| {
+    let read = |memory: &ModelMemory| {
         let mut askers = Askers::default();
         assert!(!askers.ask(&memory.words, 1, 0));
         wait(|| askers.ask(&memory.words, 2, 0));
@@ -171,8 +175,8 @@ fn the_spare_mailbox_goes_to_the_key_that_both_sides_have() {
 
 #[test]
 fn a_request_that_is_withdrawn_is_granted_in_the_eyes_of_both_sides_or_neither() {
-    let write = |memory: &Memory| Starving::default().claim(&memory.words, 1, 0);
-    let read = |memory: &Memory| {
+    let write = |memory: &ModelMemory| Starving::default().claim(&memory.words, 1, 0);
+    let read = |memory: &ModelMemory| {
         let mut askers = Askers::default();
         askers.ask(&memory.words, 1, 0);
         askers.withdraw(&memory.words, 1)
@@ -180,7 +184,7 @@ fn a_request_that_is_withdrawn_is_granted_in_the_eyes_of_both_sides_or_neither()
     model(1, write, read);
 }
 
-fn loan(memory: &Memory) -> Loan<'_, AtomicU64> {
+fn loan(memory: &ModelMemory) -> Loan<'_, AtomicU64> {
     Loan(memory.words.first_chunk::<LOAN_WORDS>().unwrap())
 }
 
@@ -188,7 +192,7 @@ fn loan(memory: &Memory) -> Loan<'_, AtomicU64> {
 fn each_piece_of_a_shared_copy_is_written_once_and_a_refusal_is_seen() {
     const OFFER: Offer = Offer { address: 99, piece: 1, slots: 0 };
     const REFUSAL: Refusal = Refusal { offset: 5, has_failed: true };
-    let write = |memory: &Memory| {
+    let write = |memory: &ModelMemory| {
         let loan = loan(memory);
         assert_eq!(until(|| loan.offer(1)), OFFER);
         for piece in [1, 0].into_iter().take_while(|_| loan.claim().is_some()) {
@@ -198,7 +202,7 @@ fn each_piece_of_a_shared_copy_is_written_once_and_a_refusal_is_seen() {
         wait(|| loan.acknowledged().load(Acquire) == 1);
         assert_eq!(loan.refusal(1), Some(REFUSAL));
     };
-    let read = |memory: &Memory| {
+    let read = |memory: &ModelMemory| {
         let loan = loan(memory);
         loan.begin(2);
         loan.make_offer(1, OFFER);
@@ -214,7 +218,7 @@ fn each_piece_of_a_shared_copy_is_written_once_and_a_refusal_is_seen() {
 
 #[test]
 fn a_slot_is_pushed_into_only_after_its_last_piece_is_reduced() {
-    let write = |memory: &Memory| {
+    let write = |memory: &ModelMemory| {
         let loan = loan(memory);
         for piece in 0..2 {
             assert_eq!(until(|| loan.claim()), piece);
@@ -222,7 +226,7 @@ fn a_slot_is_pushed_into_only_after_its_last_piece_is_reduced() {
             loan.finish_push(true);
         }
     };
-    let read = |memory: &Memory| {
+    let read = |memory: &ModelMemory| {
         let loan = loan(memory);
         for piece in 1..=2 {
             loan.set_limit(piece);
@@ -235,9 +239,9 @@ fn a_slot_is_pushed_into_only_after_its_last_piece_is_reduced() {
 
 #[test]
 fn ranks_that_never_wait_change_plans_at_the_same_call() {
-    fn calls(memory: &Memory, rank: usize) -> Vec<Option<u64>> {
+    fn calls(memory: &ModelMemory, rank: usize) -> Vec<Option<u64>> {
         let boards: Vec<_> = memory.words.chunks(EXCHANGE_WORDS).collect();
-        let mut exchange = Exchange::default();
+        let mut exchange = PlanExchange::default();
         exchange.open();
         // Rank 1 finds rank 0's board only after its first call.
         let mut plans = vec![exchange.pass_gate(Some(boards[0]).filter(|_| rank == 0)).map(|plan| plan[0])];
@@ -261,13 +265,13 @@ fn ranks_that_never_wait_change_plans_at_the_same_call() {
 
 #[test]
 fn a_place_is_not_cleared_while_a_peer_holds_it() {
-    let own = |memory: &Memory| {
-        let table = Table::new(&memory.words[..2]);
+    let own = |memory: &ModelMemory| {
+        let table = BoardTable::new(&memory.words[..2]);
         table.release(table.take(1, |_| memory.set(0, 1)).unwrap());
         table.take(2, |_| memory.set(0, 2));
     };
-    let peer = |memory: &Memory| {
-        let table = Table::new(&memory.words[..2]);
+    let peer = |memory: &ModelMemory| {
+        let table = BoardTable::new(&memory.words[..2]);
         if let Some(place) = table.hold(1) {
             assert_eq!(memory.get(0), 1);
             table.release(place);
@@ -278,13 +282,13 @@ fn a_place_is_not_cleared_while_a_peer_holds_it() {
 
 #[test]
 fn a_log_that_is_being_overwritten_is_never_read_torn() {
-    let write = |memory: &Memory| {
-        let mut log = CallLog::new(memory.words.first_chunk::<6>().unwrap());
+    let write = |memory: &ModelMemory| {
+        let mut log = LogWriter::new(memory.words.first_chunk::<6>().unwrap());
         for number in 1..=3 {
             log.note(number, 10 * number);
         }
     };
-    let read = |memory: &Memory| {
+    let read = |memory: &ModelMemory| {
         for (numbers, what) in call_log::read(&memory.words[..6]) {
             assert_eq!((10 * numbers.start(), 10 * numbers.end()), (what, what));
         }

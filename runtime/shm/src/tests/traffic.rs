@@ -3,14 +3,14 @@
 //! Each communicator has a script of messages, and each rank plays its part in that order. That ends even if every send
 //! waits for its readers, so any lasting stall is the channel's fault.
 
-use super::fixtures::{Buffer, Random, UNTOUCHED, channels, contents, nodes, sum_of_bytes};
+use super::fixtures::{LaidBuffer, Random, UNTOUCHED, channels, contents, nodes, sum_of_bytes};
 use crate::{Channel, Delivery, Incoming, Node, Outgoing, Progress, Route, Sink, Span, SpanSink};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone)]
-struct Message {
+struct ScriptedMessage {
     seed: u64,
     writer: u32,
     readers: Vec<u32>,
@@ -20,7 +20,7 @@ struct Message {
 
 const RUNS: [Option<usize>; 6] = [None, None, None, None, Some(40), Some(1100)];
 
-fn message(random: &mut Random, members: u32, longest: usize) -> Message {
+fn message(random: &mut Random, members: u32, longest: usize) -> ScriptedMessage {
     // Few writers make for long streams, in which the order is at stake.
     let writer = random.below(members.min(3) as usize) as u32;
     let others = (0..members).filter(|&peer| peer != writer);
@@ -33,12 +33,12 @@ fn message(random: &mut Random, members: u32, longest: usize) -> Message {
     let bound = random.pick(&[9, 9, 57, 57, 230, 230, 5000, 5000, longest]);
     let routes = [Route::Ring(2048), Route::Ring(32 << 10), Route::SingleCopy(8192), Route::SingleCopy(1 << 20)];
     let route = if random.below(20) == 0 { Route::Elsewhere } else { random.pick(&routes) };
-    Message { seed: random.0, writer, readers, len: random.below(bound), route }
+    ScriptedMessage { seed: random.0, writer, readers, len: random.below(bound), route }
 }
 
-enum Step {
-    Send { buffer: Buffer, state: Outgoing },
-    Receive { buffer: Buffer, expected: Vec<u8>, reduces: bool, ready: usize, state: Incoming },
+enum PlayerStep {
+    Send { buffer: LaidBuffer, state: Outgoing },
+    Receive { buffer: LaidBuffer, expected: Vec<u8>, reduces: bool, ready: usize, state: Incoming },
 }
 
 /// One rank's part in one communicator.
@@ -46,19 +46,19 @@ struct Player {
     node: &'static Node,
     channel: Option<Channel>,
     own: u32,
-    script: VecDeque<Message>,
-    step: Option<Step>,
+    script: VecDeque<ScriptedMessage>,
+    step: Option<PlayerStep>,
     tries_whole: bool,
     random: Random,
 }
 
 impl Player {
-    fn prepare(&mut self, message: &Message) -> Step {
+    fn prepare(&mut self, message: &ScriptedMessage) -> PlayerStep {
         let (run, mut packed) = (self.random.pick(&RUNS), contents(message.seed, message.len));
         self.tries_whole = run.is_none() && self.random.below(3) > 0;
         if message.writer == self.own {
             self.tries_whole &= message.len < 5000 && message.route != Route::Elsewhere;
-            return Step::Send { buffer: Buffer::new(&packed, run), state: Outgoing::default() };
+            return PlayerStep::Send { buffer: LaidBuffer::new(&packed, run), state: Outgoing::default() };
         }
         let (room, reduces) =
             (message.len + self.random.pick(&[0, 0, 0, 1, 300]), run.is_none() && self.random.below(2) == 0);
@@ -69,8 +69,8 @@ impl Player {
             packed.clear();
         }
         packed.resize(room, UNTOUCHED);
-        let (buffer, expected) = (Buffer::new(&vec![UNTOUCHED; room], run), Buffer::new(&packed, run).bytes);
-        Step::Receive {
+        let (buffer, expected) = (LaidBuffer::new(&vec![UNTOUCHED; room], run), LaidBuffer::new(&packed, run).bytes);
+        PlayerStep::Receive {
             buffer,
             expected,
             reduces,
@@ -89,14 +89,14 @@ impl Player {
             channel.give_up_idle_mailboxes();
         }
         let is_done = match &mut step {
-            Step::Send { buffer, .. } if self.tries_whole => {
+            PlayerStep::Send { buffer, .. } if self.tries_whole => {
                 self.tries_whole = false;
                 channel.send_whole(&message.readers, buffer.data().dense().unwrap())
             }
-            Step::Send { buffer, state } => {
+            PlayerStep::Send { buffer, state } => {
                 channel.send(state, &message.readers, buffer.data(), message.route, is_idle) == Progress::Done
             }
-            Step::Receive { buffer, expected, reduces, ready, state } => {
+            PlayerStep::Receive { buffer, expected, reduces, ready, state } => {
                 let into = buffer.data();
                 let reduction = into.dense().filter(|_| *reduces).map(|with| (sum_of_bytes(), with));
                 let is_done = if self.tries_whole {
@@ -133,14 +133,14 @@ impl Player {
     }
 }
 
-struct Job {
+struct RandomTraffic {
     ranks: usize,
     communicators: u64,
     messages: usize,
     longest: usize,
 }
 
-impl Job {
+impl RandomTraffic {
     /// The players, communicator by communicator.
     fn players(&self, nodes: &'static [Node], seed: u64) -> Vec<Player> {
         let (mut random, mut players) = (Random(seed), Vec::new());
@@ -152,7 +152,7 @@ impl Job {
                 (0..self.messages).map(|_| message(&mut random, self.ranks as u32, self.longest)).collect();
             for (own, &rank) in (0..).zip(members.iter()) {
                 let node = &nodes[rank as usize];
-                let has_part = |message: &&Message| message.writer == own || message.readers.contains(&own);
+                let has_part = |message: &&ScriptedMessage| message.writer == own || message.readers.contains(&own);
                 players.push(Player {
                     node,
                     channel: Some(Channel::new(node, key, members.clone(), own as usize)),
@@ -189,7 +189,7 @@ fn interleave(players: &mut [&mut Player], random: &mut Random, patience: usize)
     is_over(players)
 }
 
-fn play(job: &Job, seed: u64, prepare: impl Fn(&[Node])) {
+fn play(job: &RandomTraffic, seed: u64, prepare: impl Fn(&[Node])) {
     let nodes = nodes(job.ranks);
     prepare(nodes);
     let mut players = job.players(nodes, seed);
@@ -199,15 +199,15 @@ fn play(job: &Job, seed: u64, prepare: impl Fn(&[Node])) {
 #[test]
 fn messages_of_every_length_layout_and_route_arrive_whole_and_in_order() {
     for seed in 0..3 {
-        play(&Job { ranks: 2, communicators: 2, messages: 100, longest: 3_000_000 }, seed, |_| {});
-        play(&Job { ranks: 7, communicators: 2, messages: 150, longest: 150_000 }, seed, |_| {});
+        play(&RandomTraffic { ranks: 2, communicators: 2, messages: 100, longest: 3_000_000 }, seed, |_| {});
+        play(&RandomTraffic { ranks: 7, communicators: 2, messages: 150, longest: 150_000 }, seed, |_| {});
     }
 }
 
 #[test]
 fn messages_arrive_when_the_system_refuses_single_copies_one_way_or_both() {
     for seed in 0..3 {
-        let job = Job { ranks: 3, communicators: 12, messages: 10, longest: 2_000_000 };
+        let job = RandomTraffic { ranks: 3, communicators: 12, messages: 10, longest: 2_000_000 };
         play(&job, seed, |nodes| nodes[..1 + seed as usize % 3].iter().for_each(Node::forbid_copies));
     }
 }
@@ -215,19 +215,19 @@ fn messages_arrive_when_the_system_refuses_single_copies_one_way_or_both() {
 #[test]
 fn more_communicators_than_mailboxes_share_them() {
     for seed in 0..3 {
-        play(&Job { ranks: 7, communicators: 60, messages: 20, longest: 40_000 }, seed, |_| {});
+        play(&RandomTraffic { ranks: 7, communicators: 60, messages: 20, longest: 40_000 }, seed, |_| {});
     }
 }
 
 #[test]
 fn a_node_of_256_ranks_carries_a_dozen_communicators() {
-    play(&Job { ranks: 256, communicators: 12, messages: 8, longest: 20_000 }, 1, |_| {});
+    play(&RandomTraffic { ranks: 256, communicators: 12, messages: 8, longest: 20_000 }, 1, |_| {});
 }
 
 #[test]
 fn communicators_that_stall_with_unread_messages_starve_no_other() {
     for seed in 0..3 {
-        let job = Job { ranks: 7, communicators: 100, messages: 12, longest: 100_000 };
+        let job = RandomTraffic { ranks: 7, communicators: 100, messages: 12, longest: 100_000 };
         let nodes = nodes(job.ranks);
         let (mut players, mut random) = (job.players(nodes, seed), Random(seed));
         let (stalled, busy) = players.split_at_mut(90 * job.ranks);
@@ -256,7 +256,7 @@ fn communicators_that_stall_with_unread_messages_starve_no_other() {
 #[test]
 fn threads_drive_the_communicators_of_one_rank_at_once() {
     const THREADS: usize = 3;
-    let job = Job { ranks: 7, communicators: 50, messages: 30, longest: 200_000 };
+    let job = RandomTraffic { ranks: 7, communicators: 50, messages: 30, longest: 200_000 };
     let mut players = job.players(nodes(job.ranks), 9);
     let mut shares: [Vec<&mut Player>; THREADS] = Default::default();
     for (index, player) in players.iter_mut().enumerate() {
