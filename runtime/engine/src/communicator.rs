@@ -2,13 +2,15 @@
 
 use crate::agenda::Reach;
 use crate::call_log::{LogEntry, PeerSize};
-use crate::execute::{Program, Target};
+use crate::execute::{DenseMemory, Program, Target};
 use crate::job::Job;
 use crate::lineage::Lineage;
 use crate::peers::Peers;
 use crate::tuning::{CellTable, Choice};
 use crate::waiter::Waiter;
-use colltune_host::{Buffers, Invocation};
+use colltune_algorithms::Preset;
+use colltune_host::{Buffers, DenseCall, Invocation};
+use colltune_shm::{Delivery, Span};
 use colltune_tunefmt::{Collective, coverage::Reason};
 use std::sync::Arc;
 
@@ -87,14 +89,44 @@ impl LiveCommunicator {
         }
     }
 
-    /// Loads a call's buffers and gives its program. `None` leaves the call to the host.
+    /// The quick way for short messages of predefined types. Unless it is done, the call must be loaded and go on.
     #[inline(always)]
+    pub fn run_if_dense(
+        &mut self,
+        position: usize,
+        preset: &Preset,
+        size: u64,
+        call: &(impl Invocation + ?Sized),
+        polls: u32,
+    ) -> Delivery {
+        match &call.dense(&self.peers.lineage.membership, size) {
+            Some(dense) => self.run_dense(position, preset, dense, polls),
+            None => Delivery::InPieces,
+        }
+    }
+
+    #[inline(never)]
+    fn run_dense(&mut self, position: usize, preset: &Preset, call: &DenseCall<'_>, polls: u32) -> Delivery {
+        let Some(program) = self.cells.cell(position).programs.near_program(preset.id, call) else {
+            return Delivery::InPieces;
+        };
+        let scratch = match program.needs.scratch {
+            0 => Some(Span::of_words(&mut [])),
+            blocks => self.buffers.lasting_scratch(blocks * call.size() as usize),
+        };
+        let Some(scratch) = scratch else { return Delivery::InPieces };
+        let (stream, log) = self.peers.stream_for(preset.kind);
+        stream.take_dense_steps(program, &DenseMemory { call, scratch }, log.number, polls)
+    }
+
+    /// Loads a call's buffers and gives its program. `None` leaves the call to the host.
+    #[inline]
     pub fn load<'a>(
         &'a mut self,
         position: usize,
         choice: Choice,
         size: u64,
-        call: &(impl Invocation + ?Sized),
+        call: &dyn Invocation,
     ) -> Option<(&'a Arc<Program>, &'a mut Box<Buffers>, &'a mut Peers)> {
         let (protocol, cell, buffers) = (choice.protocol?, self.cells.cell(position), &mut self.buffers);
         let is_nonblocking = cell.key.collective.nonblocking;

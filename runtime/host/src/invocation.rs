@@ -1,6 +1,7 @@
 //! A collective call as the engine sees it. The exported functions implement it, and so does the simulated job.
 
 use crate::buffers::Buffers;
+use crate::dense::DenseCall;
 use crate::outside::{Membership, Size};
 use crate::reduction::Reduction;
 use colltune_tunefmt::Kind;
@@ -23,6 +24,17 @@ pub trait Invocation {
     /// Describes the call's memory, for a cell of `size` bytes. The engine unloads `buffers` before a blocking call
     /// returns, and before a request is reported as complete or freed.
     fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool;
+
+    /// A quicker view of what [`Invocation::load`] would describe, for a call that allows one.
+    fn dense(&self, _membership: &Membership, _size: u64) -> Option<DenseCall<'_>> {
+        None
+    }
+
+    /// For a non-blocking call that has ended at once: gives the application a request that is already complete, of which
+    /// the engine need know nothing. Says whether it could.
+    fn give_complete_request(&self) -> bool {
+        false
+    }
 
     /// Runs or starts the host's own collective, and gives its return code.
     fn native(&self) -> i32;

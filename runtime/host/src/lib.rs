@@ -10,6 +10,7 @@
 
 pub mod abi;
 mod arguments;
+mod block_counts;
 mod buffers;
 mod bytes_type;
 mod capabilities;
@@ -17,6 +18,7 @@ mod comm;
 mod completion;
 mod compose;
 mod datatype;
+mod dense;
 pub mod driver;
 pub mod environment;
 mod functions;
@@ -43,12 +45,14 @@ mod window;
 
 pub use abi::Abi;
 pub use arguments::{Arguments, MOST_WORDS, Role, signature};
+pub use block_counts::lists_blocks;
 pub use buffers::{
     Buffers, NearReceive, Needs, Operands, Part, Portion, RECEIVE, SCRATCH, SEND, SpareMemory, Transfer,
     give_back_idle_memory,
 };
 pub use comm::{Combine, Info, RESERVED_TAGS};
 pub use completion::{Arity, Completion, EarlyEnding, Manner};
+pub use dense::DenseCall;
 pub use hook::Hook;
 pub use host::Host;
 pub use in_call::InCall;

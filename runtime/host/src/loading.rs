@@ -4,6 +4,7 @@
 //! every host refuses, and takes what any of them lets pass: counts that leave room, and a buffer given twice.
 
 use crate::arguments::{Arguments, Side};
+use crate::block_counts::lists_blocks;
 use crate::buffers::{Buffers, Operands, RECEIVE, SEND};
 use crate::host::Host;
 use crate::outside::Membership;
@@ -41,22 +42,10 @@ impl Arguments {
         let (kind, in_place) = (self.kind, self.is_in_place(host, membership.rank));
         let reduction = if kind.reduces() { Some(self.reduction(host)?) } else { None };
         let mut operands = Operands::new(kind, size, self.root as u32, in_place, reduction);
-        operands.is_listed = matches!(kind, Allgatherv | ReduceScatter) || !kind.has_size() && kind != Barrier;
+        operands.is_listed = lists_blocks(kind);
         buffers.begin(operands);
 
-        let is_root = membership.rank == operands.root;
-        let has_send = match kind {
-            Barrier | Bcast => false,
-            Scatter | Scatterv => is_root,
-            _ => !in_place,
-        };
-        let has_receive = match kind {
-            Barrier => false,
-            Gather | Gatherv | Reduce => is_root,
-            Exscan => membership.rank > 0 || in_place,
-            Scatter | Scatterv => !in_place,
-            _ => true,
-        };
+        let [has_send, has_receive] = self.significant_sides(membership.rank, in_place);
         let mut loader = Loader { arguments: self, host, buffers, latest: None };
         match kind {
             ReduceScatter => loader.reduce_scatter(membership, has_send)?,
@@ -104,13 +93,8 @@ impl Loader<'_> {
         has_receive: bool,
     ) -> Option<()> {
         use Kind::*;
-        let (kind, size, ranks) = (operands.kind, operands.size as usize, membership.ranks as usize);
-        let send_blocks = if matches!(kind, Alltoall | ReduceScatterBlock | Scatter) { ranks } else { 1 };
-        let receive_blocks = match kind {
-            Allgather | Alltoall | Gather => ranks,
-            ReduceScatterBlock if operands.in_place => ranks,
-            _ => 1,
-        };
+        let (kind, size) = (operands.kind, operands.size as usize);
+        let [send_blocks, receive_blocks] = self.arguments.regular_blocks(membership, operands.in_place);
         let Arguments { send, receive, .. } = self.arguments;
         let mut is_exact = true;
         if has_send {
@@ -219,16 +203,9 @@ impl Loader<'_> {
     fn listed(&mut self, membership: &Membership, has_send: bool, has_receive: bool) -> Option<()> {
         use Kind::*;
         let Arguments { kind, send, receive, .. } = self.arguments;
-        let &Membership { rank, ranks, sources, destinations } = membership;
-        let ((send_blocks, send_has_arrays), (receive_blocks, receive_has_arrays)) = match kind {
-            Allgatherv | Gatherv => ((1, false), (ranks, true)),
-            Scatterv => ((ranks, true), (1, false)),
-            NeighborAllgather => ((1, false), (sources, false)),
-            NeighborAllgatherv => ((1, false), (sources, true)),
-            NeighborAlltoall => ((destinations, false), (sources, false)),
-            NeighborAlltoallv | NeighborAlltoallw => ((destinations, true), (sources, true)),
-            _ => ((ranks, true), (ranks, true)),
-        };
+        let &Membership { rank, destinations, .. } = membership;
+        let [(send_blocks, send_has_arrays), (receive_blocks, receive_has_arrays)] =
+            self.arguments.listed_blocks(membership);
         if has_receive {
             self.blocks(RECEIVE, receive, receive_blocks, receive_has_arrays)?;
         }

@@ -22,6 +22,12 @@ pub struct Reduction {
     is_right_on_every_host: bool,
 }
 
+/// A built-in operation's position among the [`OPERATORS`].
+#[inline(always)]
+pub(crate) fn operator_of(host: &Host, op: usize) -> Option<usize> {
+    host.operators.iter().position(|&handle| handle == op)
+}
+
 impl Reduction {
     /// For signed 64-bit words. It needs no host.
     pub fn of_words(combine: Combine) -> Self {
@@ -37,7 +43,7 @@ impl Reduction {
     /// `None` where only the host can judge or apply the operation. All ranks pass the same, so they agree on that.
     #[inline(always)]
     pub(crate) fn of(host: &Host, op: usize, datatype: usize) -> Option<Self> {
-        let Some(operator) = host.operators.iter().position(|&handle| handle == op) else {
+        let Some(operator) = operator_of(host, op) else {
             return Self::of_user(host, op, datatype);
         };
         let predefined = host.predefined(datatype)?;

@@ -141,6 +141,15 @@ impl Host {
         Request(request)
     }
 
+    /// A send to nobody, which every host ends at once. The null request would not do, since `MPI_Waitany` passes it over.
+    #[inline]
+    pub fn complete_request(&self, comm: Comm) -> Request {
+        let (mut request, constants) = (0usize, &self.constants);
+        // SAFETY: it has no data, and a word has room for any handle.
+        unsafe { must!(self, Isend, 0, 0, constants.byte, constants.proc_null, 0, comm.0, &raw mut request) };
+        Request(request)
+    }
+
     /// Open MPI's Fortran bindings write into such a request, so it is safest as the collective's own. The other hosts
     /// get a placeholder: MPICH 4 and Intel MPI leak the datatypes of an allgather that is never started.
     pub fn must_make_persistent_requests(&self) -> bool {

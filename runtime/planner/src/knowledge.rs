@@ -40,6 +40,10 @@ impl Knowledge {
         Some(find(kind, &rule.preset).unwrap_or(&presets_for(kind)[0]))
     }
 
+    pub fn rules(&self) -> &[colltune_tunefmt::Rule] {
+        &self.file.rules
+    }
+
     /// Whether the file can lead to a one-sided preset, which needs a window.
     pub fn may_run_one_sided(&self) -> bool {
         let winners = self.file.cells.iter().map(|(key, cell)| (key.collective.kind, cell.preset()));

@@ -4,7 +4,7 @@ use crate::export::{call, forward, request_place, unsupported};
 use colltune_engine::hosted;
 use colltune_host::library::Entry;
 use colltune_host::{
-    Arguments, Buffers, Host, Invocation, MOST_WORDS, Membership, Reduction, Size, SpareMemory, signature,
+    Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, Membership, Reduction, Size, SpareMemory, signature,
 };
 use colltune_tunefmt::Kind;
 
@@ -94,6 +94,20 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
     #[inline(always)]
     fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool {
         load::<KIND>(self.host, self.words, self.is_wide, membership, size, buffers)
+    }
+
+    #[inline(always)]
+    fn dense(&self, membership: &Membership, size: u64) -> Option<DenseCall<'_>> {
+        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, membership, size) }
+    }
+
+    fn give_complete_request(&self) -> bool {
+        if const { FORM == NONBLOCKING } {
+            // SAFETY: the maker's promise.
+            let place = unsafe { request_place(self.host, &self.words[..Self::WORDS]) };
+            place.set(0, self.host.complete_request(self.arguments().comm()));
+        }
+        FORM == NONBLOCKING
     }
 
     #[inline(always)]

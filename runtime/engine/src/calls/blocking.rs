@@ -7,8 +7,10 @@ use crate::peers::Peers;
 use crate::slot::{Slot, Tenant};
 use crate::stream::Run;
 use crate::tuning::{Choice, Decision, TimedCall};
+use crate::waiter::Waiter;
 use colltune_algorithms::{Composition, Transport};
 use colltune_host::{Buffers, Invocation, RECEIVE, SEND};
+use colltune_shm::Delivery;
 use colltune_tunefmt::{Collective, coverage::Reason};
 use spin::mutex::SpinMutexGuard;
 
@@ -29,7 +31,7 @@ pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
 
     peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
     if choice.protocol.is_some() {
-        if let Some(is_truncated) = run_preset(communicator, position, choice, size, call) {
+        if let Some(is_truncated) = run_preset(communicator, position, choice, size, call, call) {
             drop(tenant);
             return Served::by_preset(call, is_truncated);
         }
@@ -40,7 +42,8 @@ pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
     Served::by_host(call, reason)
 }
 
-/// Says whether this rank's own block was truncated. `None` leaves the call to the host.
+/// Says whether this rank's own block was truncated. `None` leaves the call to the host. The quick way is compiled for
+/// each export, and the long way, through `same_call`, only once.
 #[inline(always)]
 fn run_preset(
     communicator: &mut LiveCommunicator,
@@ -48,14 +51,31 @@ fn run_preset(
     choice: Choice,
     size: u64,
     call: &(impl Invocation + ?Sized),
+    same_call: &dyn Invocation,
+) -> Option<bool> {
+    let polls = Waiter::quiet_polls(communicator.peers.job);
+    match communicator.run_if_dense(position, choice.preset, size, call, polls) {
+        Delivery::Done => Some(false),
+        delivery => load_and_run(communicator, position, choice, size, same_call, delivery == Delivery::Absent),
+    }
+}
+
+#[inline(never)]
+fn load_and_run(
+    communicator: &mut LiveCommunicator,
+    position: usize,
+    choice: Choice,
+    size: u64,
+    call: &dyn Invocation,
+    has_polled: bool,
 ) -> Option<bool> {
     let (program, buffers, peers) = communicator.load(position, choice, size, call)?;
     if let Transport::Composition(composition) = choice.preset.transport {
         compose(peers, composition, buffers);
     } else {
-        let (stream, log) = peers.stream_for(call.kind());
+        let (stream, log) = peers.stream_for(choice.preset.kind);
         let run = Run::new(program, buffers, log.number);
-        stream.run(log, run);
+        if has_polled { stream.run_on(log, run, true) } else { stream.run(log, run) }
     }
     let is_truncated = buffers.operands().is_truncated;
     buffers.deliver();
@@ -135,7 +155,7 @@ fn run_choice(
         return Served::by_host(call, reason);
     }
     let outcome = match &mut *slot.lock() {
-        Tenant::Awake(communicator) => run_preset(communicator, position, choice, size, call),
+        Tenant::Awake(communicator) => run_preset(communicator, position, choice, size, call, call),
         _ => None,
     };
     match outcome {

@@ -7,6 +7,7 @@ use crate::slot::Slot;
 use crate::stream::{Run, Task};
 use crate::tuning::{Choice, Stopwatch};
 use colltune_host::Invocation;
+use colltune_shm::Delivery;
 use colltune_tunefmt::{Collective, coverage::Reason};
 use std::sync::Arc;
 
@@ -42,8 +43,19 @@ pub fn nonblocking(
     peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
 
     let entry_ns = if stopwatch.is_some() { slot.job.outside.now_ns() } else { 0 };
-    let started =
-        start_preset(slot, communicator, position, choice, size, call, &mut || open_request(stopwatch.clone()));
+    let mut started = None;
+    if choice.protocol.is_some() {
+        let mut open_request = |is_done: bool| {
+            let needs_no_task = is_done && stopwatch.is_none() && call.give_complete_request();
+            if needs_no_task { None } else { Some(open_request(stopwatch.clone())) }
+        };
+        if communicator.run_if_dense(position, choice.preset, size, call, 0) == Delivery::Done {
+            open_request(true);
+            started = Some(false);
+        } else {
+            started = load_and_start(slot, communicator, position, choice, size, call, &mut open_request);
+        }
+    }
     if started.is_none() && choice.protocol.is_some() {
         reason = Reason::Unsupported;
         if quick.is_some() {
@@ -65,28 +77,27 @@ pub fn nonblocking(
 }
 
 /// Says whether this rank's own block was truncated. `None` leaves the call to the host.
-#[inline(always)]
-fn start_preset(
+#[inline(never)]
+fn load_and_start(
     slot: &'static Slot,
     communicator: &mut LiveCommunicator,
     position: usize,
     choice: Choice,
     size: u64,
-    call: &impl Invocation,
-    open_request: &mut dyn FnMut() -> Arc<Task>,
+    call: &dyn Invocation,
+    open_request: &mut dyn FnMut(bool) -> Option<Arc<Task>>,
 ) -> Option<bool> {
     let (program, buffers, peers) = communicator.load(position, choice, size, call)?;
-    let (is_truncated, (stream, log)) = (buffers.operands().is_truncated, peers.stream_for(call.kind()));
+    let (is_truncated, (stream, log)) = (buffers.operands().is_truncated, peers.stream_for(choice.preset.kind));
     // The first messages go out before any bookkeeping.
     let run = Run::new(program, buffers, log.number);
     let label = run.label;
     let is_done = stream.begin(log, run);
-    let task = open_request();
-    if is_done {
+    let Some(task) = open_request(is_done).filter(|_| !is_done) else {
         buffers.deliver();
         buffers.unload();
         return Some(is_truncated);
-    }
+    };
     let mut work = task.work();
     std::mem::swap(&mut work.buffers, buffers);
     (work.program, work.label) = (Some(program.clone()), label);

@@ -3,7 +3,7 @@
 use super::compile::{self, Target};
 use super::program::Program;
 use colltune_algorithms::PresetId;
-use colltune_host::{Buffers, RECEIVE, SEND};
+use colltune_host::{Buffers, DenseCall, RECEIVE, SEND, lists_blocks};
 use colltune_tunefmt::SizeClass;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -16,13 +16,20 @@ const MOST_STEPS: usize = 16 << 10;
 /// All that a program depends on besides its communicator and the call's counts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Signature {
+    /// The bytes of a reduction's element, or 0.
     unit: u64,
-    root: u32,
-    preset: PresetId,
-    class: SizeClass,
-    in_place: bool,
-    is_builtin: bool,
-    is_listed: bool,
+    /// The rest in one word, which is quick to compare.
+    rest: u64,
+}
+
+impl Signature {
+    /// `flags` say whether the call is in place, has a built-in operation, and lists blocks that its kind does not.
+    #[inline(always)]
+    fn new(preset: PresetId, size: u64, root: u32, unit: u64, flags: [bool; 3]) -> Self {
+        let flags = u64::from(flags[0]) | u64::from(flags[1]) << 1 | u64::from(flags[2]) << 2;
+        let class = SizeClass::of(size).index() as u64;
+        Self { unit, rest: u64::from(root) << 32 | u64::from(preset.0) << 16 | class << 8 | flags }
+    }
 }
 
 struct Fitted {
@@ -47,18 +54,15 @@ pub struct Programs {
 }
 
 impl Programs {
-    #[inline(always)]
+    #[inline]
     pub fn get(&mut self, target: Target<'_>, buffers: &Buffers) -> &Arc<Program> {
         let operands = buffers.operands();
-        let signature = Signature {
-            unit: operands.reduction.map_or(1, |reduction| reduction.unit()),
-            root: operands.root,
-            preset: target.preset.id,
-            class: SizeClass::of(operands.size),
-            in_place: operands.in_place,
-            is_builtin: operands.reduction.is_some_and(|reduction| reduction.is_builtin()),
-            is_listed: operands.is_listed,
+        let (unit, is_builtin) = match &operands.reduction {
+            Some(reduction) => (reduction.unit(), reduction.is_builtin()),
+            None => (0, false),
         };
+        let flags = [operands.in_place, is_builtin, operands.is_listed && !lists_blocks(operands.kind)];
+        let signature = Signature::new(target.preset.id, operands.size, operands.root, unit, flags);
         if self.families.get(self.latest).is_none_or(|family| family.signature != signature) {
             self.find_family(signature, target, buffers);
         }
@@ -67,6 +71,17 @@ impl Programs {
             Some(program) => program,
             None => fitted(&mut family.fitted, &mut self.steps, target, buffers),
         }
+    }
+
+    /// The program for any sizes that an earlier call like this one has left, if it stays on this node.
+    #[inline(always)]
+    pub fn near_program(&mut self, preset: PresetId, call: &DenseCall<'_>) -> Option<&Program> {
+        let unit = call.kernel().map_or(0, |(_, unit)| unit);
+        let signature = Signature::new(preset, call.size(), call.root(), unit, [call.is_in_place(), unit > 0, false]);
+        if self.families.get(self.latest)?.signature != signature {
+            self.latest = *self.positions.get(&signature)?;
+        }
+        self.families[self.latest].for_any_sizes.as_deref().filter(|program| program.is_near)
     }
 
     #[inline(never)]

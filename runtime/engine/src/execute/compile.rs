@@ -150,7 +150,7 @@ impl<'a> Compiler<'a> {
     fn finish(mut self) -> (Program, Regions) {
         let schedule = self.schedule();
         (self.scratch_in_use, self.scratch_bytes) = (schedule.scratch_bytes, schedule.scratch_bytes);
-        let rounds = schedule.rounds().map(|steps| self.round(steps)).collect();
+        let rounds: Vec<Round> = schedule.rounds().map(|steps| self.round(steps)).collect();
         let (route, host_from) = match self.target.protocol {
             Protocol::Shared { route, host_from } => (route, host_from),
             _ => (Route::Ring(0), usize::MAX),
@@ -158,6 +158,7 @@ impl<'a> Compiler<'a> {
         let kind = self.operands.kind;
         let program = Program {
             preset: self.target.preset,
+            is_near: !self.has_far_steps && rounds.iter().all(|round| round.is_near),
             rounds,
             needs: Needs { scratch: self.scratch_bytes.div_ceil(self.scale) as usize, ..self.needs },
             route,

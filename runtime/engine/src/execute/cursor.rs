@@ -2,7 +2,8 @@
 
 use super::far::FarSends;
 use super::links::{Links, StrayMessage};
-use super::program::{Local, Program, Round, Way};
+use super::memory::CallMemory;
+use super::program::{Program, Round, Way};
 use super::receives::Receives;
 use super::sends::NearSends;
 use colltune_host::Buffers;
@@ -33,38 +34,38 @@ impl Cursor {
     pub fn take_whole_steps(
         &mut self,
         program: &Program,
-        buffers: &Buffers,
+        memory: &impl CallMemory,
         channel: &mut Channel,
         polls: u32,
     ) -> Delivery {
-        let short = |part| buffers.span(part).filter(|span| span.len() <= program.whole_bytes);
+        let short = |part| memory.span(part).filter(|span| span.len() <= program.whole_bytes);
         while let Some(round) = program.rounds.get(self.round) {
             if self.is_round_open || !round.is_near {
                 return Delivery::InPieces;
             }
             while let Some(send) = round.near_sends.get(self.near_sends.next) {
                 let Some(data) = short(send.data) else { return Delivery::InPieces };
-                if !program.skips(buffers, send.data) && !channel.send_whole(&send.readers, data) {
+                if !program.skips(memory, send.data) && !channel.send_whole(&send.readers, data) {
                     return Delivery::InPieces;
                 }
                 self.near_sends.next += 1;
             }
             while let Some(local) = round.locals.get(self.next_local) {
-                let len = local_len(local, buffers);
+                let len = memory.local_len(local);
                 if len > program.whole_bytes {
                     return Delivery::InPieces;
                 }
-                work_on(local, buffers, 0, len);
+                memory.work_on(local, 0, len);
                 self.next_local += 1;
             }
             while let Some(step) = round.receives.get(self.receives.next) {
                 let (Way::Near(writer), Some(into)) = (step.way, short(step.into)) else { return Delivery::InPieces };
                 let mut sink = SpanSink { into, reduction: None, incoming_is_left: false };
-                if let (Some((with, is_left)), Some(reduction)) = (step.with, &buffers.operands().reduction) {
+                if let Some((with, is_left)) = step.with {
                     (sink.reduction, sink.incoming_is_left) =
-                        (reduction.streaming_kernel().zip(buffers.span(with)), is_left);
+                        (memory.streaming_kernel().zip(memory.span(with)), is_left);
                 }
-                if !program.skips(buffers, step.into) {
+                if !program.skips(memory, step.into) {
                     match channel.receive_whole(writer, sink, polls) {
                         Delivery::Done => {}
                         unfinished => return unfinished,
@@ -137,7 +138,7 @@ impl Cursor {
             return;
         }
         for send in &round.far_sends {
-            if !program.skips(buffers, send.data) {
+            if !program.skips(&*buffers, send.data) {
                 self.far_sends.push(*send);
             }
         }
@@ -152,9 +153,9 @@ impl Cursor {
         {
             let unit =
                 buffers.operands().reduction.filter(|_| local.right.is_some()).map_or(1, |reduction| reduction.unit());
-            let left_to_do = local_len(local, buffers) - self.local_offset;
+            let left_to_do = buffers.local_len(local) - self.local_offset;
             let len = if left_to_do <= budget { left_to_do } else { budget.next_multiple_of(unit as usize) };
-            work_on(local, buffers, self.local_offset, len);
+            buffers.work_on(local, self.local_offset, len);
             budget = budget.saturating_sub(len.max(1));
             self.local_offset += len;
             if len == left_to_do {
@@ -162,22 +163,5 @@ impl Cursor {
             }
         }
         budget < LOCAL_BYTES
-    }
-}
-
-/// A rank's block to itself may be shorter than its room.
-#[inline(always)]
-fn local_len(local: &Local, buffers: &Buffers) -> usize {
-    buffers.len_of(local.left).min(buffers.len_of(local.into))
-}
-
-#[inline(always)]
-fn work_on(local: &Local, buffers: &Buffers, offset: usize, len: usize) {
-    match (local.right, &buffers.operands().reduction) {
-        (Some(right), Some(reduction)) => {
-            let dense = |part| buffers.span(part).expect("reductions are dense").slice(offset, len);
-            reduction.apply(dense(local.left), dense(right), dense(local.into));
-        }
-        _ => buffers.data(local.into).slice(offset, len).copy_from(buffers.data(local.left).slice(offset, len)),
     }
 }

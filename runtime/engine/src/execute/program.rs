@@ -1,7 +1,7 @@
 //! A schedule bound to transports. It names its memory by [`Part`]s, so one program can serve calls of many sizes.
 
 use colltune_algorithms::Preset;
-use colltune_host::{Buffers, Needs, Part, Portion};
+use colltune_host::{Needs, Part};
 use colltune_shm::Route;
 
 /// How a program's messages travel.
@@ -83,19 +83,11 @@ pub struct Program {
     pub whole_bytes: usize,
     /// Whether running it may call MPI, which only some threads may do.
     pub calls_host: bool,
+    /// Whether all its rounds are near.
+    pub is_near: bool,
     /// Whether a step on an empty block is left out. That takes a block whose length all ranks know.
     pub skips_empty_blocks: bool,
     /// Whether a message may be shorter than its receive. Hosts allow that where ranks pass counts of their own.
     pub allows_short_messages: bool,
     pub steps: usize,
-}
-
-impl Program {
-    #[inline(always)]
-    pub fn skips(&self, buffers: &Buffers, part: Part) -> bool {
-        match part.portion {
-            Portion::Block(block) if self.skips_empty_blocks => buffers.nominal_lens(part.buffer)[block as usize] == 0,
-            _ => false,
-        }
-    }
 }

@@ -4,7 +4,7 @@ use super::patience::Patience;
 use super::task::{Task, Work};
 use crate::agenda::Reach;
 use crate::call_log::{CallLog, Strictness};
-use crate::execute::{Cursor, Links, Program, StrayMessage};
+use crate::execute::{Cursor, DenseMemory, Links, Program, StrayMessage};
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::Key;
@@ -27,12 +27,16 @@ impl<'a> Run<'a> {
     /// `number` is the call's on its stream.
     #[inline(always)]
     pub fn new(program: &'a Program, buffers: &'a mut Buffers, number: u64) -> Self {
-        const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
-        let operands = buffers.operands();
-        let what = operands.size ^ u64::from(operands.root) << 32 ^ u64::from(program.preset.id.0) << 52;
-        let label = ((what.wrapping_mul(ODD) >> 48) as u16).wrapping_add(number as u16);
+        let label = label(program, buffers.operands().size, buffers.operands().root, number);
         Self { program, buffers, label }
     }
+}
+
+#[inline(always)]
+fn label(program: &Program, size: u64, root: u32, number: u64) -> u16 {
+    const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+    let what = size ^ u64::from(root) << 32 ^ u64::from(program.preset.id.0) << 52;
+    ((what.wrapping_mul(ODD) >> 48) as u16).wrapping_add(number as u16)
 }
 
 pub struct Stream {
@@ -59,11 +63,26 @@ impl Stream {
         self.queue.is_empty()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn take_whole_steps(&mut self, run: &Run<'_>, polls: u32) -> Delivery {
         let Some(channel) = &mut self.channel else { return Delivery::InPieces };
         channel.set_label(run.label);
-        self.cursor.take_whole_steps(run.program, run.buffers, channel, polls)
+        self.cursor.take_whole_steps(run.program, &*run.buffers, channel, polls)
+    }
+
+    /// Takes a call that has not been loaded as far as whole steps go. Unless it is done, it must be loaded and run, or
+    /// begun, before anything else: it then goes on from there.
+    #[inline(always)]
+    pub fn take_dense_steps(
+        &mut self,
+        program: &Program,
+        memory: &DenseMemory<'_>,
+        number: u64,
+        polls: u32,
+    ) -> Delivery {
+        let Some(channel) = self.channel.as_mut().filter(|_| self.queue.is_empty()) else { return Delivery::InPieces };
+        channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
+        self.cursor.take_whole_steps(program, memory, channel, polls)
     }
 
     fn take_steps_side_by_side(&mut self, log: &mut CallLog, run: &mut Run<'_>, reach: Reach) -> Progress {
@@ -99,8 +118,9 @@ impl Stream {
         }
     }
 
+    /// The same, for a call that whole steps could not finish.
     #[inline(never)]
-    fn run_on(&mut self, log: &mut CallLog, mut run: Run<'_>, has_polled: bool) {
+    pub fn run_on(&mut self, log: &mut CallLog, mut run: Run<'_>, has_polled: bool) {
         self.drain(log);
         let mut waiter = if has_polled { Waiter::after_quiet_polls(self.job) } else { Waiter::new(self.job) };
         let mut patience = Patience::default();

@@ -76,12 +76,20 @@ impl LiveCell {
         };
         if settings.leaves_to_host(key.collective) || kind.reduces() && peers.lineage.is_reproducible {
             cell.leave_to_host();
+        } else if let Some((choice, source)) = cell.ruling_for_all(peers, bytes) {
+            (cell.steady, cell.source) = (choice, source);
+            cell.allow_quick_calls();
         } else if peers.lineage.topology.misordered.contains(&key.collective) {
             cell.avoid_host(peers);
         } else if !settings.shuffles(kind) {
             cell.open(peers, bytes, has_room);
         }
         cell
+    }
+
+    /// Rules that make the same of all the cell's calls are looked up only once.
+    fn ruling_for_all(&mut self, peers: &Peers, bytes: u64) -> Option<(Choice, Source)> {
+        self.rules.take_if(|rules| rules.are_uniform(peers))?.ruling(peers, bytes, None)
     }
 
     fn open(&mut self, peers: &Peers, bytes: u64, has_room: bool) {
@@ -131,8 +139,9 @@ impl LiveCell {
 
     /// The host would put the blocks in another order than the presets do, so the plainest of those always runs.
     fn avoid_host(&mut self, peers: &Peers) {
-        let mut presets =
-            ["shm-direct-32k", "direct"].into_iter().filter_map(|name| find(self.key.collective.kind, name));
+        let mut presets = ["cma-direct", "shm-direct-32k", "direct"]
+            .into_iter()
+            .filter_map(|name| find(self.key.collective.kind, name));
         match presets.find_map(|preset| Choice::of(peers.job, &peers.group.topology, self.key, preset)) {
             Some(choice) => (self.steady, self.source) = (choice, Source::CostModel),
             None => self.reason = Reason::NoPreset,

@@ -7,7 +7,7 @@ use crate::peers::Peers;
 use colltune_algorithms::find;
 use colltune_host::Reduction;
 use colltune_planner::describe;
-use colltune_tunefmt::{CellKey, Query, adjust, summary::Source};
+use colltune_tunefmt::{CellKey, Query, Rule, adjust, summary::Source};
 
 pub struct Rules {
     key: CellKey,
@@ -23,6 +23,28 @@ impl Rules {
         let reads_file = reads_file && job.knowledge.has_rules(key);
         let is_forced = job.settings.adjustments.forced.iter().any(|rule| rule.collective == key.collective);
         if reads_file || is_forced { Some(Self { key, reads_file, latest: None }) } else { None }
+    }
+
+    /// Whether the rules make the same of all the cell's calls.
+    pub fn are_uniform(&self, peers: &Peers) -> bool {
+        let (job, CellKey { collective, shape, size }) = (peers.job, self.key);
+        let [least, most] = [size.min_bytes(), size.max_bytes()].map(|bytes| Query::new(collective, shape, bytes));
+        let in_file = if self.reads_file { job.knowledge.rules() } else { &[] };
+        for rule in job.settings.adjustments.forced.iter().chain(in_file).filter(|rule| rule.collective == collective) {
+            let tells_operations_apart =
+                rule.builtin_op.is_some() || rule.commutative.is_some() || rule.count_below_power_of_two.is_some();
+            let is_divided_by = |rule: Rule| rule.matches(&least) != rule.matches(&most);
+            if tells_operations_apart && collective.kind.reduces()
+                || is_divided_by(Rule { min_bytes: 0, ..rule.clone() })
+                || is_divided_by(Rule { max_bytes: u64::MAX, ..rule.clone() })
+            {
+                return false;
+            }
+            if rule.matches(&least) {
+                break;
+            }
+        }
+        true
     }
 
     pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(Choice, Source)> {

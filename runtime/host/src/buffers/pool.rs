@@ -5,7 +5,7 @@ use colltune_shm::{Scratch, Span};
 use std::sync::Mutex;
 
 /// Up to here, memory stays with its call's buffers.
-const MOST_OWN_BYTES: usize = 16 << 10;
+pub(super) const MOST_OWN_BYTES: usize = 16 << 10;
 const MOST_POOLED_BYTES: usize = 64 << 20;
 const MOST_POOLED: usize = 16;
 

@@ -1,7 +1,9 @@
 //! Makes a call's buffers fit its program. Most need only scratch space; the rest get a dense copy for the call.
 
 use super::blocks::{Block, Buffer, Buffers, RECEIVE, SCRATCH, SEND};
+use super::pool::MOST_OWN_BYTES;
 use crate::host::Host;
+use colltune_shm::Span;
 
 const ALIGNMENT: usize = 64;
 
@@ -65,6 +67,17 @@ impl Buffers {
                 derived.handle = derived.kept.insert(Host::found().keep_datatype(derived.handle)).handle();
             }
         }
+    }
+
+    /// Scratch space that the next call to be loaded will get too, if it is short enough for that.
+    #[inline(always)]
+    pub fn lasting_scratch(&mut self, len: usize) -> Option<Span<'_>> {
+        if len > MOST_OWN_BYTES {
+            return None;
+        }
+        assert!(self.in_flight == 0, "a collective was left with messages in flight");
+        assert!(self.buffers[SCRATCH].whole.len == 0 && self.is_plain, "a call is still loaded");
+        Some(self.memory.reserve(len))
     }
 
     /// With `pads`, each block of the copy has its nominal length.

@@ -21,6 +21,38 @@ struct Known {
 #[inline]
 pub fn complete(call: &Completion<'_>) -> i32 {
     let Some(process) = Process::started() else { return complete_unstarted(call) };
+    if call.arity == Arity::One && call.manner != Manner::Peek && complete_lone(call) {
+        return 0;
+    }
+    complete_mixture(process, call)
+}
+
+/// The quick way for an `MPI_Wait` or `MPI_Test` on an untimed call of colltune's that ends soon. Says whether it has.
+#[inline]
+fn complete_lone(call: &Completion<'_>) -> bool {
+    let (request, mut open) = (call.requests.get(0), table());
+    let Some(OpenRequest { owner: Owner::Colltune { slot, task, is_persistent: false }, stopwatch: None, .. }) =
+        open.get(request)
+    else {
+        return false;
+    };
+    let (slot, task) = (*slot, task.clone());
+    drop(open);
+    if task.is_running() && call.manner == Manner::Wait {
+        slot.poll(Waiter::quiet_polls(slot.job).max(1));
+    }
+    if task.is_running() {
+        return false;
+    }
+    task.finish();
+    table().recycle(request);
+    call.requests.set(0, call.host().null_request());
+    call.report(0);
+    true
+}
+
+#[inline(never)]
+fn complete_mixture(process: &Process, call: &Completion<'_>) -> i32 {
     if call.arity == Arity::Any
         && call.manner != Manner::Peek
         && call.requests.len() > LONG_ARRAY

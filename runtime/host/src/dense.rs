@@ -1,0 +1,196 @@
+//! Most calls pass predefined datatypes and counts that fit exactly. Their memory can be found straight from their
+//! arguments, which for a short message is much quicker than to describe it to a [`crate::Buffers`].
+
+use crate::arguments::{Arguments, Side};
+use crate::block_counts::lists_blocks;
+use crate::buffers::{Part, Portion, RECEIVE, SCRATCH, SEND};
+use crate::host::Host;
+use crate::outside::Membership;
+use crate::reduction::operator_of;
+use colltune_shm::{Kernel, Span};
+use colltune_tunefmt::Kind;
+use std::marker::PhantomData;
+
+/// A reduce-scatter has no displacements, so each look at a block adds up the counts before it.
+const MOST_RANKS_TO_ADD_UP: u32 = 16;
+
+#[derive(Clone, Copy, Default)]
+struct DenseSide {
+    address: usize,
+    /// Of all of a buffer whose blocks are not listed.
+    len: usize,
+    blocks: usize,
+    /// The bytes of an element if there are counts, and else of a block.
+    unit: usize,
+    /// The addresses of the application's arrays, or 0.
+    counts: usize,
+    displacements: usize,
+}
+
+/// A call that [`Arguments::load`] takes as it lies, with the same parts in the same places.
+pub struct DenseCall<'a> {
+    size: usize,
+    root: u32,
+    in_place: bool,
+    is_wide: bool,
+    /// With the bytes of an element.
+    kernel: Option<(Kernel, u64)>,
+    sides: [DenseSide; 2],
+    call: PhantomData<&'a ()>,
+}
+
+impl Arguments {
+    /// `size` is the cell's.
+    #[inline(always)]
+    pub fn dense<'a>(&self, host: &'a Host, membership: &Membership, size: u64) -> Option<DenseCall<'a>> {
+        use Kind::*;
+        let (kind, rank) = (self.kind, membership.rank);
+        if matches!(kind, Alltoallw | NeighborAlltoallw)
+            || kind == ReduceScatter && membership.ranks > MOST_RANKS_TO_ADD_UP
+        {
+            return None;
+        }
+        let in_place = self.is_in_place(host, rank);
+        let mut call = DenseCall {
+            size: size as usize,
+            root: self.root as u32,
+            in_place,
+            is_wide: self.is_wide,
+            kernel: None,
+            sides: Default::default(),
+            call: PhantomData,
+        };
+        if kind.reduces() {
+            let predefined = host.predefined(self.receive.datatype)?;
+            call.kernel = Some((predefined.kernels[operator_of(host, self.op)?]?, predefined.size));
+        }
+        let [has_send, has_receive] = self.significant_sides(rank, in_place);
+        if has_send && has_receive && self.send.address == self.receive.address {
+            return None;
+        }
+        if kind == ReduceScatter {
+            if in_place {
+                return None;
+            }
+            let input = Side { counts: self.receive.counts, ..self.send };
+            call.sides[SEND] = self.listed_side(host, &input, membership.ranks, true)?;
+            // SAFETY: the counts have an entry for each rank.
+            let output = Side { count: unsafe { self.entry(input.counts, rank as usize) }, ..self.receive };
+            call.sides[RECEIVE] = self.listed_side(host, &output, 1, false)?;
+        } else if lists_blocks(kind) {
+            let [(sent, send_has_arrays), (received, receive_has_arrays)] = self.listed_blocks(membership);
+            if has_send {
+                call.sides[SEND] = self.listed_side(host, &self.send, sent, send_has_arrays)?;
+            }
+            if has_receive {
+                call.sides[RECEIVE] = self.listed_side(host, &self.receive, received, receive_has_arrays)?;
+            }
+            let own = |buffer, has_arrays| call.block(buffer, if has_arrays { rank } else { 0 }).len();
+            let has_own_block = has_send && has_receive && !kind.is_neighborhood();
+            if has_own_block && own(SEND, send_has_arrays) != own(RECEIVE, receive_has_arrays) {
+                return None;
+            }
+        } else {
+            let [sent, received] = self.regular_blocks(membership, in_place);
+            if has_send {
+                call.sides[SEND] = regular_side(host, &self.send, call.size, sent)?;
+            }
+            if has_receive {
+                call.sides[RECEIVE] = regular_side(host, &self.receive, call.size, received)?;
+            }
+        }
+        Some(call)
+    }
+
+    #[inline(always)]
+    fn listed_side(&self, host: &Host, side: &Side, blocks: u32, has_arrays: bool) -> Option<DenseSide> {
+        let unit = element_bytes(host, side)?;
+        let dense = DenseSide { address: side.address, blocks: blocks as usize, unit, ..DenseSide::default() };
+        if !has_arrays {
+            return Some(DenseSide { unit: usize::try_from(side.count).ok()?.checked_mul(unit)?, ..dense });
+        }
+        if side.counts == 0 || side.displacements == 0 && self.kind != Kind::ReduceScatter {
+            return None;
+        }
+        for block in 0..blocks as usize {
+            // SAFETY: the side is significant, so its arrays have an entry for each block.
+            u32::try_from(unsafe { self.entry(side.counts, block) }).ok()?;
+        }
+        Some(DenseSide { counts: side.counts, displacements: side.displacements, ..dense })
+    }
+}
+
+#[inline(always)]
+fn element_bytes(host: &Host, side: &Side) -> Option<usize> {
+    let predefined = host.predefined(side.datatype)?;
+    let has_memory = side.address != 0 && side.address != host.constants.in_place;
+    if predefined.is_dense && has_memory { Some(predefined.size as usize) } else { None }
+}
+
+#[inline(always)]
+fn regular_side(host: &Host, side: &Side, size: usize, blocks: usize) -> Option<DenseSide> {
+    if usize::try_from(side.count).ok()?.checked_mul(element_bytes(host, side)?)? != size {
+        return None;
+    }
+    Some(DenseSide { address: side.address, len: size.checked_mul(blocks)?, ..DenseSide::default() })
+}
+
+impl DenseCall<'_> {
+    #[inline(always)]
+    pub fn size(&self) -> u64 {
+        self.size as u64
+    }
+
+    #[inline(always)]
+    pub fn root(&self) -> u32 {
+        self.root
+    }
+
+    #[inline(always)]
+    pub fn is_in_place(&self) -> bool {
+        self.in_place
+    }
+
+    /// For a reduction, its kernel and the bytes of an element.
+    #[inline(always)]
+    pub fn kernel(&self) -> Option<(Kernel, u64)> {
+        self.kernel
+    }
+
+    /// For a part of a program for any sizes.
+    #[inline(always)]
+    pub fn span<'a>(&'a self, part: Part, scratch: Span<'a>) -> Span<'a> {
+        match part.portion {
+            Portion::Scaled { offset, len } if part.buffer == SCRATCH => {
+                scratch.slice(offset * self.size, len * self.size)
+            }
+            Portion::Scaled { offset, len } => {
+                let side = &self.sides[part.buffer];
+                // SAFETY: the maker of the arguments promised this much there.
+                unsafe { Span::from_raw(side.address, side.len) }.slice(offset * self.size, len * self.size)
+            }
+            Portion::Block(block) => self.block(part.buffer, block),
+            Portion::InBlock { .. } => unreachable!("a program for any sizes takes whole blocks"),
+        }
+    }
+
+    #[inline(always)]
+    fn block(&self, buffer: usize, block: u32) -> Span<'_> {
+        let (side, index) = (&self.sides[buffer], block as usize);
+        assert!(index < side.blocks, "a step reaches outside its buffer");
+        // SAFETY: the side's arrays have an entry for each block, and the maker of the arguments promised the blocks.
+        unsafe {
+            let entry = |array: usize, index: usize| match self.is_wide {
+                true => *(array as *const i64).add(index) as isize,
+                false => *(array as *const i32).add(index) as isize,
+            };
+            let (count, displacement) = match (side.counts, side.displacements) {
+                (0, _) => (1, index as isize),
+                (counts, 0) => (entry(counts, index), (0..index).map(|before| entry(counts, before)).sum()),
+                (counts, displacements) => (entry(counts, index), entry(displacements, index)),
+            };
+            let address = side.address.wrapping_add_signed(displacement.wrapping_mul(side.unit as isize));
+            Span::from_raw(address, count as usize * side.unit)
+        }
+    }
+}
