@@ -7,11 +7,16 @@
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::Key;
+use colltune_host::Invocation;
 use colltune_shm::Board;
 use colltune_tunefmt::Collective;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering::SeqCst, fence};
 
+/// A look at a peer's log costs a few cache misses, which is little beside moving this much.
+const BYTES_THAT_HIDE_A_LOOK: u64 = 128 << 10;
 const SIZE_BITS: u32 = 48;
 const IS_OURS: u64 = 1 << 63;
 const FINALIZE: u64 = 0xFF << SIZE_BITS;
@@ -106,7 +111,33 @@ impl CallLog {
 
     /// Ends the job if the logs show two ranks that differ in a call.
     pub fn end_if_ranks_disagree(&mut self, job: &Job, strictness: Strictness) {
-        if let Some((peer, own, theirs)) = self.first_disagreement(strictness) {
+        self.end_if_any_disagree(job, strictness, 0..self.group.near.len());
+    }
+
+    /// Comes before the host's own call of a rooted collective. A rank that only sends does not wait, so if it has run a
+    /// preset where its peer called the host, nobody is stuck, and the host would match the wrong calls. The root looks at
+    /// all logs and the others at the root's, so the later of two ranks sees what the earlier has called.
+    ///
+    /// A settled call looks only if it is long enough to hide the cost.
+    #[inline(always)]
+    pub fn check_before_host(&mut self, job: &Job, call: &(impl Invocation + ?Sized), is_settled: bool) {
+        if call.kind().has_root() && (!is_settled || self.latest.size() >= BYTES_THAT_HIDE_A_LOOK) {
+            self.compare_with_root(job, call.root(), is_settled);
+        }
+    }
+
+    #[inline(never)]
+    fn compare_with_root(&mut self, job: &Job, root: u32, is_settled: bool) {
+        let Some(position) = self.group.position_of(root).map(|position| position as usize) else { return };
+        let peers = if root == self.group.rank { 0..self.group.near.len() } else { position..position + 1 };
+        if !is_settled || self.latest.size() >= BYTES_THAT_HIDE_A_LOOK * peers.len() as u64 {
+            fence(SeqCst);
+            self.end_if_any_disagree(job, Strictness::WithOurPreset, peers);
+        }
+    }
+
+    fn end_if_any_disagree(&mut self, job: &Job, strictness: Strictness, peers: Range<usize>) {
+        if let Some((peer, own, theirs)) = self.first_disagreement(strictness, peers) {
             let mut calls = [(self.group.rank, own), (peer, theirs)];
             calls.sort_by_key(|&(rank, _)| rank);
             let [(first, first_call), (second, second_call)] = calls;
@@ -114,10 +145,10 @@ impl CallLog {
         }
     }
 
-    fn first_disagreement(&mut self, strictness: Strictness) -> Option<(u32, LogEntry, LogEntry)> {
+    fn first_disagreement(&mut self, strictness: Strictness, peers: Range<usize>) -> Option<(u32, LogEntry, LogEntry)> {
         let (board, own_position) = (self.board.as_mut()?, self.group.own_position());
         let (own_calls, mut first) = (board.calls_of(own_position), None);
-        for position in (0..self.group.near.len()).filter(|&position| position != own_position) {
+        for position in peers.filter(|&position| position != own_position) {
             for (their_numbers, theirs) in board.calls_of(position) {
                 for (own_numbers, own) in &own_calls {
                     let number = *own_numbers.start().max(their_numbers.start());

@@ -135,6 +135,7 @@ impl LiveCommunicator {
             buffers.unload();
             return None;
         }
+        call.note_preset(choice.preset.id.0);
         let target =
             Target { preset: choice.preset, protocol, group: &self.peers.group, neighbors: self.peers.neighbors() };
         let program = cell.programs.get(target, buffers);

@@ -155,6 +155,11 @@ impl Arguments {
         self.comm
     }
 
+    #[inline(always)]
+    pub fn root(&self) -> u32 {
+        self.root as u32
+    }
+
     /// # Safety
     /// `array` is a significant array of counts or displacements with more than `index` entries.
     #[inline(always)]

@@ -12,6 +12,9 @@ use colltune_tunefmt::Kind;
 pub trait Invocation {
     fn kind(&self) -> Kind;
 
+    /// For the kinds that have one.
+    fn root(&self) -> u32;
+
     /// What decides the call's cell. It takes no more than the sizes of the datatypes.
     fn size(&self, membership: &Membership) -> Option<Size>;
 
@@ -35,6 +38,10 @@ pub trait Invocation {
     fn give_complete_request(&self) -> bool {
         false
     }
+
+    /// Tells the call which preset is about to serve it. The simulated job checks by this that all ranks agree.
+    #[inline(always)]
+    fn note_preset(&self, _id: u16) {}
 
     /// Runs or starts the host's own collective, and gives its return code.
     fn native(&self) -> i32;

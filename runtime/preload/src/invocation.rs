@@ -79,6 +79,11 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
     }
 
     #[inline(always)]
+    fn root(&self) -> u32 {
+        self.arguments().root()
+    }
+
+    #[inline(always)]
     fn size(&self, membership: &Membership) -> Option<Size> {
         self.arguments().size(self.host, membership)
     }

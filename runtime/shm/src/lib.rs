@@ -26,6 +26,7 @@
 
 mod board;
 mod channel;
+mod copy;
 mod data;
 mod doorbell;
 mod geometry;

@@ -88,7 +88,7 @@ impl<'a> Span<'a> {
                 8..=16 => by_ends::<MaybeUninit<u64>>(from, to, len),
                 17..=32 => by_ends::<MaybeUninit<u128>>(from, to, len),
                 33..=64 => by_ends::<MaybeUninit<[u128; 2]>>(from, to, len),
-                _ => std::ptr::copy(from, to, len),
+                _ => crate::copy::copy_bytes(from, to, len),
             }
         }
     }

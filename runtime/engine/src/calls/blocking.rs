@@ -38,6 +38,7 @@ pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
         communicator.cells.cell(position).note_refused_call();
         reason = Reason::Unsupported;
     }
+    communicator.peers.log.check_before_host(slot.job, call, true);
     drop(tenant);
     Served::by_host(call, reason)
 }
@@ -111,6 +112,9 @@ fn with_planning(
     let Decision { choice, reason, timed } = cells.decide(peers, position, call, size);
     let needs_peers = choice.protocol.is_some() || timed.is_some() || cells.cell(position).needs_a_plan();
     peers.log.note(LogEntry::new(Collective::blocking(call.kind()), size, needs_peers));
+    if choice.protocol.is_none() {
+        peers.log.check_before_host(slot.job, call, false);
+    }
     if let Some(timed) = &timed {
         let (stream, log) = peers.stream_for(call.kind());
         stream.drain(log);

@@ -41,6 +41,9 @@ pub fn nonblocking(
         }
     };
     peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
+    if choice.protocol.is_none() {
+        peers.log.check_before_host(slot.job, call, quick.is_some());
+    }
 
     let entry_ns = if stopwatch.is_some() { slot.job.outside.now_ns() } else { 0 };
     let mut started = None;

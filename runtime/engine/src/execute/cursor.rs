@@ -105,8 +105,9 @@ impl Cursor {
             if !self.is_round_open {
                 self.open(program, round, buffers, links);
             }
-            has_moved |=
-                self.near_sends.advance((program, round), buffers, links, &mut self.far_sends, self.was_stalled);
+            // A writer that helps its reader leaves the data in the wrong cache, so it first does all its own work.
+            let may_help = self.was_stalled && self.receives.next == round.receives.len();
+            has_moved |= self.near_sends.advance((program, round), buffers, links, &mut self.far_sends, may_help);
             if !self.far_sends.is_empty() {
                 has_moved |= self.far_sends.post(links, buffers);
             }

@@ -3,6 +3,7 @@
 //! `PACK` gives the direction. Every function asks that the runs and the packed bytes it names can be accessed in that
 //! direction, and that the two do not overlap.
 
+use crate::copy::copy_bytes;
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut};
 
 /// One direction of a grid of runs.
@@ -43,8 +44,11 @@ unsafe fn move_run<const PACK: bool, const N: usize, const EXACT: bool>(at: Addr
     let (from, to) = (with_exposed_provenance_mut::<u8>(from), with_exposed_provenance_mut::<u8>(to));
     // SAFETY: the caller's promise, and `len` is at least `N`.
     unsafe {
-        copy_nonoverlapping(from, to, if N == 0 { len } else { N });
-        if N > 0 && !EXACT {
+        if N == 0 {
+            return copy_bytes(from, to, len);
+        }
+        copy_nonoverlapping(from, to, N);
+        if !EXACT {
             copy_nonoverlapping(from.add(len - N), to.add(len - N), N);
         }
     }
