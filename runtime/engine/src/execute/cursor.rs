@@ -5,7 +5,7 @@ use super::links::{Links, StrayMessage};
 use super::memory::CallMemory;
 use super::program::{Program, Round, Way};
 use super::receives::Receives;
-use super::sends::NearSends;
+use super::sends::{Idleness, NearSends};
 use colltune_host::Buffers;
 use colltune_shm::{Channel, Delivery, Progress, SpanSink};
 
@@ -105,9 +105,12 @@ impl Cursor {
             if !self.is_round_open {
                 self.open(program, round, buffers, links);
             }
-            // A writer that helps its reader leaves the data in the wrong cache, so it first does all its own work.
-            let may_help = self.was_stalled && self.receives.next == round.receives.len();
-            has_moved |= self.near_sends.advance((program, round), buffers, links, &mut self.far_sends, may_help);
+            let idleness = match self.was_stalled {
+                false => Idleness::Busy,
+                true if self.receives.next < round.receives.len() => Idleness::Receiving,
+                true => Idleness::Idle,
+            };
+            has_moved |= self.near_sends.advance((program, round), buffers, links, &mut self.far_sends, idleness);
             if !self.far_sends.is_empty() {
                 has_moved |= self.far_sends.post(links, buffers);
             }

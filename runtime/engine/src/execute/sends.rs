@@ -7,6 +7,19 @@ use super::program::{FarSend, Program, Round};
 use colltune_host::Buffers;
 use colltune_shm::{Outgoing, Progress, Route};
 
+/// A writer that helps with a single copy leaves the reader's buffer in the wrong cache. In an exchange that makes the reader
+/// the slower rank in the next call too, so there it pays only for messages that no cache holds.
+const LEAST_HELPED_EXCHANGE: usize = 1 << 20;
+
+/// What else the rank has to do.
+#[derive(Clone, Copy)]
+pub enum Idleness {
+    Busy,
+    /// Nothing moved in the last poll, but the round's receives have not ended.
+    Receiving,
+    Idle,
+}
+
 #[derive(Default)]
 pub struct NearSends {
     /// The sends before this one have ended, or are waiting.
@@ -30,13 +43,20 @@ impl NearSends {
         buffers: &Buffers,
         links: &mut Links<'_>,
         far_sends: &mut FarSends,
-        is_idle: bool,
+        idleness: Idleness,
     ) -> bool {
         let mut poll = |index: usize, outgoing: &mut Outgoing| {
             let send = &round.near_sends[index];
             let data = buffers.data(send.data);
             let route = if data.len() >= program.host_from { Route::Elsewhere } else { program.route };
-            let progress = links.channel().send(outgoing, &send.readers, data, route, is_idle);
+            let may_push = match idleness {
+                Idleness::Busy => false,
+                // Only the writer can copy data with a layout.
+                _ if data.dense().is_none() => true,
+                Idleness::Receiving => false,
+                Idleness::Idle => round.receives.is_empty() || data.len() >= LEAST_HELPED_EXCHANGE,
+            };
+            let progress = links.channel().send(outgoing, &send.readers, data, route, may_push);
             if progress == Progress::Done && route == Route::Elsewhere {
                 for &position in &send.readers {
                     far_sends.push(FarSend {

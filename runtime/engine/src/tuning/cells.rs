@@ -150,7 +150,7 @@ impl CellTable {
                 return Some((choice, Source::Shuffled));
             }
         }
-        None
+        Some(self.list[position].steady_choice(reduction))
     }
 
     pub fn leave_reductions_to_host(&mut self) {
