@@ -74,9 +74,9 @@ fn load_and_run(
     if let Transport::Composition(composition) = choice.preset.transport {
         compose(peers, composition, buffers);
     } else {
-        let (stream, log) = peers.stream_for(choice.preset.kind);
+        let (stream, sibling, log) = peers.streams_for(choice.preset.kind);
         let run = Run::new(program, buffers, log.number);
-        if has_polled { stream.run_on(log, run, true) } else { stream.run(log, run) }
+        if has_polled { stream.run_on(log, sibling, run, true) } else { stream.run(log, sibling, run) }
     }
     let is_truncated = buffers.operands().is_truncated;
     buffers.deliver();
@@ -86,7 +86,7 @@ fn load_and_run(
 
 #[inline(never)]
 fn compose(peers: &mut Peers, composition: Composition, buffers: &Buffers) {
-    peers.stream.drain(&mut peers.log);
+    peers.drain(buffers.operands().kind);
     let host = peers.job.extras.host.expect("only a real host has compositions");
     let (operands, comm, output) = (buffers.operands(), peers.lineage.comm, buffers.whole(RECEIVE));
     match (composition, &operands.reduction) {
@@ -116,8 +116,7 @@ fn with_planning(
         peers.log.check_before_host(slot.job, call, false);
     }
     if let Some(timed) = &timed {
-        let (stream, log) = peers.stream_for(call.kind());
-        stream.drain(log);
+        peers.drain(call.kind());
         if timed.lines_up {
             peers.line_up();
         }

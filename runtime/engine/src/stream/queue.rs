@@ -107,21 +107,24 @@ impl Stream {
     }
 
     /// Runs a blocking call, after the calls that were started before it.
+    ///
+    /// `sibling` is the communicator's other stream. The caller holds the lock of both, so nobody else can advance that
+    /// one, and a peer may wait for one of its calls before it joins this call.
     #[inline(never)]
-    pub fn run(&mut self, log: &mut CallLog, run: Run<'_>) {
+    pub fn run(&mut self, log: &mut CallLog, sibling: Option<&mut Self>, run: Run<'_>) {
         let mut delivery = Delivery::InPieces;
         if self.is_idle() {
             delivery = self.take_whole_steps(&run, Waiter::quiet_polls(self.job));
         }
         if delivery != Delivery::Done {
-            self.run_on(log, run, delivery == Delivery::Absent);
+            self.run_on(log, sibling, run, delivery == Delivery::Absent);
         }
     }
 
     /// The same, for a call that whole steps could not finish.
     #[inline(never)]
-    pub fn run_on(&mut self, log: &mut CallLog, mut run: Run<'_>, has_polled: bool) {
-        self.drain(log);
+    pub fn run_on(&mut self, log: &mut CallLog, mut sibling: Option<&mut Self>, mut run: Run<'_>, has_polled: bool) {
+        self.drain(log, sibling.as_deref_mut());
         let mut waiter = if has_polled { Waiter::after_quiet_polls(self.job) } else { Waiter::new(self.job) };
         let mut patience = Patience::default();
         loop {
@@ -129,7 +132,9 @@ impl Stream {
                 Progress::Done => return,
                 Progress::Moved => waiter.note_progress(),
                 Progress::Stalled => {
-                    if waiter.pause().is_some_and(|now_ns| patience.is_comparison_due(now_ns)) {
+                    let now_ns = waiter.pause();
+                    Self::advance_sibling(sibling.as_deref_mut(), log, now_ns);
+                    if now_ns.is_some_and(|now_ns| patience.is_comparison_due(now_ns)) {
                         log.end_if_ranks_disagree(self.job, Strictness::Any);
                     }
                 }
@@ -193,14 +198,26 @@ impl Stream {
     }
 
     /// Finishes the queue. Only a blocking collective may do so: its peers have all started these calls too.
-    pub fn drain(&mut self, log: &mut CallLog) {
+    pub fn drain(&mut self, log: &mut CallLog, mut sibling: Option<&mut Self>) {
         let mut waiter = Waiter::new(self.job);
         while !self.is_idle() {
             if self.advance(log, Reach::Everything, 1) {
                 waiter.note_progress();
-            } else if let Some(now_ns) = waiter.pause() {
+                continue;
+            }
+            let now_ns = waiter.pause();
+            Self::advance_sibling(sibling.as_deref_mut(), log, now_ns);
+            if let Some(now_ns) = now_ns {
                 self.do_chores(log, now_ns);
             }
+        }
+    }
+
+    fn advance_sibling(sibling: Option<&mut Self>, log: &mut CallLog, now_ns: Option<u64>) {
+        let Some(sibling) = sibling else { return };
+        sibling.advance(log, Reach::Everything, 1);
+        if let Some(now_ns) = now_ns {
+            sibling.do_chores(log, now_ns);
         }
     }
 

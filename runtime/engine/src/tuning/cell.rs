@@ -318,7 +318,7 @@ impl LiveCell {
     /// Collective and blocking.
     pub fn exchange_by_messages(&mut self, peers: &mut Peers) {
         // The batch's non-blocking calls have to end before their times are read.
-        peers.stream.drain(&mut peers.log);
+        peers.drain(self.key.collective.kind);
         let times = self.batch.pool_by_messages(peers);
         let mut words = [0; PLAN_WORDS];
         if let Some(planning) = self.planning.as_mut().filter(|_| peers.group.rank == 0) {
