@@ -9,7 +9,7 @@ use std::sync::atomic::{
 
 /// How far a thread may go into the host while it moves calls on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum HostAccess {
     /// Not at all: the thread may not call MPI.
     SharedMemory,
     /// It may post messages, but not test them. Open MPI builds communicators with collectives that its progress engine
@@ -19,9 +19,9 @@ pub enum Reach {
 }
 
 /// A communicator as the agenda sees it. No method waits for a lock.
-pub trait Tended: Sync {
+pub trait Advanceable: Sync {
     /// Says whether anything moved. With the time, a call that is stuck may wake its peers.
-    fn advance(&self, reach: Reach, now_ns: Option<u64>) -> bool;
+    fn advance(&self, access: HostAccess, now_ns: Option<u64>) -> bool;
 
     /// Says whether it has no unfinished calls, and has taken note that it is no longer listed.
     fn comes_to_rest(&self) -> bool;
@@ -34,37 +34,37 @@ pub trait Tended: Sync {
 
 #[derive(Default)]
 pub struct Agenda {
-    everyone: SpinMutex<Vec<&'static dyn Tended>>,
-    unfinished: SpinMutex<Vec<&'static dyn Tended>>,
+    everyone: SpinMutex<Vec<&'static dyn Advanceable>>,
+    unfinished: SpinMutex<Vec<&'static dyn Advanceable>>,
     /// Advancing calls the host, whose progress engine calls back here.
     is_advancing: AtomicBool,
 }
 
 /// The list is not held during a visit, so a change to it may make one pass skip an entry. The next pass will not.
-fn entry(list: &SpinMutex<Vec<&'static dyn Tended>>, index: usize) -> Option<&'static dyn Tended> {
+fn entry(list: &SpinMutex<Vec<&'static dyn Advanceable>>, index: usize) -> Option<&'static dyn Advanceable> {
     spin_lock(list).get(index).copied()
 }
 
 impl Agenda {
-    pub fn introduce(&self, tended: &'static dyn Tended) {
-        spin_lock(&self.everyone).push(tended);
+    pub fn introduce(&self, communicator: &'static dyn Advanceable) {
+        spin_lock(&self.everyone).push(communicator);
     }
 
     /// For one that is not listed already.
-    pub fn list(&self, tended: &'static dyn Tended) {
-        spin_lock(&self.unfinished).push(tended);
+    pub fn list(&self, communicator: &'static dyn Advanceable) {
+        spin_lock(&self.unfinished).push(communicator);
     }
 
     /// Advances every unfinished call that no other thread is at, and says whether anything moved.
-    pub fn advance(&self, reach: Reach, now_ns: Option<u64>) -> bool {
+    pub fn advance(&self, access: HostAccess, now_ns: Option<u64>) -> bool {
         if self.is_advancing.swap(true, Acquire) {
             return false;
         }
         let (mut has_moved, mut index) = (false, 0);
-        while let Some(tended) = entry(&self.unfinished, index) {
-            has_moved |= tended.advance(reach, now_ns);
+        while let Some(communicator) = entry(&self.unfinished, index) {
+            has_moved |= communicator.advance(access, now_ns);
             let mut unfinished = spin_lock(&self.unfinished);
-            if tended.comes_to_rest() {
+            if communicator.comes_to_rest() {
                 unfinished.swap_remove(index);
             } else {
                 index += 1;
@@ -74,10 +74,10 @@ impl Agenda {
         has_moved
     }
 
-    pub fn visit_everyone(&self, visit: impl Fn(&dyn Tended)) {
+    pub fn visit_everyone(&self, visit: impl Fn(&dyn Advanceable)) {
         let mut index = 0;
-        while let Some(tended) = entry(&self.everyone, index) {
-            visit(tended);
+        while let Some(communicator) = entry(&self.everyone, index) {
+            visit(communicator);
             index += 1;
         }
     }

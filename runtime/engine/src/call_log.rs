@@ -80,7 +80,7 @@ pub struct CallLog {
 
 impl CallLog {
     pub fn new(job: &Job, key: Key, group: Arc<Group>) -> Self {
-        let node = job.machine.node.filter(|_| group.near.len() > 1);
+        let node = if group.near.len() > 1 { job.machine.node } else { None };
         let board = node.map(|node| Board::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
         Self { group, number: 0, latest: LogEntry::FINALIZE, board }
     }

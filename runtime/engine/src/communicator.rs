@@ -1,12 +1,12 @@
 //! A communicator that colltune serves.
 
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::call_log::{LogEntry, PeerSize};
 use crate::execute::{DenseMemory, Program, Target};
 use crate::job::Job;
 use crate::lineage::Lineage;
 use crate::peers::Peers;
-use crate::tuning::{CellTable, Choice};
+use crate::tuning::{BoundPreset, CellTable};
 use crate::waiter::Waiter;
 use colltune_algorithms::Preset;
 use colltune_host::{Buffers, DenseCall, Invocation};
@@ -76,7 +76,7 @@ impl LiveCommunicator {
                 _ => break,
             }
             let now_ns = waiter.pause();
-            self.peers.advance(Reach::Everything, 1, now_ns);
+            self.peers.advance(HostAccess::Everything, 1, now_ns);
             if now_ns.is_some_and(|now_ns| now_ns > deadline_ns) {
                 (may_wait, self.has_waited_in_vain) = (false, true);
             }
@@ -124,7 +124,7 @@ impl LiveCommunicator {
     pub fn load<'a>(
         &'a mut self,
         position: usize,
-        choice: Choice,
+        choice: BoundPreset,
         size: u64,
         call: &dyn Invocation,
     ) -> Option<(&'a Arc<Program>, &'a mut Box<Buffers>, &'a mut Peers)> {

@@ -1,6 +1,6 @@
 //! What one rank knows of its job, and shares among all its communicators.
 
-use crate::agenda::{Agenda, Reach};
+use crate::agenda::{Agenda, HostAccess};
 use crate::group::{Group, Groups};
 use crate::machine::Machine;
 use crate::notice;
@@ -76,15 +76,15 @@ impl Job {
 
     /// Advances every unfinished call that no other thread is at, and says whether anything moved.
     #[inline]
-    pub fn advance_all(&self, reach: Reach, now_ns: Option<u64>) -> bool {
-        self.doorbell.has_unfinished() && self.agenda.advance(reach, now_ns)
+    pub fn advance_all(&self, access: HostAccess, now_ns: Option<u64>) -> bool {
+        self.doorbell.has_unfinished() && self.agenda.advance(access, now_ns)
     }
 
     /// Makes idle communicators give their mailboxes up, if a busy one has found none free.
     #[inline(always)]
     pub fn relieve_shortage(&self) {
         if self.machine.node.is_some_and(|node| node.take_shortage()) {
-            self.agenda.visit_everyone(|tended| tended.give_up_idle_mailboxes());
+            self.agenda.visit_everyone(|communicator| communicator.give_up_idle_mailboxes());
         }
     }
 

@@ -15,7 +15,7 @@
 //! | `job`, `agenda`, `tags`, `group`, `key`, `machine`, `settings` | What a rank's communicators share |
 //!
 //! Only `hosted` knows that there is a real MPI. The rest reaches the world through [`colltune_host::Outside`] and
-//! [`colltune_host::Invocation`], and has no global state, so the tests run hundreds of ranks of it in one process.
+//! [`colltune_host::Invocation`], and shares nothing between jobs but a pool of scratch memory and the list of notices, so the tests run hundreds of ranks of it in one process.
 //!
 //! Whatever decides a call's preset is the same on all of its ranks. State that breaks this rule says so.
 
@@ -42,7 +42,7 @@ mod tags;
 mod tuning;
 mod waiter;
 
-pub use agenda::Reach;
+pub use agenda::HostAccess;
 pub use job::Job;
 pub use key::Key;
 pub use lineage::{Lineage, TopologyFacts};

@@ -1,13 +1,13 @@
 //! A communicator's ranks as this one reaches them, and the small collectives by which they agree among themselves.
 
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::call_log::{CallLog, Strictness};
 use crate::execute::{Programs, Protocol, Target};
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::Branch;
 use crate::lineage::Lineage;
-use crate::stream::{Run, Stream};
+use crate::stream::{LoadedCall, Stream};
 use colltune_algorithms::{Neighbors, find};
 use colltune_host::{Buffers, Combine, Operands, Reduction};
 use colltune_shm::Route;
@@ -106,13 +106,13 @@ impl Peers {
 
     /// Says whether anything moved.
     #[inline]
-    pub fn advance(&mut self, reach: Reach, polls: u32, now_ns: Option<u64>) -> bool {
+    pub fn advance(&mut self, access: HostAccess, polls: u32, now_ns: Option<u64>) -> bool {
         let mut has_moved = false;
         let other = self.neighborhood.as_mut().map(|neighborhood| &mut neighborhood.stream);
         for stream in [Some(&mut self.stream), other].into_iter().flatten() {
-            has_moved |= stream.advance(&mut self.log, reach, polls);
+            has_moved |= stream.advance(&mut self.log, access, polls);
             if let Some(now_ns) = now_ns {
-                stream.do_chores(&mut self.log, now_ns);
+                stream.look_into_stall(&mut self.log, now_ns);
             }
         }
         has_moved
@@ -166,7 +166,7 @@ impl Peers {
             let (program, number) = (programs.get(target, buffers), self.log.number);
             buffers.prepare(&program.needs, false, program.calls_host);
             let sibling = self.neighborhood.as_mut().map(|neighborhood| &mut neighborhood.stream);
-            self.stream.run(&mut self.log, sibling, Run::new(program, buffers, number));
+            self.stream.run(&mut self.log, sibling, LoadedCall::new(program, buffers, number));
         });
     }
 }

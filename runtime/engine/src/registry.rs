@@ -6,7 +6,7 @@
 use crate::job::Job;
 use crate::lineage::Lineage;
 use crate::locks::spin_lock;
-use crate::slot::{Slot, Tenant};
+use crate::slot::{Slot, SlotState};
 use colltune_host::Comm;
 use colltune_tunefmt::coverage::Reason;
 use rustc_hash::FxHashMap;
@@ -19,11 +19,11 @@ const HINTS: usize = 1024;
 const HINTED_SLOTS: usize = 1024;
 
 /// A communicator's id, if it has one, or why it stays with the host.
-pub type Standing = Result<Option<u32>, Reason>;
+pub type CommStatus = Result<Option<u32>, Reason>;
 
 #[derive(Default)]
-struct Book {
-    by_handle: FxHashMap<Comm, (&'static Slot, Standing)>,
+struct SlotTable {
+    by_handle: FxHashMap<Comm, (&'static Slot, CommStatus)>,
     all: Vec<&'static Slot>,
     vacant: Vec<&'static Slot>,
     /// Freed under unfinished calls.
@@ -35,7 +35,7 @@ pub struct Registry {
     /// By the hash of a handle: the slot that it had last.
     hints: [AtomicU16; HINTS],
     hinted: [OnceLock<&'static Slot>; HINTED_SLOTS],
-    book: SpinMutex<Book>,
+    book: SpinMutex<SlotTable>,
 }
 
 #[inline(always)]
@@ -66,8 +66,8 @@ impl Registry {
     }
 
     /// It does not wait for a call that another thread is making on the communicator.
-    pub(crate) fn standing(&self, comm: Comm) -> Option<Standing> {
-        spin_lock(&self.book).by_handle.get(&comm).map(|&(_, standing)| standing)
+    pub(crate) fn status(&self, comm: Comm) -> Option<CommStatus> {
+        spin_lock(&self.book).by_handle.get(&comm).map(|&(_, status)| status)
     }
 
     /// What a constructor's new communicator inherits from `parent`, as if it were a duplicate, or why it stays with the
@@ -79,17 +79,17 @@ impl Registry {
 
     /// Nothing is set up until the communicator is used.
     pub fn add(&self, comm: Comm, lineage: Result<Lineage, Reason>) {
-        let (standing, tenant) = match lineage {
-            Ok(lineage) if lineage.membership.ranks > 1 => (Ok(lineage.id), Tenant::Dormant(lineage)),
-            Ok(_) => (Err(Reason::OneRank), Tenant::Native(Reason::OneRank)),
-            Err(reason) => (Err(reason), Tenant::Native(reason)),
+        let (status, state) = match lineage {
+            Ok(lineage) if lineage.membership.ranks > 1 => (Ok(lineage.id), SlotState::Dormant(lineage)),
+            Ok(_) => (Err(Reason::OneRank), SlotState::Native(Reason::OneRank)),
+            Err(reason) => (Err(reason), SlotState::Native(reason)),
         };
         let mut book = spin_lock(&self.book);
-        let slot = self.occupy(&mut book, tenant);
+        let slot = self.occupy(&mut book, state);
         slot.handle.store(comm.word(), Relaxed);
         self.hints[hint_of(comm)].store(slot.index as u16, Relaxed);
         // Its handle's last communicator was freed behind colltune's back.
-        if let Some((old, _)) = book.by_handle.insert(comm, (slot, standing)) {
+        if let Some((old, _)) = book.by_handle.insert(comm, (slot, status)) {
             drop(book);
             self.release(old);
         }
@@ -106,22 +106,22 @@ impl Registry {
     /// From now on the communicator's reductions are the host's, which an info key has asked to make them repeat.
     pub fn make_reproducible(&self, comm: Comm) {
         let Some(slot) = self.find(comm) else { return };
-        let mut tenant = slot.lock();
-        if let Ok(lineage) = tenant.lineage() {
+        let mut state = slot.lock();
+        if let Ok(lineage) = state.lineage() {
             lineage.is_reproducible = true;
         }
-        if let Tenant::Awake(communicator) = &mut *tenant {
+        if let SlotState::Awake(communicator) = &mut *state {
             communicator.cells.leave_reductions_to_host();
         }
     }
 
     /// A slot that no handle leads to.
-    pub(crate) fn house(&self, tenant: Tenant) -> &'static Slot {
-        self.occupy(&mut spin_lock(&self.book), tenant)
+    pub(crate) fn add_unnamed(&self, state: SlotState) -> &'static Slot {
+        self.occupy(&mut spin_lock(&self.book), state)
     }
 
-    fn occupy(&self, book: &mut Book, tenant: Tenant) -> &'static Slot {
-        let Book { all, vacant, draining, .. } = book;
+    fn occupy(&self, book: &mut SlotTable, state: SlotState) -> &'static Slot {
+        let SlotTable { all, vacant, draining, .. } = book;
         if vacant.is_empty() {
             vacant.extend(draining.extract_if(.., |slot| slot.vacate()));
         }
@@ -133,7 +133,7 @@ impl Registry {
             all.push(slot);
             slot
         });
-        *slot.lock() = tenant;
+        *slot.lock() = state;
         slot
     }
 

@@ -1,7 +1,7 @@
 //! The place of one communicator's state, or of one persistent request's. Slots are reused and never freed, so any thread
 //! may keep a reference to one.
 
-use crate::agenda::{Reach, Tended};
+use crate::agenda::{Advanceable, HostAccess};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::job::Job;
@@ -27,9 +27,9 @@ pub struct PersistentCall {
 }
 
 #[derive(Default)]
-pub enum Tenant {
+pub enum SlotState {
     #[default]
-    Nobody,
+    Vacant,
     /// A communicator that stays with the host, as its children do.
     Native(Reason),
     /// A communicator that has not been set up.
@@ -40,7 +40,7 @@ pub enum Tenant {
     Draining(Box<Peers>),
 }
 
-impl Tenant {
+impl SlotState {
     #[inline(always)]
     fn peers(&mut self) -> Option<&mut Peers> {
         match self {
@@ -113,23 +113,23 @@ pub struct Slot {
     pub(crate) index: usize,
     /// The communicator's handle, or 0.
     pub(crate) handle: AtomicUsize,
-    /// Whether it is on the agenda. This changes only under the tenant's lock.
+    /// Whether it is on the agenda. This changes only under the state's lock.
     is_listed: AtomicBool,
-    tenant: SpinMutex<Tenant>,
+    state: SpinMutex<SlotState>,
 }
 
 impl Slot {
     pub(crate) fn leak(job: &'static Job, index: usize) -> &'static Self {
-        let (handle, is_listed, tenant) = Default::default();
-        let slot = Box::leak(Box::new(Self { job, index, handle, is_listed, tenant }));
+        let (handle, is_listed, state) = Default::default();
+        let slot = Box::leak(Box::new(Self { job, index, handle, is_listed, state }));
         job.agenda.introduce(slot);
         slot
     }
 
     /// MPI lets only one thread at a time start a communicator's collectives, so this waits only for a helper.
     #[inline(always)]
-    pub(crate) fn lock(&self) -> SpinMutexGuard<'_, Tenant> {
-        spin_lock(&self.tenant)
+    pub(crate) fn lock(&self) -> SpinMutexGuard<'_, SlotState> {
+        spin_lock(&self.state)
     }
 
     /// For the holder of the lock, who has just queued a call.
@@ -140,7 +140,7 @@ impl Slot {
             self.is_listed.store(true, Relaxed);
             job.agenda.list(self);
         }
-        if let Some(arm_hook) = job.extras.arm_hook.filter(|_| calls_host) {
+        if calls_host && let Some(arm_hook) = job.extras.arm_hook {
             arm_hook();
         }
         if job.machine.has_spare_cores {
@@ -153,20 +153,20 @@ impl Slot {
     /// anything moved.
     #[inline]
     pub fn poll(&self, polls: u32) -> bool {
-        self.visit(|peers| peers.advance(Reach::Everything, polls, None)).unwrap_or(false)
+        self.visit(|peers| peers.advance(HostAccess::Everything, polls, None)).unwrap_or(false)
     }
 
     #[inline(always)]
     fn visit<T>(&self, work: impl FnOnce(&mut Peers) -> T) -> Option<T> {
-        self.tenant.try_lock()?.peers().map(work)
+        self.state.try_lock()?.peers().map(work)
     }
 
-    /// Retires its tenant, and says whether it is vacant. It is not while calls are unfinished.
+    /// Retires its state, and says whether it is vacant. It is not while calls are unfinished.
     pub(crate) fn vacate(&self) -> bool {
         self.handle.store(0, Release);
-        let mut tenant = self.lock();
-        tenant.retire();
-        matches!(*tenant, Tenant::Nobody)
+        let mut state = self.lock();
+        state.retire();
+        matches!(*state, SlotState::Vacant)
     }
 
     /// At `MPI_Finalize`: a peer that is still in a collective will never be joined there.
@@ -178,7 +178,7 @@ impl Slot {
 
     /// At `MPI_Finalize`. It is collective and blocking for the world, which all ranks are sure to have.
     pub(crate) fn close(&self) {
-        if let Tenant::Awake(communicator) = &mut *self.lock() {
+        if let SlotState::Awake(communicator) = &mut *self.lock() {
             if communicator.peers.lineage.key == Key::WORLD {
                 communicator.cells.report_unfinished_batches(&mut communicator.peers);
             }
@@ -190,14 +190,14 @@ impl Slot {
     }
 }
 
-impl Tended for Slot {
-    fn advance(&self, reach: Reach, now_ns: Option<u64>) -> bool {
-        self.visit(|peers| peers.advance(reach, 1, now_ns)).unwrap_or(false)
+impl Advanceable for Slot {
+    fn advance(&self, access: HostAccess, now_ns: Option<u64>) -> bool {
+        self.visit(|peers| peers.advance(access, 1, now_ns)).unwrap_or(false)
     }
 
     fn comes_to_rest(&self) -> bool {
-        let Some(mut tenant) = self.tenant.try_lock() else { return false };
-        let is_idle = tenant.peers().is_none_or(|peers| peers.is_idle());
+        let Some(mut state) = self.state.try_lock() else { return false };
+        let is_idle = state.peers().is_none_or(|peers| peers.is_idle());
         self.is_listed.store(!is_idle, Relaxed);
         is_idle
     }

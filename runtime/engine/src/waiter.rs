@@ -1,12 +1,12 @@
 //! What a thread does between two looks for a message: at first nothing, and then what the host's own wait would do.
 
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::job::Job;
 
 /// About 3 us, which covers a message between two cores many times over.
 const QUIET_POLLS: u32 = 128;
 /// Reading the clock and visiting other communicators cost more than a look at the host, so they are rarer.
-const PAUSES_PER_CHORE: u32 = 16;
+const PAUSES_PER_CLOCK_READING: u32 = 16;
 /// Another thread or job may want the core even where the ranks have one each.
 const PAUSES_PER_YIELD: u32 = 1024;
 
@@ -42,7 +42,7 @@ impl<'a> Waiter<'a> {
 
     /// Whether the quiet polls are over.
     #[inline(always)]
-    pub fn serves_the_host(&self) -> bool {
+    pub fn is_past_quiet_polls(&self) -> bool {
         self.quiet_polls == 0
     }
 
@@ -67,8 +67,9 @@ impl<'a> Waiter<'a> {
             job.doorbell.count_attending(1);
         }
         self.pauses = self.pauses.wrapping_add(1);
-        let now_ns = if self.pauses.is_multiple_of(PAUSES_PER_CHORE) { Some(job.outside.now_ns()) } else { None };
-        job.advance_all(Reach::Everything, now_ns);
+        let now_ns =
+            if self.pauses.is_multiple_of(PAUSES_PER_CLOCK_READING) { Some(job.outside.now_ns()) } else { None };
+        job.advance_all(HostAccess::Everything, now_ns);
         job.outside.drive_progress();
         if job.machine.is_oversubscribed || self.pauses.is_multiple_of(PAUSES_PER_YIELD) {
             job.outside.yield_core();

@@ -75,7 +75,7 @@ const fn places() -> [[u8; ROLES]; Kind::ALL.len()] {
 
 /// One buffer's arguments, any of which may be garbage that the call ignores.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Side {
+pub(crate) struct BufferArguments {
     pub address: usize,
     pub datatype: usize,
     pub count: i64,
@@ -89,8 +89,8 @@ pub struct Arguments {
     pub(crate) kind: Kind,
     /// Whether this is a `_c` form, with 64-bit counts and displacements.
     pub(crate) is_wide: bool,
-    pub(crate) send: Side,
-    pub(crate) receive: Side,
+    pub(crate) send: BufferArguments,
+    pub(crate) receive: BufferArguments,
     pub(crate) op: usize,
     pub(crate) root: i32,
     pub(crate) comm: Comm,
@@ -113,12 +113,12 @@ fn word(kind: Kind, words: &[usize], wanted: Role, or: Role) -> usize {
 }
 
 #[inline(always)]
-fn side(host: &Host, kind: Kind, is_wide: bool, words: &[usize], roles: [Role; 5]) -> Side {
+fn side(host: &Host, kind: Kind, is_wide: bool, words: &[usize], roles: [Role; 5]) -> BufferArguments {
     let [buffer, count, counts, displacements, datatype] = roles;
     let (datatype, has_types) =
         (word(kind, words, datatype, Role::Type), matches!(kind, Kind::Alltoallw | Kind::NeighborAlltoallw));
     let count = word(kind, words, count, Role::Count);
-    Side {
+    BufferArguments {
         address: word(kind, words, buffer, buffer),
         datatype: if has_types { 0 } else { host.handle(datatype) },
         count: if is_wide { count as i64 } else { (count as i32).into() },
@@ -173,7 +173,7 @@ impl Arguments {
     /// # Safety
     /// As for [`Arguments::entry`], for the side's displacements.
     #[inline(always)]
-    pub(crate) unsafe fn displacement(&self, side: &Side, index: usize) -> i64 {
+    pub(crate) unsafe fn displacement(&self, side: &BufferArguments, index: usize) -> i64 {
         // SAFETY: the caller's promise. This one function takes `MPI_Aint`s even in its plain form.
         unsafe {
             match self.kind {
@@ -186,7 +186,7 @@ impl Arguments {
     /// # Safety
     /// The side is significant, and has more than `index` blocks.
     #[inline(always)]
-    pub(crate) unsafe fn datatype(&self, host: &Host, side: &Side, index: usize) -> usize {
+    pub(crate) unsafe fn datatype(&self, host: &Host, side: &BufferArguments, index: usize) -> usize {
         match side.datatypes {
             0 => side.datatype,
             // SAFETY: the caller's promise.

@@ -272,7 +272,10 @@ impl Host {
         unsafe {
             call!(self.functions.Info_get, info, key.as_ptr(), value.len() - 1, value.as_mut_ptr(), &raw mut found)
         };
-        let value = CStr::from_bytes_until_nul(&value).ok().filter(|_| found != 0)?;
+        if found == 0 {
+            return None;
+        }
+        let value = CStr::from_bytes_until_nul(&value).ok()?;
         Some(value.to_string_lossy().into())
     }
 

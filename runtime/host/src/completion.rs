@@ -3,7 +3,7 @@
 use crate::functions::call;
 use crate::host::Host;
 use crate::library::Entry;
-use crate::request::{Request, RequestArray, Status};
+use crate::request::{Request, RequestArray, RequestStatus};
 use std::cell::Cell;
 
 /// How many of its requests a call reports.
@@ -123,7 +123,13 @@ impl<'a> Completion<'a> {
             }
         }
         for (nth, &(index, _)) in hidden.iter().enumerate() {
-            shown.set(index, stand_in.filter(|_| nth == 0).unwrap_or(self.host.null_request()));
+            shown.set(
+                index,
+                match stand_in {
+                    Some(stand_in) if nth == 0 => stand_in,
+                    _ => self.host.null_request(),
+                },
+            );
         }
         let code = self.call_host(manner, shown);
         for &(index, request) in hidden {
@@ -152,8 +158,10 @@ impl<'a> Completion<'a> {
             let error_of = |index: usize| (self.status(index) + constants.error_offset) as *mut i32;
             // SAFETY: the application's statuses have room for each request.
             unsafe {
-                for index in (0..self.requests.len()).filter(|_| has_failed && code == 0) {
-                    *error_of(index) = 0;
+                if has_failed && code == 0 {
+                    for index in 0..self.requests.len() {
+                        *error_of(index) = 0;
+                    }
                 }
                 for ending in endings {
                     let place = self.status(ending.index) as *mut u8;
@@ -225,7 +233,7 @@ impl<'a> Completion<'a> {
     #[inline]
     fn empty_status(&self, index: usize) {
         // SAFETY: the application's statuses have room for each request that is reported.
-        unsafe { Status::from_word(self.status(index)) }.set_empty(self.host);
+        unsafe { RequestStatus::from_word(self.status(index)) }.set_empty(self.host);
     }
 
     /// After a test that found nothing, for a wait that goes on: it has no flag of the application's to set.

@@ -55,7 +55,7 @@ impl Host {
         let mut size = 0u64;
         // SAFETY: it takes a datatype and a place for an `MPI_Count`.
         let code = unsafe { call!(self.functions.Type_size_x, handle, &raw mut size) };
-        (code == 0).then_some(size)
+        if code == 0 { Some(size) } else { None }
     }
 
     /// `None` for a null or uncommitted type.

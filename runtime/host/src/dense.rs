@@ -1,9 +1,9 @@
 //! Most calls pass predefined datatypes and counts that fit exactly. Their memory can be found straight from their
 //! arguments, which for a short message is much quicker than to describe it to a [`crate::Buffers`].
 
-use crate::arguments::{Arguments, Side};
+use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
-use crate::buffers::{Part, Portion, RECEIVE, SCRATCH, SEND};
+use crate::buffers::{BufferPart, Portion, RECEIVE, SCRATCH, SEND};
 use crate::host::Host;
 use crate::outside::Membership;
 use crate::reduction::operator_of;
@@ -72,10 +72,10 @@ impl Arguments {
             if in_place {
                 return None;
             }
-            let input = Side { counts: self.receive.counts, ..self.send };
+            let input = BufferArguments { counts: self.receive.counts, ..self.send };
             call.sides[SEND] = self.listed_side(host, &input, membership.ranks, true)?;
             // SAFETY: the counts have an entry for each rank.
-            let output = Side { count: unsafe { self.entry(input.counts, rank as usize) }, ..self.receive };
+            let output = BufferArguments { count: unsafe { self.entry(input.counts, rank as usize) }, ..self.receive };
             call.sides[RECEIVE] = self.listed_side(host, &output, 1, false)?;
         } else if lists_blocks(kind) {
             let [(sent, send_has_arrays), (received, receive_has_arrays)] = self.listed_blocks(membership);
@@ -103,7 +103,7 @@ impl Arguments {
     }
 
     #[inline(always)]
-    fn listed_side(&self, host: &Host, side: &Side, blocks: u32, has_arrays: bool) -> Option<DenseSide> {
+    fn listed_side(&self, host: &Host, side: &BufferArguments, blocks: u32, has_arrays: bool) -> Option<DenseSide> {
         let unit = element_bytes(host, side)?;
         let dense = DenseSide { address: side.address, blocks: blocks as usize, unit, ..DenseSide::default() };
         if !has_arrays {
@@ -121,14 +121,14 @@ impl Arguments {
 }
 
 #[inline(always)]
-fn element_bytes(host: &Host, side: &Side) -> Option<usize> {
+fn element_bytes(host: &Host, side: &BufferArguments) -> Option<usize> {
     let predefined = host.predefined(side.datatype)?;
     let has_memory = side.address != 0 && side.address != host.constants.in_place;
     if predefined.is_dense && has_memory { Some(predefined.size as usize) } else { None }
 }
 
 #[inline(always)]
-fn regular_side(host: &Host, side: &Side, size: usize, blocks: usize) -> Option<DenseSide> {
+fn regular_side(host: &Host, side: &BufferArguments, size: usize, blocks: usize) -> Option<DenseSide> {
     if usize::try_from(side.count).ok()?.checked_mul(element_bytes(host, side)?)? != size {
         return None;
     }
@@ -159,7 +159,7 @@ impl DenseCall<'_> {
 
     /// For a part of a program for any sizes.
     #[inline(always)]
-    pub fn span<'a>(&'a self, part: Part, scratch: Span<'a>) -> Span<'a> {
+    pub fn span<'a>(&'a self, part: BufferPart, scratch: Span<'a>) -> Span<'a> {
         match part.portion {
             Portion::Scaled { offset, len } if part.buffer == SCRATCH => {
                 scratch.slice(offset * self.size, len * self.size)

@@ -47,7 +47,7 @@ pub use abi::Abi;
 pub use arguments::{Arguments, MOST_WORDS, Role, signature};
 pub use block_counts::lists_blocks;
 pub use buffers::{
-    Buffers, NearReceive, Needs, Operands, Part, Portion, RECEIVE, SCRATCH, SEND, SpareMemory, Transfer,
+    BufferPart, Buffers, NearReceive, Needs, Operands, Portion, RECEIVE, SCRATCH, SEND, SpareMemory, Transfer,
     give_back_idle_memory,
 };
 pub use comm::{Combine, Info, RESERVED_TAGS};

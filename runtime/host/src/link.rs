@@ -79,7 +79,11 @@ impl Link {
     unsafe fn start(&self, function: usize, peer: u32, tag: i32, message: Message) -> usize {
         let (mut count, mut datatype) = (message.count, message.datatype.unwrap_or(self.host.constants.byte));
         // A pending transfer keeps its datatype alive.
-        let long_run = (message.datatype.is_none() && count > MOST_BYTES).then(|| BytesType::new(self.host, count));
+        let long_run = if message.datatype.is_none() && count > MOST_BYTES {
+            Some(BytesType::new(self.host, count))
+        } else {
+            None
+        };
         if let Some(run) = &long_run {
             (count, datatype) = (1, run.handle());
         }

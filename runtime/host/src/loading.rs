@@ -3,7 +3,7 @@
 //! A rank that gave a call to the host by itself would leave its peers waiting in a preset. So this refuses only what
 //! every host refuses, and takes what any of them lets pass: counts that leave room, and a buffer given twice.
 
-use crate::arguments::{Arguments, Side};
+use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
 use crate::buffers::{Buffers, Operands, RECEIVE, SEND};
 use crate::host::Host;
@@ -77,7 +77,7 @@ impl Loader<'_> {
     /// Where data of this type starts, `displacement` bytes into a side's buffer. With a derived type, a null buffer is
     /// `MPI_BOTTOM`.
     #[inline(always)]
-    fn address(&self, side: &Side, datatype: Adopted, displacement: isize) -> Option<usize> {
+    fn address(&self, side: &BufferArguments, datatype: Adopted, displacement: isize) -> Option<usize> {
         let address = side.address.wrapping_add_signed(displacement.wrapping_add(datatype.offset));
         let is_missing = address == 0 && datatype.number == 0 && datatype.size > 0;
         if is_missing || side.address == self.host.constants.in_place { None } else { Some(address) }
@@ -118,7 +118,7 @@ impl Loader<'_> {
 
     /// Loads a side if its blocks have `size` bytes, and says whether they do.
     #[inline(always)]
-    fn whole(&mut self, buffer: usize, side: &Side, size: usize, blocks: usize) -> Option<bool> {
+    fn whole(&mut self, buffer: usize, side: &BufferArguments, size: usize, blocks: usize) -> Option<bool> {
         if side.count == 0 {
             return Some(false);
         }
@@ -153,7 +153,7 @@ impl Loader<'_> {
     fn block(
         &mut self,
         buffer: usize,
-        side: &Side,
+        side: &BufferArguments,
         handle: usize,
         count: i64,
         displacement: i64,
@@ -176,7 +176,7 @@ impl Loader<'_> {
 
     /// Lists a side's blocks, from its arrays if it has them.
     #[inline(always)]
-    fn blocks(&mut self, buffer: usize, side: &Side, blocks: u32, has_arrays: bool) -> Option<()> {
+    fn blocks(&mut self, buffer: usize, side: &BufferArguments, blocks: u32, has_arrays: bool) -> Option<()> {
         let (arguments, has_types) =
             (self.arguments, matches!(self.arguments.kind, Kind::Alltoallw | Kind::NeighborAlltoallw));
         if has_arrays && blocks > 0 && (side.counts == 0 || side.displacements == 0 || has_types && side.datatypes == 0)

@@ -1,6 +1,6 @@
 //! The table of predefined datatypes, which spares a call every question to the host.
 
-use crate::abi::{Family, OPERATORS};
+use crate::abi::{OPERATORS, TypeFamily};
 use colltune_shm::{Element, InstructionSet, Kernel, Operator};
 
 const SLOTS: usize = 256;
@@ -10,7 +10,7 @@ pub struct Predefined {
     pub size: u64,
     /// False for the pairs that have a hole, such as `MPI_DOUBLE_INT`.
     pub is_dense: bool,
-    pub family: Family,
+    pub family: TypeFamily,
     /// In the order of [`OPERATORS`].
     pub kernels: [Option<Kernel>; OPERATORS.len()],
 }
@@ -31,7 +31,7 @@ impl PredefinedTypes {
         Self { slots: [u8::MAX; SLOTS], list: Vec::new() }
     }
 
-    pub fn add(&mut self, handle: usize, family: Family, size: u64, is_dense: bool) {
+    pub fn add(&mut self, handle: usize, family: TypeFamily, size: u64, is_dense: bool) {
         let mut slot = home_slot(handle);
         while self.slots[slot] != u8::MAX {
             slot = (slot + 1) % SLOTS;
@@ -55,21 +55,21 @@ impl PredefinedTypes {
 }
 
 /// The kernel for a pair that the standard allows.
-fn kernel(operator: Operator, family: Family, size: u64) -> Option<Kernel> {
+fn kernel(operator: Operator, family: TypeFamily, size: u64) -> Option<Kernel> {
     use Operator::*;
     let (is_logical, size) = (matches!(operator, LogicalAnd | LogicalOr | LogicalXor), u8::try_from(size).ok()?);
     let element = match family {
-        Family::CInteger(true) => Element::Signed(size),
-        Family::CInteger(false) => Element::Unsigned(size),
-        Family::OtherInteger if !is_logical => Element::Signed(size),
-        Family::Bool if is_logical => Element::Unsigned(size),
-        Family::Byte if matches!(operator, BitAnd | BitOr | BitXor) => Element::Unsigned(size),
-        Family::Float => Element::Float(size),
-        Family::Complex => Element::Complex(size),
-        Family::Logical => Element::Logical(size),
-        Family::IntegerAndIndex => Element::SignedAndIndex(size.checked_sub(4)?),
-        Family::FloatAndIndex => Element::FloatAndIndex(size.checked_sub(4)?),
-        Family::FloatPair => Element::FloatPair(size / 2),
+        TypeFamily::CInteger(true) => Element::Signed(size),
+        TypeFamily::CInteger(false) => Element::Unsigned(size),
+        TypeFamily::OtherInteger if !is_logical => Element::Signed(size),
+        TypeFamily::Bool if is_logical => Element::Unsigned(size),
+        TypeFamily::Byte if matches!(operator, BitAnd | BitOr | BitXor) => Element::Unsigned(size),
+        TypeFamily::Float => Element::Float(size),
+        TypeFamily::Complex => Element::Complex(size),
+        TypeFamily::Logical => Element::Logical(size),
+        TypeFamily::IntegerAndIndex => Element::SignedAndIndex(size.checked_sub(4)?),
+        TypeFamily::FloatAndIndex => Element::FloatAndIndex(size.checked_sub(4)?),
+        TypeFamily::FloatPair => Element::FloatPair(size / 2),
         _ => return None,
     };
     Kernel::find(operator, element, InstructionSet::best())

@@ -1,6 +1,6 @@
 //! Applies a call's operation to packed elements.
 
-use crate::abi::{Family, OPERATORS};
+use crate::abi::{OPERATORS, TypeFamily};
 use crate::comm::Combine;
 use crate::functions::must;
 use crate::host::Host;
@@ -50,8 +50,11 @@ impl Reduction {
         let (family, unit) = (predefined.family, predefined.size);
         let compares = matches!(OPERATORS[operator].0, Operator::Max | Operator::Min);
         let is_right_on_every_host = unit >= 4
-            && matches!((family, compares), (Family::Float | Family::CInteger(true), _) | (Family::CInteger(_), false));
-        let rounds = matches!(family, Family::Float | Family::Complex) && !compares;
+            && matches!(
+                (family, compares),
+                (TypeFamily::Float | TypeFamily::CInteger(true), _) | (TypeFamily::CInteger(_), false)
+            );
+        let rounds = matches!(family, TypeFamily::Float | TypeFamily::Complex) && !compares;
         let kernel = Some(predefined.kernels[operator]?);
         Some(Self { op, datatype, unit, kernel, is_commutative: true, rounds, is_right_on_every_host })
     }
@@ -98,7 +101,7 @@ impl Reduction {
     /// The kernel, if it can reduce a message fragment by fragment.
     #[inline(always)]
     pub fn streaming_kernel(&self) -> Option<Kernel> {
-        self.kernel.filter(|_| self.unit.is_power_of_two())
+        if self.unit.is_power_of_two() { self.kernel } else { None }
     }
 
     /// `into = left op right`, where `into` may be either operand. Only a user's operation calls MPI.

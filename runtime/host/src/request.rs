@@ -99,9 +99,9 @@ impl<'a> RequestArray<'a> {
 
 /// The application's place for a status, or `MPI_STATUS_IGNORE`.
 #[derive(Clone, Copy)]
-pub(crate) struct Status(usize);
+pub(crate) struct RequestStatus(usize);
 
-impl Status {
+impl RequestStatus {
     /// # Safety
     /// The word is such an argument, and is used only during its call.
     #[inline]

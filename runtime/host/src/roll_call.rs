@@ -17,7 +17,7 @@ const NEGATIVE_TAG: i32 = -3;
 impl Host {
     /// Returns once all ranks of the world have called it, and never if one does not. Every release must begin with it.
     pub fn roll_call(&self) {
-        let inner = self.library.function("ompi_comm_create_group").filter(|_| self.abi == Abi::OpenMpi);
+        let inner = if self.abi == Abi::OpenMpi { self.library.function("ompi_comm_create_group") } else { None };
         let (function, tag) = match (inner, self.library.function("PMPI_Comm_create_group")) {
             (Some(function), _) => (function, NEGATIVE_TAG),
             (None, Some(function)) => (function, RARE_TAG),

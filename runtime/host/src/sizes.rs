@@ -1,6 +1,6 @@
 //! The sizes of a call, which take only its counts and the sizes of its datatypes.
 
-use crate::arguments::{Arguments, Side};
+use crate::arguments::{Arguments, BufferArguments};
 use crate::host::Host;
 use crate::outside::{Membership, Size};
 use colltune_tunefmt::Kind;
@@ -59,7 +59,7 @@ impl Arguments {
 
     /// `blocks` are among those of a significant side.
     #[inline(always)]
-    fn listed_bytes(&self, host: &Host, side: &Side, blocks: std::ops::Range<usize>) -> Option<u64> {
+    fn listed_bytes(&self, host: &Host, side: &BufferArguments, blocks: std::ops::Range<usize>) -> Option<u64> {
         if side.counts == 0 {
             return None;
         }
@@ -83,7 +83,7 @@ impl Arguments {
 
 /// Some hosts let a null datatype pass where there is nothing to move, and then the other ranks go on.
 #[inline(always)]
-fn block_bytes(host: &Host, side: &Side) -> Option<u64> {
+fn block_bytes(host: &Host, side: &BufferArguments) -> Option<u64> {
     match side.count {
         0 => Some(0),
         count => u64::try_from(count).ok()?.checked_mul(host.size_of_type(side.datatype)?),

@@ -26,7 +26,9 @@ export!("Comm_idup", 3, Process::is_active(), |entry, words| start_duplicate(ent
 export!("Comm_idup_with_info", 4, Process::is_active(), |entry, words| start_duplicate(entry, words, Some(1)));
 export!("Comm_set_info", 2, Process::is_active(), |entry, words| {
     let code = forward(entry, words);
-    if let Some(process) = Process::active().filter(|_| code == 0) {
+    if code == 0
+        && let Some(process) = Process::active()
+    {
         hosted::info_given(process, process.host.comm(words[0]), Info::from_word(words[1]));
     }
     code
@@ -39,7 +41,9 @@ unsafe fn construct(entry: &Entry, words: &[usize], how: Construction, info: Opt
     // SAFETY: the caller's promise. Each constructor takes the parent first, and puts the new handle at its last argument.
     unsafe {
         let code = forward(entry, words);
-        if let Some(process) = Process::active().filter(|_| code == 0) {
+        if code == 0
+            && let Some(process) = Process::active()
+        {
             let child = process.host.read_comm(words[words.len() - 1]);
             hosted::constructed(process, how, process.host.comm(words[0]), child);
             if let Some(place) = info {
@@ -59,7 +63,9 @@ unsafe fn start_duplicate(entry: &Entry, words: &[usize], info: Option<usize>) -
             code = forward(entry, words);
             if code == 0 { Some(host.read_comm(child_place)) } else { None }
         });
-        if let Some(place) = info.filter(|_| code == 0) {
+        if code == 0
+            && let Some(place) = info
+        {
             hosted::info_given(process, host.read_comm(child_place), Info::from_word(words[place]));
         }
         code
@@ -69,7 +75,7 @@ unsafe fn start_duplicate(entry: &Entry, words: &[usize], info: Option<usize>) -
 unsafe fn free(entry: &Entry, words: &[usize]) -> i32 {
     // SAFETY: the caller's promise.
     unsafe {
-        let Some(process) = Process::active().filter(|_| words[0] != 0) else { return forward(entry, words) };
+        let (Some(process), 1..) = (Process::active(), words[0]) else { return forward(entry, words) };
         let comm = process.host.read_comm(words[0]);
         hosted::freeing(process, comm);
         profile::freeing(InCall::new(), comm, || forward(entry, words))

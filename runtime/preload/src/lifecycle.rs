@@ -39,7 +39,9 @@ unsafe fn init(entry: &Entry, words: &[usize], required: Option<i32>) -> i32 {
 
 /// The application sees the level that it asked for.
 unsafe fn show_thread_level(code: i32, provided: usize) -> i32 {
-    if let Some(level) = thread_level_shown().filter(|_| code == 0) {
+    if code == 0
+        && let Some(level) = thread_level_shown()
+    {
         // SAFETY: the host has just written an `int` there.
         unsafe { *(provided as *mut i32) = level };
     }

@@ -10,11 +10,11 @@ macro_rules! with_counts {
         const _: () = {
             static FUNCTION: &Function = function!($name, $family);
             export!($name, $count, profile::is_on(), |entry, words| {
-                let $call = Call { entry, function: FUNCTION, words, is_wide: false };
+                let $call = MessageCall { entry, function: FUNCTION, words, is_wide: false };
                 $serve
             });
             export!(concat!($name, "_c"), $count, profile::is_on(), |entry, words| {
-                let $call = Call { entry, function: FUNCTION, words, is_wide: true };
+                let $call = MessageCall { entry, function: FUNCTION, words, is_wide: true };
                 $serve
             });
         };
@@ -47,7 +47,7 @@ with_counts! { PointToPoint:
 macro_rules! probes {
     ($($name:literal $count:tt |$words:ident| $takes_a_message:expr;)+) => {$(
         export!($name, $count, profile::is_on(), |entry, $words| {
-            let call = Call { entry, function: function!($name, PointToPoint), words: $words, is_wide: false };
+            let call = MessageCall { entry, function: function!($name, PointToPoint), words: $words, is_wide: false };
             let describe = || Event { comm: call.comm(2), posts_receive: call.peer(0).is_some() && $takes_a_message, ..Event::default() };
             profile::record(InCall::new(), call.function, || forward(entry, $words), describe)
         });
@@ -62,14 +62,14 @@ probes! {
 }
 
 /// A recorded call. Its methods take the positions of arguments.
-pub struct Call<'a> {
+pub struct MessageCall<'a> {
     pub entry: &'a Entry,
     pub function: &'static Function,
     pub words: &'a [usize],
     pub is_wide: bool,
 }
 
-impl Call<'_> {
+impl MessageCall<'_> {
     #[inline(always)]
     pub unsafe fn record(&self, counts: &[usize], describe: impl FnOnce() -> Event) -> i32 {
         // SAFETY: the caller's promise.
@@ -95,7 +95,7 @@ impl Call<'_> {
         // SAFETY: the caller's promise, and `own_status` has room for any ABI's status.
         unsafe {
             let describe = || Event { volume: Host::found().bytes_received(words[last]).into(), ..describe() };
-            Call { words: &words[..=last], ..*self }.record(&[1], describe)
+            MessageCall { words: &words[..=last], ..*self }.record(&[1], describe)
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     export::forward,
-    messages::{Call, with_counts},
+    messages::{MessageCall, with_counts},
 };
 use colltune_engine::hosted::profile::{self, Event, Function};
 use colltune_host::{Host, InCall};

@@ -68,7 +68,13 @@ unsafe extern "C" fn request_is_complete(word: usize) -> i32 {
 
 #[inline(always)]
 unsafe fn complete(entry: &Entry, arity: Arity, manner: Manner, words: &[usize]) -> i32 {
-    let host = if is_needed() { Some(Host::found()) } else { entry.host().is_none().then(Host::find).flatten() };
+    let host = if is_needed() {
+        Some(Host::found())
+    } else if entry.host().is_none() {
+        Host::find()
+    } else {
+        None
+    };
     // SAFETY: the caller's promise.
     let Some(call) = host.and_then(|host| unsafe { Completion::new(host, arity, manner, words) }) else {
         // SAFETY: as above.

@@ -1,12 +1,12 @@
 //! Blocking collectives.
 
-use super::served::Served;
+use super::served::{PresetOutcome, Served};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::peers::Peers;
-use crate::slot::{Slot, Tenant};
-use crate::stream::Run;
-use crate::tuning::{Choice, Decision, TimedCall};
+use crate::slot::{Slot, SlotState};
+use crate::stream::LoadedCall;
+use crate::tuning::{BoundPreset, CallDecision, TimedCall};
 use crate::waiter::Waiter;
 use colltune_algorithms::{Composition, Transport};
 use colltune_host::{Buffers, Invocation, RECEIVE, SEND};
@@ -16,47 +16,48 @@ use spin::mutex::SpinMutexGuard;
 
 #[inline(always)]
 pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
-    let (collective, mut tenant) = (Collective::blocking(call.kind()), slot.lock());
-    let (communicator, size) = match tenant.serving(slot.job, collective, call) {
+    let (collective, mut state) = (Collective::blocking(call.kind()), slot.lock());
+    let (communicator, size) = match state.serving(slot.job, collective, call) {
         Ok(found) => found,
         Err(reason) => {
-            drop(tenant);
+            drop(state);
             return Served::by_host(call, reason);
         }
     };
     let LiveCommunicator { peers, cells, .. } = communicator;
     let position = cells.find(peers, collective, size);
-    let quick = if cells.have_duties(collective) { None } else { cells.cell(position).decide_quickly(peers, call) };
-    let Some((choice, mut reason)) = quick else { return with_planning(slot, tenant, position, size, call) };
+    let quick =
+        if cells.has_pending_exchange(collective) { None } else { cells.cell(position).decide_quickly(peers, call) };
+    let Some((choice, mut reason)) = quick else { return with_planning(slot, state, position, size, call) };
 
     peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
-    if choice.protocol.is_some() {
-        if let Some(is_truncated) = run_preset(communicator, position, choice, size, call, call) {
-            drop(tenant);
-            return Served::by_preset(call, is_truncated);
+    let mut outcome = PresetOutcome::Declined;
+    if choice.protocol.is_none() {
+        peers.log.check_before_host(slot.job, call, true);
+    } else {
+        outcome = run_preset(communicator, position, choice, size, call, call);
+        if outcome == PresetOutcome::Declined {
+            communicator.cells.cell(position).note_refused_call();
+            reason = Reason::Unsupported;
         }
-        communicator.cells.cell(position).note_refused_call();
-        reason = Reason::Unsupported;
     }
-    communicator.peers.log.check_before_host(slot.job, call, true);
-    drop(tenant);
-    Served::by_host(call, reason)
+    drop(state);
+    Served::after(outcome, call, reason)
 }
 
-/// Says whether this rank's own block was truncated. `None` leaves the call to the host. The quick way is compiled for
-/// each export, and the long way, through `same_call`, only once.
+/// The quick way is compiled for each export, and the long way, through `same_call`, only once.
 #[inline(always)]
 fn run_preset(
     communicator: &mut LiveCommunicator,
     position: usize,
-    choice: Choice,
+    choice: BoundPreset,
     size: u64,
     call: &(impl Invocation + ?Sized),
     same_call: &dyn Invocation,
-) -> Option<bool> {
+) -> PresetOutcome {
     let polls = Waiter::quiet_polls(communicator.peers.job);
     match communicator.run_if_dense(position, choice.preset, size, call, polls) {
-        Delivery::Done => Some(false),
+        Delivery::Done => PresetOutcome::Taken,
         delivery => load_and_run(communicator, position, choice, size, same_call, delivery == Delivery::Absent),
     }
 }
@@ -65,23 +66,25 @@ fn run_preset(
 fn load_and_run(
     communicator: &mut LiveCommunicator,
     position: usize,
-    choice: Choice,
+    choice: BoundPreset,
     size: u64,
     call: &dyn Invocation,
     has_polled: bool,
-) -> Option<bool> {
-    let (program, buffers, peers) = communicator.load(position, choice, size, call)?;
+) -> PresetOutcome {
+    let Some((program, buffers, peers)) = communicator.load(position, choice, size, call) else {
+        return PresetOutcome::Declined;
+    };
     if let Transport::Composition(composition) = choice.preset.transport {
         compose(peers, composition, buffers);
     } else {
         let (stream, sibling, log) = peers.streams_for(choice.preset.kind);
-        let run = Run::new(program, buffers, log.number);
-        if has_polled { stream.run_on(log, sibling, run, true) } else { stream.run(log, sibling, run) }
+        let run = LoadedCall::new(program, buffers, log.number);
+        if has_polled { stream.run_in_pieces(log, sibling, run, true) } else { stream.run(log, sibling, run) }
     }
-    let is_truncated = buffers.operands().is_truncated;
+    let outcome = PresetOutcome::of_loaded(buffers);
     buffers.deliver();
     buffers.unload();
-    Some(is_truncated)
+    outcome
 }
 
 #[inline(never)]
@@ -102,14 +105,14 @@ fn compose(peers: &mut Peers, composition: Composition, buffers: &Buffers) {
 #[inline(never)]
 fn with_planning(
     slot: &Slot,
-    mut tenant: SpinMutexGuard<'_, Tenant>,
+    mut state: SpinMutexGuard<'_, SlotState>,
     position: usize,
     size: u64,
     call: &dyn Invocation,
 ) -> Served {
-    let Tenant::Awake(communicator) = &mut *tenant else { unreachable!("it has a cell") };
+    let SlotState::Awake(communicator) = &mut *state else { unreachable!("it has a cell") };
     let LiveCommunicator { peers, cells, .. } = &mut **communicator;
-    let Decision { choice, reason, timed } = cells.decide(peers, position, call, size);
+    let CallDecision { choice, reason, timed } = cells.decide(peers, position, call, size);
     let needs_peers = choice.protocol.is_some() || timed.is_some() || cells.cell(position).needs_a_plan();
     peers.log.note(LogEntry::new(Collective::blocking(call.kind()), size, needs_peers));
     if choice.protocol.is_none() {
@@ -121,10 +124,10 @@ fn with_planning(
             peers.line_up();
         }
     }
-    drop(tenant);
+    drop(state);
 
-    let run = |choice: Choice, call: &dyn Invocation| run_choice(slot, position, choice, reason, size, call);
-    let time = |timed: &TimedCall, choice: Choice, call: &dyn Invocation| {
+    let run = |choice: BoundPreset, call: &dyn Invocation| run_choice(slot, position, choice, reason, size, call);
+    let time = |timed: &TimedCall, choice: BoundPreset, call: &dyn Invocation| {
         let entry_ns = slot.job.outside.now_ns();
         let served = run(choice, call);
         let exit_ns = slot.job.outside.now_ns();
@@ -140,7 +143,7 @@ fn with_planning(
             run(choice, call)
         }
     };
-    if let Tenant::Awake(communicator) = &mut *slot.lock() {
+    if let SlotState::Awake(communicator) = &mut *slot.lock() {
         communicator.cells.after_call(&mut communicator.peers, position);
     }
     served
@@ -149,7 +152,7 @@ fn with_planning(
 fn run_choice(
     slot: &Slot,
     position: usize,
-    choice: Choice,
+    choice: BoundPreset,
     reason: Reason,
     size: u64,
     call: &dyn Invocation,
@@ -158,11 +161,8 @@ fn run_choice(
         return Served::by_host(call, reason);
     }
     let outcome = match &mut *slot.lock() {
-        Tenant::Awake(communicator) => run_preset(communicator, position, choice, size, call, call),
-        _ => None,
+        SlotState::Awake(communicator) => run_preset(communicator, position, choice, size, call, call),
+        _ => PresetOutcome::Declined,
     };
-    match outcome {
-        Some(is_truncated) => Served::by_preset(call, is_truncated),
-        None => Served::by_host(call, Reason::Unsupported),
-    }
+    Served::after(outcome, call, Reason::Unsupported)
 }

@@ -1,11 +1,11 @@
 //! Starting a non-blocking collective. Nothing here waits for another rank.
 
-use super::served::Served;
+use super::served::{PresetOutcome, Served};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::slot::Slot;
-use crate::stream::{Run, Task};
-use crate::tuning::{Choice, Stopwatch};
+use crate::stream::{LoadedCall, Task};
+use crate::tuning::{BoundPreset, Stopwatch};
 use colltune_host::Invocation;
 use colltune_shm::Delivery;
 use colltune_tunefmt::{Collective, coverage::Reason};
@@ -21,17 +21,18 @@ pub fn nonblocking(
     call: &impl Invocation,
     open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> Arc<Task>,
 ) -> (Served, Option<Arc<Stopwatch>>) {
-    let (collective, mut tenant) = (Collective { nonblocking: true, kind: call.kind() }, slot.lock());
-    let (communicator, size) = match tenant.serving(slot.job, collective, call) {
+    let (collective, mut state) = (Collective { nonblocking: true, kind: call.kind() }, slot.lock());
+    let (communicator, size) = match state.serving(slot.job, collective, call) {
         Ok(found) => found,
         Err(reason) => {
-            drop(tenant);
+            drop(state);
             return (Served::by_host(call, reason), None);
         }
     };
     let LiveCommunicator { peers, cells, .. } = communicator;
     let position = cells.find(peers, collective, size);
-    let quick = if cells.have_duties(collective) { None } else { cells.cell(position).decide_quickly(peers, call) };
+    let quick =
+        if cells.has_pending_exchange(collective) { None } else { cells.cell(position).decide_quickly(peers, call) };
     let (choice, mut reason, stopwatch) = match quick {
         Some((choice, reason)) => (choice, reason, None),
         None => {
@@ -46,7 +47,7 @@ pub fn nonblocking(
     }
 
     let entry_ns = if stopwatch.is_some() { slot.job.outside.now_ns() } else { 0 };
-    let mut started = None;
+    let mut outcome = PresetOutcome::Declined;
     if choice.protocol.is_some() {
         let mut open_request = |is_done: bool| {
             let needs_no_task = is_done && stopwatch.is_none() && call.give_complete_request();
@@ -54,52 +55,51 @@ pub fn nonblocking(
         };
         if communicator.run_if_dense(position, choice.preset, size, call, 0) == Delivery::Done {
             open_request(true);
-            started = Some(false);
+            outcome = PresetOutcome::Taken;
         } else {
-            started = load_and_start(slot, communicator, position, choice, size, call, &mut open_request);
+            outcome = load_and_start(slot, communicator, position, choice, size, call, &mut open_request);
         }
     }
-    if started.is_none() && choice.protocol.is_some() {
+    if outcome == PresetOutcome::Declined && choice.protocol.is_some() {
         reason = Reason::Unsupported;
         if quick.is_some() {
             communicator.cells.cell(position).note_refused_call();
         }
     }
-    drop(tenant);
-    let served = match started {
-        Some(is_truncated) => Served::by_preset(call, is_truncated),
-        None => Served::by_host(call, reason),
-    };
+    drop(state);
+    let served = Served::after(outcome, call, reason);
     let Some(stopwatch) = stopwatch else { return (served, None) };
     let now_ns = slot.job.outside.now_ns();
     stopwatch.start(entry_ns, now_ns);
     if served.code != 0 {
         stopwatch.stop(now_ns);
     }
-    (served, Some(stopwatch).filter(|_| started.is_none() && served.code == 0))
+    (served, if outcome == PresetOutcome::Declined && served.code == 0 { Some(stopwatch) } else { None })
 }
 
-/// Says whether this rank's own block was truncated. `None` leaves the call to the host.
+/// `open_request` hears whether the call is done, and gives a task unless it is.
 #[inline(never)]
 fn load_and_start(
     slot: &'static Slot,
     communicator: &mut LiveCommunicator,
     position: usize,
-    choice: Choice,
+    choice: BoundPreset,
     size: u64,
     call: &dyn Invocation,
     open_request: &mut dyn FnMut(bool) -> Option<Arc<Task>>,
-) -> Option<bool> {
-    let (program, buffers, peers) = communicator.load(position, choice, size, call)?;
-    let (is_truncated, (stream, log)) = (buffers.operands().is_truncated, peers.stream_for(choice.preset.kind));
+) -> PresetOutcome {
+    let Some((program, buffers, peers)) = communicator.load(position, choice, size, call) else {
+        return PresetOutcome::Declined;
+    };
+    let (outcome, (stream, log)) = (PresetOutcome::of_loaded(buffers), peers.stream_for(choice.preset.kind));
     // The first messages go out before any bookkeeping.
-    let run = Run::new(program, buffers, log.number);
+    let run = LoadedCall::new(program, buffers, log.number);
     let label = run.label;
     let is_done = stream.begin(log, run);
-    let Some(task) = open_request(is_done).filter(|_| !is_done) else {
+    let (Some(task), false) = (open_request(is_done), is_done) else {
         buffers.deliver();
         buffers.unload();
-        return Some(is_truncated);
+        return outcome;
     };
     let mut work = task.work();
     std::mem::swap(&mut work.buffers, buffers);
@@ -107,5 +107,5 @@ fn load_and_start(
     drop(work);
     stream.enqueue(task);
     slot.note_unfinished_call(program.calls_host);
-    Some(is_truncated)
+    outcome
 }

@@ -4,8 +4,8 @@ use crate::call_log::LogEntry;
 use crate::key::Branch;
 use crate::peers::Peers;
 use crate::registry::Registry;
-use crate::slot::{PersistentCall, Slot, Tenant};
-use crate::stream::{Run, Task};
+use crate::slot::{PersistentCall, Slot, SlotState};
+use crate::stream::{LoadedCall, Task};
 use colltune_host::Invocation;
 use colltune_tunefmt::{Collective, coverage::Reason};
 use std::sync::Arc;
@@ -17,10 +17,10 @@ pub fn make_persistent(
     call: &dyn Invocation,
 ) -> Result<(&'static Slot, Arc<Task>), Reason> {
     let (job, collective) = (slot.job, Collective { nonblocking: true, kind: call.kind() });
-    let mut tenant = slot.lock();
+    let mut state = slot.lock();
     // A request is made to be used many times.
-    tenant.wake(job);
-    let (communicator, size) = tenant.serving(job, collective, call)?;
+    state.wake(job);
+    let (communicator, size) = state.serving(job, collective, call)?;
     let position = communicator.cells.find(&communicator.peers, collective, size);
     let (choice, source) =
         communicator.cells.lasting_choice(&communicator.peers, position, size, call.reduction().as_ref());
@@ -38,15 +38,15 @@ pub fn make_persistent(
 
     let mut lineage = parent.lineage.clone();
     lineage.key = lineage.key.branch(Branch::Persistent(parent.log.number));
-    drop(tenant);
+    drop(state);
     let persistent = PersistentCall { peers: Peers::new(job, lineage), cell, preset: choice.preset, source };
-    Ok((registry.house(Tenant::Persistent(Box::new(persistent))), task))
+    Ok((registry.add_unnamed(SlotState::Persistent(Box::new(persistent))), task))
 }
 
 /// Says whether it has started, which it has not if it is still running.
 pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> bool {
-    let mut tenant = slot.lock();
-    let Tenant::Persistent(persistent) = &mut *tenant else { return false };
+    let mut state = slot.lock();
+    let SlotState::Persistent(persistent) = &mut *state else { return false };
     if task.is_running() {
         return false;
     }
@@ -55,7 +55,7 @@ pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> bool {
     let program = work.program.as_ref().expect("a persistent task keeps it");
     log.note(LogEntry::new(collective, work.buffers.operands().size, true));
     work.buffers.prepare(&program.needs, true, program.calls_host);
-    let (calls_host, run) = (program.calls_host, Run::new(program, &mut work.buffers, log.number));
+    let (calls_host, run) = (program.calls_host, LoadedCall::new(program, &mut work.buffers, log.number));
     work.label = run.label;
     let is_done = stream.begin(log, run);
     drop(guard);

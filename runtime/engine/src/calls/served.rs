@@ -1,6 +1,6 @@
 //! What became of a call.
 
-use colltune_host::Invocation;
+use colltune_host::{Buffers, Invocation};
 use colltune_tunefmt::coverage::Reason;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,15 +10,36 @@ pub struct Served {
     pub reason: Reason,
 }
 
+/// What a preset made of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PresetOutcome {
+    /// The call does not allow it, and is the host's.
+    Declined,
+    /// It has run or started.
+    Taken,
+    /// The same, but the block that this rank sends to itself did not fit.
+    Truncated,
+}
+
+impl PresetOutcome {
+    pub fn of_loaded(buffers: &Buffers) -> Self {
+        if buffers.operands().is_truncated { Self::Truncated } else { Self::Taken }
+    }
+}
+
 impl Served {
     #[inline(always)]
     pub fn by_host(call: &(impl Invocation + ?Sized), reason: Reason) -> Self {
         Self { code: call.native(), reason }
     }
 
-    /// For a call that a preset has run or started, once the communicator is unlocked.
+    /// Comes once the communicator is unlocked, since it may call the host. `reason` is for a call that was declined.
     #[inline(always)]
-    pub(super) fn by_preset(call: &(impl Invocation + ?Sized), is_truncated: bool) -> Self {
-        Self { code: if is_truncated { call.report_truncation() } else { 0 }, reason: Reason::Tuned }
+    pub(super) fn after(outcome: PresetOutcome, call: &(impl Invocation + ?Sized), reason: Reason) -> Self {
+        match outcome {
+            PresetOutcome::Declined => Self::by_host(call, reason),
+            PresetOutcome::Taken => Self { code: 0, reason: Reason::Tuned },
+            PresetOutcome::Truncated => Self { code: call.report_truncation(), reason: Reason::Tuned },
+        }
     }
 }

@@ -38,7 +38,7 @@ struct Fitted {
     program: Arc<Program>,
 }
 
-struct Family {
+struct ProgramFamily {
     signature: Signature,
     for_any_sizes: Option<Arc<Program>>,
     /// The most recently used comes first.
@@ -47,7 +47,7 @@ struct Family {
 
 #[derive(Default)]
 pub struct Programs {
-    families: Vec<Family>,
+    families: Vec<ProgramFamily>,
     positions: FxHashMap<Signature, usize>,
     latest: usize,
     steps: usize,
@@ -97,7 +97,7 @@ impl Programs {
         self.steps += 1 + for_any_sizes.as_ref().map_or(0, |program| program.steps);
         self.latest = self.families.len();
         self.positions.insert(signature, self.latest);
-        self.families.push(Family { signature, for_any_sizes, fitted: Vec::new() });
+        self.families.push(ProgramFamily { signature, for_any_sizes, fitted: Vec::new() });
     }
 }
 

@@ -7,7 +7,7 @@
 use super::program::{FarSend, Local, NearSend, Program, Protocol, Receive, Round, Way};
 use crate::group::Group;
 use colltune_algorithms::{Buffer, Call, Neighbors, Order, Preset, Region, Schedule, Step};
-use colltune_host::{Buffers, Needs, Operands, Part, Portion, RECEIVE, SCRATCH, SEND};
+use colltune_host::{BufferPart, Buffers, Needs, Operands, Portion, RECEIVE, SCRATCH, SEND};
 use colltune_shm::Route;
 use colltune_tunefmt::{Kind, SizeClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -172,14 +172,14 @@ impl<'a> Compiler<'a> {
         (program, self.regions)
     }
 
-    fn scratch(&mut self, len: u64) -> Part {
+    fn scratch(&mut self, len: u64) -> BufferPart {
         let offset = self.scratch_in_use.next_multiple_of(ALIGNMENT.max(self.scale));
         self.scratch_in_use = offset + len;
         self.scratch_bytes = self.scratch_bytes.max(self.scratch_in_use);
         self.part(Region { buffer: Buffer::Scratch, offset, len })
     }
 
-    fn part(&mut self, region: Region) -> Part {
+    fn part(&mut self, region: Region) -> BufferPart {
         let buffer = match region.buffer {
             Buffer::Send => SEND,
             Buffer::Receive => RECEIVE,
@@ -190,20 +190,20 @@ impl<'a> Compiler<'a> {
             let (end, len) = (self.ends[buffer][block], self.sizes.lens[buffer][block]);
             let offset = region.offset - (end - len);
             if (offset, region.len) == (0, len) {
-                return Part { buffer, portion: Portion::Block(block as u32) };
+                return BufferPart { buffer, portion: Portion::Block(block as u32) };
             }
             self.regions.has_only_blocks = false;
             if region.end() <= end {
                 self.needs.splits_blocks[buffer] = true;
                 let (offset, len) = (offset as usize, region.len as usize);
-                return Part { buffer, portion: Portion::InBlock { block: block as u32, offset, len } };
+                return BufferPart { buffer, portion: Portion::InBlock { block: block as u32, offset, len } };
             }
             self.needs.spans_blocks[buffer] = true;
         }
         self.regions.has_only_multiples &=
             region.offset.is_multiple_of(self.scale) && region.len.is_multiple_of(self.scale);
         let (offset, len) = ((region.offset / self.scale) as usize, (region.len / self.scale) as usize);
-        Part { buffer, portion: Portion::Scaled { offset, len } }
+        BufferPart { buffer, portion: Portion::Scaled { offset, len } }
     }
 
     fn way_to(&mut self, rank: u32, len: u64) -> Way {
@@ -260,13 +260,23 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn receive(&mut self, from: u32, region: Region, with: Option<(Part, bool)>, is_chained: bool, round: &mut Round) {
+    fn receive(
+        &mut self,
+        from: u32,
+        region: Region,
+        with: Option<(BufferPart, bool)>,
+        is_chained: bool,
+        round: &mut Round,
+    ) {
         let (into, way) = (self.part(region), self.way_to(from, region.len));
         let streams = self.operands.reduction.is_some_and(|reduction| reduction.streaming_kernel().is_some());
         let mut landing = None;
         if with.is_some() && !(streams && matches!(way, Way::Near(_))) {
             // The steps of a chain take turns, so they can share one landing.
-            let shared = round.receives.last().filter(|_| is_chained).and_then(|previous| previous.landing);
+            let shared = match round.receives.last() {
+                Some(previous) if is_chained => previous.landing,
+                _ => None,
+            };
             landing = Some(shared.unwrap_or_else(|| self.scratch(region.len)));
         }
         round.receives.push(Receive { from, way, into, with, landing, is_chained, follows: None });

@@ -155,8 +155,10 @@ impl Cursor {
         while budget > 0
             && let Some(local) = round.locals.get(self.next_local)
         {
-            let unit =
-                buffers.operands().reduction.filter(|_| local.right.is_some()).map_or(1, |reduction| reduction.unit());
+            let unit = match &buffers.operands().reduction {
+                Some(reduction) if local.right.is_some() => reduction.unit(),
+                _ => 1,
+            };
             let left_to_do = buffers.local_len(local) - self.local_offset;
             let len = if left_to_do <= budget { left_to_do } else { budget.next_multiple_of(unit as usize) };
             buffers.work_on(local, self.local_offset, len);

@@ -5,7 +5,7 @@
 
 use super::links::{Links, StrayMessage};
 use super::program::FarSend;
-use colltune_host::{Buffers, Ending, Exposure, Note, Part, Transfer};
+use colltune_host::{BufferPart, Buffers, Ending, Exposure, Note, Transfer};
 
 /// A round's sends.
 #[derive(Default)]
@@ -50,7 +50,10 @@ impl FarSends {
             let Some(tag) = links.tags.to_send_to(&job.tag_book, job.outside, to, links.may_test) else { break };
             let is_exposed = send.is_one_sided && self.exposures[send.data.buffer].is_some();
             if send.is_one_sided {
-                let address = buffers.span(send.data).filter(|_| is_exposed).map_or(0, |span| span.address());
+                let address = match buffers.span(send.data) {
+                    Some(span) if is_exposed => span.address(),
+                    _ => 0,
+                };
                 let reply_tag = links.tags.for_acknowledgements(&job.tag_book);
                 self.notes.push(Note::send(job.outside, to, tag, [address as u64, reply_tag as u64]));
                 if is_exposed {
@@ -109,7 +112,7 @@ impl FarReceive {
         &mut self,
         links: &mut Links<'_>,
         buffers: &mut Buffers,
-        (rank, into, is_one_sided): (u32, Part, bool),
+        (rank, into, is_one_sided): (u32, BufferPart, bool),
     ) -> Result<Option<usize>, StrayMessage> {
         let (job, from, room) = (links.job, links.world_rank(rank), buffers.len_of(into));
         let mut arrived = None;

@@ -1,15 +1,15 @@
 //! What whole steps need of a call's memory, whichever way it is described.
 
 use super::program::{Local, Program};
-use colltune_host::{Buffers, DenseCall, Part, Portion};
+use colltune_host::{BufferPart, Buffers, DenseCall, Portion};
 use colltune_shm::{Kernel, Span};
 
 pub trait CallMemory {
     /// `None` if the part is not dense.
-    fn span(&self, part: Part) -> Option<Span<'_>>;
+    fn span(&self, part: BufferPart) -> Option<Span<'_>>;
 
     /// Whether the part is a block that all ranks know to be empty.
-    fn is_empty_block(&self, part: Part) -> bool;
+    fn is_empty_block(&self, part: BufferPart) -> bool;
 
     /// The kernel that reduces a message as it arrives.
     fn streaming_kernel(&self) -> Option<Kernel>;
@@ -22,19 +22,19 @@ pub trait CallMemory {
 
 impl Program {
     #[inline(always)]
-    pub fn skips(&self, memory: &impl CallMemory, part: Part) -> bool {
+    pub fn skips(&self, memory: &impl CallMemory, part: BufferPart) -> bool {
         self.skips_empty_blocks && memory.is_empty_block(part)
     }
 }
 
 impl CallMemory for Buffers {
     #[inline(always)]
-    fn span(&self, part: Part) -> Option<Span<'_>> {
+    fn span(&self, part: BufferPart) -> Option<Span<'_>> {
         self.span(part)
     }
 
     #[inline(always)]
-    fn is_empty_block(&self, part: Part) -> bool {
+    fn is_empty_block(&self, part: BufferPart) -> bool {
         matches!(part.portion, Portion::Block(block) if self.nominal_lens(part.buffer)[block as usize] == 0)
     }
 
@@ -67,12 +67,12 @@ pub struct DenseMemory<'a> {
 
 impl CallMemory for DenseMemory<'_> {
     #[inline(always)]
-    fn span(&self, part: Part) -> Option<Span<'_>> {
+    fn span(&self, part: BufferPart) -> Option<Span<'_>> {
         Some(self.call.span(part, self.scratch))
     }
 
     #[inline(always)]
-    fn is_empty_block(&self, part: Part) -> bool {
+    fn is_empty_block(&self, part: BufferPart) -> bool {
         matches!(part.portion, Portion::Block(_)) && self.call.span(part, self.scratch).is_empty()
     }
 

@@ -1,7 +1,7 @@
-//! A schedule bound to transports. It names its memory by [`Part`]s, so one program can serve calls of many sizes.
+//! A schedule bound to transports. It names its memory by [`BufferPart`]s, so one program can serve calls of many sizes.
 
 use colltune_algorithms::Preset;
-use colltune_host::{Needs, Part};
+use colltune_host::{BufferPart, Needs};
 use colltune_shm::Route;
 
 /// How a program's messages travel.
@@ -20,7 +20,7 @@ pub enum Protocol {
 pub struct NearSend {
     /// Positions among the communicator's ranks on this node.
     pub readers: Box<[u32]>,
-    pub data: Part,
+    pub data: BufferPart,
     /// Whether an earlier send of the round has one of its readers.
     pub repeats_a_reader: bool,
 }
@@ -28,7 +28,7 @@ pub struct NearSend {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FarSend {
     pub to: u32,
-    pub data: Part,
+    pub data: BufferPart,
     pub is_one_sided: bool,
 }
 
@@ -44,11 +44,11 @@ pub enum Way {
 pub struct Receive {
     pub from: u32,
     pub way: Way,
-    pub into: Part,
+    pub into: BufferPart,
     /// The other operand, if the message is reduced, and whether the message is the left one.
-    pub with: Option<(Part, bool)>,
+    pub with: Option<(BufferPart, bool)>,
     /// Where a message that cannot be reduced as it arrives is put first.
-    pub landing: Option<Part>,
+    pub landing: Option<BufferPart>,
     /// Whether it may only touch what the receive before it has finished.
     pub is_chained: bool,
     /// The round's previous receive from the same rank, which must end first.
@@ -58,9 +58,9 @@ pub struct Receive {
 /// A copy, or a reduction with `right`.
 #[derive(Debug, PartialEq)]
 pub struct Local {
-    pub left: Part,
-    pub right: Option<Part>,
-    pub into: Part,
+    pub left: BufferPart,
+    pub right: Option<BufferPart>,
+    pub into: BufferPart,
 }
 
 #[derive(Debug, Default, PartialEq)]

@@ -82,7 +82,7 @@ impl Arrival {
         let room = buffers.len_of(into);
         let len = match step.way {
             Way::Near(writer) if !self.is_elsewhere => {
-                let message = (writer, into, step.with.filter(|_| step.landing.is_none()));
+                let message = (writer, into, if step.landing.is_none() { step.with } else { None });
                 let progress = buffers
                     .receive_near(links.channel(), &mut self.near, message, ready, is_idle)
                     .map_err(|mismatch| StrayMessage { from, len: Some(mismatch.len), room })?;

@@ -36,13 +36,16 @@ fn writable(variable: &str, path: &Path) -> Option<PathBuf> {
 impl Outputs {
     pub fn prepare(host: &Host, settings: &Settings, inputs: Inputs, run: RunId) -> Self {
         let tunes = settings.steering == Steering::Tuning;
-        let store = settings.store.as_deref().filter(|_| tunes).and_then(|path| std::path::absolute(path).ok());
+        let store = match &settings.store {
+            Some(path) if tunes => std::path::absolute(path).ok(),
+            _ => None,
+        };
         let (platform, abi) = (inputs.file.platform.clone(), host.abi.name().into());
         let mut outputs = Self {
             store: store.map(|directory| store::Writer::new(directory, run)),
             summary: RunSummary { platform, abi, loaded: inputs.loaded, ..RunSummary::default() },
             loaded: inputs.file,
-            run: Some(run).filter(|_| tunes),
+            run: if tunes { Some(run) } else { None },
             ..Self::default()
         };
         // A spawned job inherits its parent's paths.
@@ -77,7 +80,8 @@ impl Outputs {
         let (mut file, cores) = (self.loaded.clone(), self.cores());
         if let Some(run) = self.run {
             let own = TuningFile::measured(file.platform.clone(), run, cores, findings.measured.clone());
-            if let Some(store) = self.store.as_mut().filter(|_| !own.cells.is_empty())
+            if !own.cells.is_empty()
+                && let Some(store) = self.store.as_mut()
                 && let Err(error) = store.save(&own)
             {
                 warn(format!("{STORE}: {}; this run's evidence is not stored", error.cause));

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 #[derive(Debug, Default)]
 pub struct Adjustments {
     pub forced: Vec<Rule>,
-    /// The only presets that may race `native`.
+    /// The only presets that may be tried against `native`.
     pub listed: BTreeMap<Collective, Vec<&'static Preset>>,
     /// Those whose variable names an algorithm that only the host has. A site may need that very one to avoid a fault.
     pub left_to_host: Vec<Collective>,
@@ -27,7 +27,10 @@ impl Adjustments {
         for name in variables.names() {
             let Some((collective, is_list)) = adjust::parse_variable_name(name) else { continue };
             let (value, mut problems) = (variables.get(name).unwrap_or_default().to_string_lossy(), Vec::new());
-            if let Some(number) = number_for_intel(collective, &value).filter(|_| is_host_intel && !is_list) {
+            if is_host_intel
+                && !is_list
+                && let Some(number) = number_for_intel(collective, &value)
+            {
                 let assignment = variables.assignment(name);
                 notices.push(format!(
                     "{assignment}: colltune lacks Intel's algorithm {number}; {collective} is left to Intel MPI"

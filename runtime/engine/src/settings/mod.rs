@@ -1,15 +1,15 @@
 //! What the variables ask for. Parsing is a pure function, so ranks that share rank 0's variables share its settings.
 
 mod adjustments;
+mod chosen;
 mod reader;
 #[cfg(test)]
 mod tests;
 mod values;
 mod variables;
-mod wishes;
 
+pub use chosen::{Reproducibility, Settings, Steering};
 pub use reader::reproducibility;
 pub use variables::{
     ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,
 };
-pub use wishes::{Reproducibility, Settings, Steering};

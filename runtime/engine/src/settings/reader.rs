@@ -1,11 +1,11 @@
 //! Reads the settings from the variables.
 
 use super::adjustments::Adjustments;
+use super::chosen::{Reproducibility, Settings, Steering};
 use super::values::{self, Parsed, number, switch};
 use super::variables::{
     ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,
 };
-use super::wishes::{Reproducibility, Settings, Steering};
 use colltune_planner::{Mode, Options, Policy};
 use colltune_tunefmt::adjust;
 use std::{path::PathBuf, time::Duration};

@@ -1,5 +1,5 @@
+use super::chosen::{Reproducibility, Settings, Steering};
 use super::variables::Variables;
-use super::wishes::{Reproducibility, Settings, Steering};
 use proptest::prelude::*;
 
 fn parse(assignments: &[(&str, &str)]) -> Settings {

@@ -1,8 +1,8 @@
 //! An ordered stream of calls among a group. Its calls run one after another, so the messages of two never mix.
 
-mod patience;
 mod queue;
+mod stall_timer;
 mod task;
 
-pub use queue::{Run, Stream};
+pub use queue::{LoadedCall, Stream};
 pub use task::Task;

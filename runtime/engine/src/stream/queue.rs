@@ -1,8 +1,8 @@
 //! Runs a stream's calls: a blocking one at once, and non-blocking ones from a queue.
 
-use super::patience::Patience;
+use super::stall_timer::StallTimer;
 use super::task::{Task, Work};
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::call_log::{CallLog, Strictness};
 use crate::execute::{Cursor, DenseMemory, Links, Program, StrayMessage};
 use crate::group::Group;
@@ -16,14 +16,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// One call's program with its memory.
-pub struct Run<'a> {
+pub struct LoadedCall<'a> {
     pub program: &'a Program,
     pub buffers: &'a mut Buffers,
     /// Its messages through shared memory carry this, so that one from another call is never taken for its own.
     pub label: u16,
 }
 
-impl<'a> Run<'a> {
+impl<'a> LoadedCall<'a> {
     /// `number` is the call's on its stream.
     #[inline(always)]
     pub fn new(program: &'a Program, buffers: &'a mut Buffers, number: u64) -> Self {
@@ -47,15 +47,15 @@ pub struct Stream {
     tags: Tags,
     cursor: Cursor,
     queue: VecDeque<Arc<Task>>,
-    patience: Patience,
+    stall_timer: StallTimer,
 }
 
 impl Stream {
     pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
-        let node = job.machine.node.filter(|_| group.near.len() > 1);
+        let node = if group.near.len() > 1 { job.machine.node } else { None };
         let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
-        let (cursor, queue, patience) = Default::default();
-        Self { job, group, channel, tags: Tags::new(key), cursor, queue, patience }
+        let (cursor, queue, stall_timer) = Default::default();
+        Self { job, group, channel, tags: Tags::new(key), cursor, queue, stall_timer }
     }
 
     #[inline(always)]
@@ -64,7 +64,7 @@ impl Stream {
     }
 
     #[inline(never)]
-    fn take_whole_steps(&mut self, run: &Run<'_>, polls: u32) -> Delivery {
+    fn take_whole_steps(&mut self, run: &LoadedCall<'_>, polls: u32) -> Delivery {
         let Some(channel) = &mut self.channel else { return Delivery::InPieces };
         channel.set_label(run.label);
         self.cursor.take_whole_steps(run.program, &*run.buffers, channel, polls)
@@ -80,13 +80,13 @@ impl Stream {
         number: u64,
         polls: u32,
     ) -> Delivery {
-        let Some(channel) = self.channel.as_mut().filter(|_| self.queue.is_empty()) else { return Delivery::InPieces };
+        let (Some(channel), true) = (&mut self.channel, self.queue.is_empty()) else { return Delivery::InPieces };
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
         self.cursor.take_whole_steps(program, memory, channel, polls)
     }
 
-    fn take_steps_side_by_side(&mut self, log: &mut CallLog, run: &mut Run<'_>, reach: Reach) -> Progress {
-        let (job, may_test) = (self.job, reach == Reach::Everything);
+    fn take_steps_side_by_side(&mut self, log: &mut CallLog, run: &mut LoadedCall<'_>, access: HostAccess) -> Progress {
+        let (job, may_test) = (self.job, access == HostAccess::Everything);
         let mut links =
             Links { job, group: &self.group, channel: self.channel.as_mut(), tags: &mut self.tags, may_test };
         match self.cursor.advance(run.program, run.buffers, &mut links) {
@@ -98,11 +98,11 @@ impl Stream {
     /// Takes the call at the front as far as it goes, looking `polls` times for a short message. With 0, one that is
     /// absent leaves the call as it is.
     #[inline(always)]
-    fn step(&mut self, log: &mut CallLog, run: &mut Run<'_>, reach: Reach, polls: u32) -> Progress {
+    fn step(&mut self, log: &mut CallLog, run: &mut LoadedCall<'_>, access: HostAccess, polls: u32) -> Progress {
         match self.take_whole_steps(run, polls) {
             Delivery::Done => Progress::Done,
             Delivery::Absent if polls == 0 || self.cursor.awaits_last_step(run.program) => Progress::Stalled,
-            _ => self.take_steps_side_by_side(log, run, reach),
+            _ => self.take_steps_side_by_side(log, run, access),
         }
     }
 
@@ -111,30 +111,36 @@ impl Stream {
     /// `sibling` is the communicator's other stream. The caller holds the lock of both, so nobody else can advance that
     /// one, and a peer may wait for one of its calls before it joins this call.
     #[inline(never)]
-    pub fn run(&mut self, log: &mut CallLog, sibling: Option<&mut Self>, run: Run<'_>) {
+    pub fn run(&mut self, log: &mut CallLog, sibling: Option<&mut Self>, run: LoadedCall<'_>) {
         let mut delivery = Delivery::InPieces;
         if self.is_idle() {
             delivery = self.take_whole_steps(&run, Waiter::quiet_polls(self.job));
         }
         if delivery != Delivery::Done {
-            self.run_on(log, sibling, run, delivery == Delivery::Absent);
+            self.run_in_pieces(log, sibling, run, delivery == Delivery::Absent);
         }
     }
 
     /// The same, for a call that whole steps could not finish.
     #[inline(never)]
-    pub fn run_on(&mut self, log: &mut CallLog, mut sibling: Option<&mut Self>, mut run: Run<'_>, has_polled: bool) {
+    pub fn run_in_pieces(
+        &mut self,
+        log: &mut CallLog,
+        mut sibling: Option<&mut Self>,
+        mut run: LoadedCall<'_>,
+        has_polled: bool,
+    ) {
         self.drain(log, sibling.as_deref_mut());
         let mut waiter = if has_polled { Waiter::after_quiet_polls(self.job) } else { Waiter::new(self.job) };
-        let mut patience = Patience::default();
+        let mut stall_timer = StallTimer::default();
         loop {
-            match self.step(log, &mut run, Reach::Everything, 1) {
+            match self.step(log, &mut run, HostAccess::Everything, 1) {
                 Progress::Done => return,
                 Progress::Moved => waiter.note_progress(),
                 Progress::Stalled => {
                     let now_ns = waiter.pause();
                     Self::advance_sibling(sibling.as_deref_mut(), log, now_ns);
-                    if now_ns.is_some_and(|now_ns| patience.is_comparison_due(now_ns)) {
+                    if now_ns.is_some_and(|now_ns| stall_timer.is_comparison_due(now_ns)) {
                         log.end_if_ranks_disagree(self.job, Strictness::Any);
                     }
                 }
@@ -144,11 +150,11 @@ impl Stream {
 
     /// Gets a non-blocking call's first messages out, if it is its turn, and says whether that finished it.
     #[inline(always)]
-    pub fn begin(&mut self, log: &mut CallLog, mut run: Run<'_>) -> bool {
+    pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> bool {
         if !self.is_idle() {
-            self.advance(log, Reach::Posting, 1);
+            self.advance(log, HostAccess::Posting, 1);
         }
-        self.is_idle() && self.step(log, &mut run, Reach::Posting, 0) == Progress::Done
+        self.is_idle() && self.step(log, &mut run, HostAccess::Posting, 0) == Progress::Done
     }
 
     /// For a call that [`Stream::begin`] did not finish.
@@ -160,16 +166,16 @@ impl Stream {
     }
 
     /// Advances the queue, and says whether anything moved.
-    pub fn advance(&mut self, log: &mut CallLog, reach: Reach, polls: u32) -> bool {
+    pub fn advance(&mut self, log: &mut CallLog, access: HostAccess, polls: u32) -> bool {
         let mut has_moved = false;
         while let Some(task) = self.queue.pop_front() {
             let mut work = task.work();
             let Work { program: Some(program), buffers, label, .. } = &mut *work else {
                 panic!("a queued task has work")
             };
-            let progress = match reach {
-                Reach::SharedMemory if program.calls_host => Progress::Stalled,
-                _ => self.step(log, &mut Run { program, buffers, label: *label }, reach, polls),
+            let progress = match access {
+                HostAccess::SharedMemory if program.calls_host => Progress::Stalled,
+                _ => self.step(log, &mut LoadedCall { program, buffers, label: *label }, access, polls),
             };
             drop(work);
             has_moved |= progress != Progress::Stalled;
@@ -181,18 +187,18 @@ impl Stream {
             self.job.doorbell.count_unfinished(-1);
         }
         if has_moved {
-            self.patience = Patience::default();
+            self.stall_timer = StallTimer::default();
         }
         has_moved
     }
 
     /// A queue that stays stuck wakes its peers' helpers, and at last asks whether they have called the same.
-    pub fn do_chores(&mut self, log: &mut CallLog, now_ns: u64) {
-        let Some(channel) = self.channel.as_ref().filter(|_| !self.queue.is_empty()) else { return };
-        if self.patience.is_nudge_due(now_ns) {
+    pub fn look_into_stall(&mut self, log: &mut CallLog, now_ns: u64) {
+        let (Some(channel), false) = (&self.channel, self.queue.is_empty()) else { return };
+        if self.stall_timer.is_nudge_due(now_ns) {
             channel.nudge_peers();
         }
-        if self.patience.is_comparison_due(now_ns) {
+        if self.stall_timer.is_comparison_due(now_ns) {
             log.end_if_ranks_disagree(self.job, Strictness::Any);
         }
     }
@@ -201,28 +207,30 @@ impl Stream {
     pub fn drain(&mut self, log: &mut CallLog, mut sibling: Option<&mut Self>) {
         let mut waiter = Waiter::new(self.job);
         while !self.is_idle() {
-            if self.advance(log, Reach::Everything, 1) {
+            if self.advance(log, HostAccess::Everything, 1) {
                 waiter.note_progress();
                 continue;
             }
             let now_ns = waiter.pause();
             Self::advance_sibling(sibling.as_deref_mut(), log, now_ns);
             if let Some(now_ns) = now_ns {
-                self.do_chores(log, now_ns);
+                self.look_into_stall(log, now_ns);
             }
         }
     }
 
     fn advance_sibling(sibling: Option<&mut Self>, log: &mut CallLog, now_ns: Option<u64>) {
         let Some(sibling) = sibling else { return };
-        sibling.advance(log, Reach::Everything, 1);
+        sibling.advance(log, HostAccess::Everything, 1);
         if let Some(now_ns) = now_ns {
-            sibling.do_chores(log, now_ns);
+            sibling.look_into_stall(log, now_ns);
         }
     }
 
     pub fn give_up_idle_mailboxes(&mut self) {
-        if let Some(channel) = self.channel.as_mut().filter(|_| self.queue.is_empty()) {
+        if self.queue.is_empty()
+            && let Some(channel) = self.channel.as_mut()
+        {
             channel.give_up_idle_mailboxes();
         }
     }

@@ -58,7 +58,7 @@ impl Batch {
 
         let mut charges = Vec::new();
         for (reading, &[last_entry_ns, exit, _]) in readings.iter().zip(greatest) {
-            let common_entry_ns = Some(last_entry_ns).filter(|_| peers.group.is_on_one_node());
+            let common_entry_ns = if peers.group.is_on_one_node() { Some(last_entry_ns) } else { None };
             charges.push(reading.map_or(0, |reading| reading.charge_ns(common_entry_ns)));
             if last_entry_ns != MISSING {
                 self.arrivals.note(MISSING - exit, last_entry_ns);

@@ -1,7 +1,7 @@
 //! One communicator's calls of one collective and size class.
 
 use super::batch::{Batch, MOST_CALLS, MOST_CALLS_ON_A_BOARD};
-use super::choice::{Choice, capabilities};
+use super::choice::{BoundPreset, capabilities};
 use super::planning::{Planning, may_wait_for_all};
 use super::rules::Rules;
 use super::stopwatch::Stopwatch;
@@ -16,8 +16,8 @@ use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
 use std::sync::Arc;
 
 /// What one call is to do.
-pub struct Decision {
-    pub choice: Choice,
+pub struct CallDecision {
+    pub choice: BoundPreset,
     pub reason: Reason,
     pub timed: Option<TimedCall>,
 }
@@ -28,13 +28,13 @@ pub struct TimedCall {
     /// Whether the ranks are to meet first.
     pub lines_up: bool,
     /// For a sum that must not change: the preset to time instead, in a dry run whose result is thrown away.
-    pub dry_run: Option<Choice>,
+    pub dry_run: Option<BoundPreset>,
 }
 
 pub struct LiveCell {
     /// The calls that may run `steady` with nothing else considered.
     quick_calls: u64,
-    steady: Choice,
+    steady: BoundPreset,
     reason: Reason,
     /// Whether the planner needs to hear what each call moves.
     weighs_calls: bool,
@@ -45,7 +45,7 @@ pub struct LiveCell {
     source: Source,
     rules: Option<Box<Rules>>,
     /// What reductions that round must run, where a file has to give the same sums in every run.
-    keeps_sums_with: Option<Choice>,
+    keeps_sums_with: Option<BoundPreset>,
     /// Its `steady_calls` are those that are left.
     plan: Plan,
     batch: Batch,
@@ -60,7 +60,7 @@ impl LiveCell {
         let (settings, kind) = (&peers.job.settings, key.collective.kind);
         let mut cell = Self {
             quick_calls: 0,
-            steady: Choice::native(kind),
+            steady: BoundPreset::native(kind),
             reason: Reason::Tuned,
             weighs_calls: false,
             programs: Programs::default(),
@@ -69,7 +69,7 @@ impl LiveCell {
             source: Source::None,
             rules: Rules::of(peers, key, settings.follows_file(kind)).map(Box::new),
             keeps_sums_with: None,
-            plan: Plan::for_ever(Choice::native(kind).preset),
+            plan: Plan::for_ever(BoundPreset::native(kind).preset),
             batch: Batch::default(),
             planning: None,
             calls: Vec::new(),
@@ -88,7 +88,7 @@ impl LiveCell {
     }
 
     /// Rules that make the same of all the cell's calls are looked up only once.
-    fn ruling_for_all(&mut self, peers: &Peers, bytes: u64) -> Option<(Choice, Source)> {
+    fn ruling_for_all(&mut self, peers: &Peers, bytes: u64) -> Option<(BoundPreset, Source)> {
         self.rules.take_if(|rules| rules.are_uniform(peers))?.ruling(peers, bytes, None)
     }
 
@@ -127,7 +127,7 @@ impl LiveCell {
     /// For the rest of the communicator's life.
     pub fn leave_to_host(&mut self) {
         self.count_quick_calls();
-        self.steady = Choice::native(self.key.collective.kind);
+        self.steady = BoundPreset::native(self.key.collective.kind);
         (self.rules, self.keeps_sums_with, self.weighs_calls) = (None, None, false);
         (self.source, self.reason, self.plan) = (Source::None, Reason::LeftToHost, Plan::for_ever(self.steady.preset));
         self.allow_quick_calls();
@@ -142,7 +142,7 @@ impl LiveCell {
         let mut presets = ["cma-direct", "shm-direct-32k", "direct"]
             .into_iter()
             .filter_map(|name| find(self.key.collective.kind, name));
-        match presets.find_map(|preset| Choice::of(peers.job, &peers.group.topology, self.key, preset)) {
+        match presets.find_map(|preset| BoundPreset::of(peers.job, &peers.group.topology, self.key, preset)) {
             Some(choice) => (self.steady, self.source) = (choice, Source::CostModel),
             None => self.reason = Reason::NoPreset,
         }
@@ -151,8 +151,9 @@ impl LiveCell {
         }
     }
 
-    fn choice_of(&self, peers: &Peers, preset: &'static Preset) -> Choice {
-        Choice::of(peers.job, &peers.group.topology, self.key, preset).unwrap_or_else(|| Choice::native(preset.kind))
+    fn choice_of(&self, peers: &Peers, preset: &'static Preset) -> BoundPreset {
+        BoundPreset::of(peers.job, &peers.group.topology, self.key, preset)
+            .unwrap_or_else(|| BoundPreset::native(preset.kind))
     }
 
     fn follow(&mut self, peers: &Peers, plan: Plan) {
@@ -208,7 +209,7 @@ impl LiveCell {
 
     /// The choice for a call of a settled cell.
     #[inline(always)]
-    pub fn decide_quickly(&mut self, peers: &Peers, call: &impl Invocation) -> Option<(Choice, Reason)> {
+    pub fn decide_quickly(&mut self, peers: &Peers, call: &impl Invocation) -> Option<(BoundPreset, Reason)> {
         self.quick_calls = self.quick_calls.checked_sub(1)?;
         if !call.kind().has_size() && self.weighs_calls {
             self.weigh(call.volume(&peers.lineage.membership));
@@ -229,21 +230,23 @@ impl LiveCell {
     pub fn note_refused_call(&mut self) {
         self.counted_quick_calls -= 1;
         self.count_steady_calls(1);
-        self.count(Choice::native(self.key.collective.kind).preset, Source::None, 1);
+        self.count(BoundPreset::native(self.key.collective.kind).preset, Source::None, 1);
     }
 
     /// What a rule makes of the call, if one does.
-    pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(Choice, Source)> {
+    pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(BoundPreset, Source)> {
         self.rules.as_mut()?.ruling(peers, size, reduction)
     }
 
     /// What an untimed call runs under the plan.
-    pub fn steady_choice(&self, reduction: Option<&Reduction>) -> (Choice, Source) {
-        let stored = self.keeps_sums_with.filter(|_| reduction.is_some_and(Reduction::rounds));
-        (stored.unwrap_or(self.steady), self.source)
+    pub fn steady_choice(&self, reduction: Option<&Reduction>) -> (BoundPreset, Source) {
+        match self.keeps_sums_with {
+            Some(stored) if reduction.is_some_and(Reduction::rounds) => (stored, self.source),
+            _ => (self.steady, self.source),
+        }
     }
 
-    fn allows(&self, choice: &Choice, size: u64, reduction: Option<&Reduction>) -> bool {
+    fn allows(&self, choice: &BoundPreset, size: u64, reduction: Option<&Reduction>) -> bool {
         let collective = self.key.collective;
         (reduction.is_some() || !collective.kind.reduces()) && choice.allows(reduction, size, collective.nonblocking)
     }
@@ -251,19 +254,19 @@ impl LiveCell {
     /// Counts a call. A preset that the call does not allow gives way to `native`.
     pub fn untimed(
         &mut self,
-        (choice, source): (Choice, Source),
+        (choice, source): (BoundPreset, Source),
         size: u64,
         reduction: Option<&Reduction>,
-    ) -> Decision {
+    ) -> CallDecision {
         let (choice, source, reason) = match source {
             _ if !self.allows(&choice, size, reduction) => {
-                (Choice::native(choice.preset.kind), Source::None, Reason::Unsupported)
+                (BoundPreset::native(choice.preset.kind), Source::None, Reason::Unsupported)
             }
             Source::Forced | Source::Rule => (choice, source, Reason::Tuned),
             _ => (choice, source, self.reason),
         };
         self.count(choice.preset, source, 1);
-        Decision { choice, reason, timed: None }
+        CallDecision { choice, reason, timed: None }
     }
 
     /// The next call of the plan.
@@ -273,7 +276,7 @@ impl LiveCell {
         call: &dyn Invocation,
         size: u64,
         reduction: Option<&Reduction>,
-    ) -> Decision {
+    ) -> CallDecision {
         self.count_quick_calls();
         let (collective, steady) = (self.key.collective, self.steady_choice(reduction));
         let trial = self.plan.trial_at(self.batch.started_calls());
@@ -294,7 +297,7 @@ impl LiveCell {
         let needs_dry_run = keeps_sum && preset != steady.0.preset;
         // A user's operation may have effects of its own, and a call that has only started cannot run twice.
         let can_run_twice = !collective.nonblocking && reduction.is_some_and(Reduction::is_builtin);
-        let choice = Choice::of(peers.job, &peers.group.topology, self.key, preset)
+        let choice = BoundPreset::of(peers.job, &peers.group.topology, self.key, preset)
             .filter(|choice| self.allows(choice, size, reduction) && (can_run_twice || !needs_dry_run));
         let Some(choice) = choice else {
             self.batch.add(None);
@@ -304,11 +307,11 @@ impl LiveCell {
         let timed = TimedCall {
             stopwatch: Arc::new(Stopwatch::new(bytes)),
             lines_up: may_wait_for_all(collective) && starts_trial && self.batch.lines_up(peers),
-            dry_run: Some(choice).filter(|_| needs_dry_run),
+            dry_run: if needs_dry_run { Some(choice) } else { None },
         };
         self.batch.add(Some(timed.stopwatch.clone()));
         let real = if needs_dry_run { steady } else { (choice, self.source) };
-        Decision { timed: Some(timed), ..self.untimed(real, size, reduction) }
+        CallDecision { timed: Some(timed), ..self.untimed(real, size, reduction) }
     }
 
     pub fn needs_a_plan(&self) -> bool {
@@ -321,7 +324,9 @@ impl LiveCell {
         peers.drain(self.key.collective.kind);
         let times = self.batch.pool_by_messages(peers);
         let mut words = [0; PLAN_WORDS];
-        if let Some(planning) = self.planning.as_mut().filter(|_| peers.group.rank == 0) {
+        if peers.group.rank == 0
+            && let Some(planning) = self.planning.as_mut()
+        {
             words = planning.next_plan(peers, &times, MOST_CALLS).encode();
         }
         peers.broadcast(&mut words);
@@ -333,7 +338,9 @@ impl LiveCell {
         const NO_BOARD: &str = "only a communicator with a board exchanges there";
         let board = peers.log.board.as_mut().expect(NO_BOARD);
         *is_posted = *is_posted || self.batch.post(board);
-        if let Some(planning) = self.planning.as_mut().filter(|_| *is_posted && peers.group.rank == 0)
+        if *is_posted
+            && peers.group.rank == 0
+            && let Some(planning) = self.planning.as_mut()
             && let Some(times) = self.batch.pool_from_board(board, peers.job.settings.policy.race.policy)
         {
             let plan = planning.next_plan(peers, &times, MOST_CALLS_ON_A_BOARD);
@@ -347,7 +354,10 @@ impl LiveCell {
     /// Collective and blocking, at the end of the run.
     pub fn report_unfinished_batch(&mut self, peers: &mut Peers) {
         let times = self.batch.pool_by_messages(peers);
-        if let Some(planning) = self.planning.as_mut().filter(|_| peers.group.rank == 0 && !times.is_empty()) {
+        if peers.group.rank == 0
+            && !times.is_empty()
+            && let Some(planning) = self.planning.as_mut()
+        {
             planning.report(peers, &times);
         }
     }

@@ -4,8 +4,8 @@
 //! plan's last call. A non-blocking or neighbourhood collective may not wait for them. On one node its cell exchanges on the
 //! board, a step at each call. Across nodes it waits for the communicator's next blocking collective.
 
-use super::cell::{Decision, LiveCell};
-use super::choice::Choice;
+use super::cell::{CallDecision, LiveCell};
+use super::choice::BoundPreset;
 use super::planning::may_wait_for_all;
 use crate::peers::Peers;
 use crate::settings::Steering;
@@ -13,7 +13,7 @@ use colltune_algorithms::presets_for;
 use colltune_host::{Invocation, Reduction};
 use colltune_tunefmt::{CellKey, Collective, SizeClass, summary::Source};
 
-/// About what a cell's race takes on rank 0, for `I_MPI_TUNING_AUTO_STORAGE_SIZE`.
+/// About what a cell's trials take on rank 0, for `I_MPI_TUNING_AUTO_STORAGE_SIZE`.
 const CELL_BYTES: u64 = 1 << 10;
 
 /// The exchange that is under way on the board, which has room for one.
@@ -69,12 +69,12 @@ impl CellTable {
 
     /// Whether a call has to take the long way for another cell's sake.
     #[inline(always)]
-    pub fn have_duties(&self, collective: Collective) -> bool {
+    pub fn has_pending_exchange(&self, collective: Collective) -> bool {
         if may_wait_for_all(collective) { !self.waiting.is_empty() } else { self.on_board.is_some() }
     }
 
     /// The long way to a call's preset. It never waits, and [`CellTable::after_call`] must follow it.
-    pub fn decide(&mut self, peers: &mut Peers, position: usize, call: &dyn Invocation, size: u64) -> Decision {
+    pub fn decide(&mut self, peers: &mut Peers, position: usize, call: &dyn Invocation, size: u64) -> CallDecision {
         if !may_wait_for_all(self.list[position].key.collective)
             && let Some(exchange) = &mut self.on_board
             && self.list[exchange.cell].exchange_on_board(peers, &mut exchange.is_posted)
@@ -99,13 +99,15 @@ impl CellTable {
                 self.list[position].exchange_by_messages(peers);
             }
         } else if needs_a_plan {
-            match peers.log.board.as_mut().filter(|_| peers.group.is_on_one_node()) {
-                Some(board) if self.on_board.is_none() => {
-                    board.open();
-                    self.on_board = Some(BoardExchange { cell: position, is_posted: false });
+            match &mut peers.log.board {
+                Some(board) if peers.group.is_on_one_node() => {
+                    if self.on_board.is_none() {
+                        board.open();
+                        self.on_board = Some(BoardExchange { cell: position, is_posted: false });
+                    }
                 }
-                None if !self.waiting.contains(&position) => self.waiting.push(position),
-                _ => {}
+                _ if self.waiting.contains(&position) => {}
+                _ => self.waiting.push(position),
             }
         }
     }
@@ -117,7 +119,7 @@ impl CellTable {
         position: usize,
         size: u64,
         reduction: Option<&Reduction>,
-    ) -> (Choice, Source) {
+    ) -> (BoundPreset, Source) {
         self.imposed_choice(peers, position, size, reduction)
             .unwrap_or_else(|| self.list[position].steady_choice(reduction))
     }
@@ -129,7 +131,7 @@ impl CellTable {
         position: usize,
         size: u64,
         reduction: Option<&Reduction>,
-    ) -> Option<(Choice, Source)> {
+    ) -> Option<(BoundPreset, Source)> {
         let (cell, settings) = (&mut self.list[position], &peers.job.settings);
         if let Some(ruling) = cell.ruling(peers, size, reduction) {
             return Some(ruling);
@@ -143,7 +145,7 @@ impl CellTable {
         for _ in presets {
             *shuffled = (*shuffled + 1) % presets.len() as u16;
             let preset = &presets[(usize::from(*shuffled) + (seed % presets.len() as u64) as usize) % presets.len()];
-            if let Some(choice) = Choice::of(peers.job, &peers.group.topology, key, preset)
+            if let Some(choice) = BoundPreset::of(peers.job, &peers.group.topology, key, preset)
                 && !preset.is_native()
                 && choice.allows(reduction, size, key.collective.nonblocking)
             {

@@ -12,7 +12,7 @@ const STAND_IN_CHUNK: u32 = 8 << 10;
 
 /// A preset, and how its messages travel on one communicator.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct BoundPreset {
     pub preset: &'static Preset,
     /// `None` for the host's own collective.
     pub protocol: Option<Protocol>,
@@ -22,7 +22,7 @@ fn through_ring(chunk: u32) -> Protocol {
     Protocol::Shared { route: Route::Ring(chunk as usize), host_from: usize::MAX }
 }
 
-impl Choice {
+impl BoundPreset {
     pub fn native(kind: Kind) -> Self {
         Self { preset: &presets_for(kind)[0], protocol: None }
     }

@@ -12,7 +12,7 @@ mod planning;
 mod rules;
 mod stopwatch;
 
-pub use cell::{Decision, TimedCall};
+pub use cell::{CallDecision, TimedCall};
 pub use cells::CellTable;
-pub use choice::Choice;
+pub use choice::BoundPreset;
 pub use stopwatch::Stopwatch;

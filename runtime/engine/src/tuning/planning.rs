@@ -3,7 +3,7 @@
 //! The planner computes in floating point, and the application may trap that or read its flags. So every way into it is
 //! here, under [`with_default_floats`].
 
-use super::choice::{Choice, capabilities};
+use super::choice::{BoundPreset, capabilities};
 use crate::locks::lock;
 use crate::notice;
 use crate::peers::Peers;
@@ -39,7 +39,7 @@ pub fn may_wait_for_all(collective: Collective) -> bool {
 fn in_situation<T>(peers: &Peers, key: CellKey, bytes: u64, work: impl FnOnce(Situation<'_>) -> T) -> T {
     let (job, topology) = (peers.job, &peers.group.topology);
     let is_eligible =
-        |preset: &Preset| preset.id.preset().and_then(|preset| Choice::of(job, topology, key, preset)).is_some();
+        |preset: &Preset| preset.id.preset().and_then(|preset| BoundPreset::of(job, topology, key, preset)).is_some();
     let facts = CellFacts {
         key,
         bytes,

@@ -1,7 +1,7 @@
 //! The rules that come before a cell's plan: those of `I_MPI_ADJUST_<op>`, and those of the loaded file. They can tell
 //! apart the calls of one cell.
 
-use super::choice::Choice;
+use super::choice::BoundPreset;
 use crate::notice;
 use crate::peers::Peers;
 use colltune_algorithms::find;
@@ -13,7 +13,7 @@ pub struct Rules {
     key: CellKey,
     reads_file: bool,
     /// The last call that was looked up, and what it must run.
-    latest: Option<(Query, Option<(Choice, Source)>)>,
+    latest: Option<(Query, Option<(BoundPreset, Source)>)>,
 }
 
 impl Rules {
@@ -47,7 +47,7 @@ impl Rules {
         true
     }
 
-    pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(Choice, Source)> {
+    pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(BoundPreset, Source)> {
         let CellKey { collective, shape, .. } = self.key;
         let query = Query {
             count: reduction.and_then(|reduction| size.checked_div(reduction.unit())),
@@ -65,21 +65,21 @@ impl Rules {
         }
     }
 
-    fn look_up(&self, peers: &Peers, query: &Query) -> Option<(Choice, Source)> {
+    fn look_up(&self, peers: &Peers, query: &Query) -> Option<(BoundPreset, Source)> {
         let (job, collective) = (peers.job, self.key.collective);
         let (preset, source) = match job.settings.adjustments.forced.iter().find(|rule| rule.matches(query)) {
             Some(rule) => (find(collective.kind, &rule.preset)?, Source::Forced),
             None if self.reads_file => (job.knowledge.rule(query)?, Source::Rule),
             None => return None,
         };
-        let choice = Choice::of(job, &peers.group.topology, self.key, preset);
+        let choice = BoundPreset::of(job, &peers.group.topology, self.key, preset);
         // A lack of shared memory has had its notice.
         if choice.is_none() && source == Source::Forced && job.machine.has_shared_memory && job.rank == 0 {
             let variable = format!("{}{}", adjust::PREFIX, collective.to_string().to_uppercase());
             let problem = "cannot run on every communicator of this job, or needs more than COLLTUNE_SCRATCH_SIZE";
             notice::warn(format!("{variable}: {} {problem}; there native runs instead", preset.name));
         }
-        let choice = choice.unwrap_or_else(|| Choice::native(collective.kind));
+        let choice = choice.unwrap_or_else(|| BoundPreset::native(collective.kind));
         if self.latest.is_none() && peers.group.rank == 0 {
             job.debug(5, || format!("{}: {} ({source:?})", describe(self.key), choice.preset.name));
         }

@@ -31,7 +31,7 @@ pub enum Portion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Part {
+pub struct BufferPart {
     pub buffer: usize,
     pub portion: Portion,
 }
@@ -60,7 +60,7 @@ pub(super) struct Block {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Buffer {
+pub(super) struct LoadedBuffer {
     /// All of it. It is empty if the blocks do not follow one another.
     pub whole: Block,
     pub blocks: Vec<Block>,
@@ -83,7 +83,7 @@ pub(super) struct Derived {
 pub(super) struct Pending {
     pub outside: &'static dyn Outside,
     pub handle: usize,
-    pub part: Part,
+    pub part: BufferPart,
     pub is_receive: bool,
     /// For a part that the host cannot address as it lies.
     pub packed: Option<SpareMemory>,
@@ -93,7 +93,7 @@ pub(super) struct Pending {
 pub struct Buffers {
     pub(super) operands: Operands,
     pub(super) scale: usize,
-    pub(super) buffers: [Buffer; 3],
+    pub(super) buffers: [LoadedBuffer; 3],
     /// Whether nothing but the program's scratch has to be prepared or put away.
     pub(super) is_plain: bool,
     /// The standard forbids it, but hosts let it pass and programs rely on that.
@@ -104,7 +104,7 @@ pub struct Buffers {
     pub(super) derived: Vec<Derived>,
     pub(super) memory: SpareMemory,
     /// The caller's own buffers, while dense copies stand in for them.
-    pub(super) unstaged: [Option<Buffer>; 2],
+    pub(super) unstaged: [Option<LoadedBuffer>; 2],
     pub(super) transfers: Vec<Option<Pending>>,
     /// Everything that may touch the memory behind this thread's back.
     pub(super) in_flight: usize,
@@ -280,7 +280,7 @@ impl Buffers {
     }
 
     #[inline(always)]
-    pub(super) fn locate(&self, part: Part) -> (Block, usize, usize) {
+    pub(super) fn locate(&self, part: BufferPart) -> (Block, usize, usize) {
         let buffer = &self.buffers[part.buffer];
         match part.portion {
             Portion::Scaled { offset, len } => (buffer.whole, offset * self.scale, len * self.scale),
@@ -293,13 +293,13 @@ impl Buffers {
     }
 
     #[inline(always)]
-    pub fn len_of(&self, part: Part) -> usize {
+    pub fn len_of(&self, part: BufferPart) -> usize {
         self.locate(part).2
     }
 
     /// The part's memory, if it is dense.
     #[inline(always)]
-    pub fn span(&self, part: Part) -> Option<Span<'_>> {
+    pub fn span(&self, part: BufferPart) -> Option<Span<'_>> {
         let (block, offset, len) = self.locate(part);
         if block.derived != 0 {
             return None;
@@ -317,7 +317,7 @@ impl Buffers {
     }
 
     #[inline(always)]
-    pub fn data(&self, part: Part) -> Data<'_> {
+    pub fn data(&self, part: BufferPart) -> Data<'_> {
         let (block, offset, len) = self.locate(part);
         self.data_of(block).slice(offset, len)
     }

@@ -8,7 +8,7 @@ mod pool;
 mod staging;
 mod transfers;
 
-pub use blocks::{Buffers, Operands, Part, Portion, RECEIVE, SCRATCH, SEND};
+pub use blocks::{BufferPart, Buffers, Operands, Portion, RECEIVE, SCRATCH, SEND};
 pub use pool::{SpareMemory, give_back_idle_memory};
 pub use staging::Needs;
 pub use transfers::{NearReceive, Transfer};

@@ -1,6 +1,6 @@
 //! Makes a call's buffers fit its program. Most need only scratch space; the rest get a dense copy for the call.
 
-use super::blocks::{Block, Buffer, Buffers, RECEIVE, SCRATCH, SEND};
+use super::blocks::{Block, Buffers, LoadedBuffer, RECEIVE, SCRATCH, SEND};
 use super::pool::MOST_OWN_BYTES;
 use crate::host::Host;
 use colltune_shm::Span;
@@ -83,7 +83,8 @@ impl Buffers {
     /// With `pads`, each block of the copy has its nominal length.
     fn stage(&mut self, index: usize, address: usize, pads: bool) {
         let own = std::mem::take(&mut self.buffers[index]);
-        let mut copy = Buffer { whole: Block { address, len: own.nominal_len(), derived: 0 }, ..Buffer::default() };
+        let mut copy =
+            LoadedBuffer { whole: Block { address, len: own.nominal_len(), derived: 0 }, ..LoadedBuffer::default() };
         let mut next = address;
         for (block, &nominal_len) in own.blocks.iter().zip(&own.nominal_lens) {
             let nominal_len = nominal_len as usize;
@@ -149,7 +150,7 @@ impl Buffers {
     }
 }
 
-impl Buffer {
+impl LoadedBuffer {
     fn pieces(&self) -> &[Block] {
         if self.blocks.is_empty() { std::slice::from_ref(&self.whole) } else { &self.blocks }
     }

@@ -1,6 +1,6 @@
 //! The ways in which others touch a call's memory while this thread does something else. Each is counted until it ends.
 
-use super::blocks::{Buffers, Part, Pending};
+use super::blocks::{BufferPart, Buffers, Pending};
 use super::pool::SpareMemory;
 use crate::comm::MOST_BYTES;
 use crate::outside::{Ending, Message, Outside};
@@ -26,7 +26,7 @@ impl NearReceive {
 }
 
 impl Buffers {
-    pub fn start_send(&mut self, outside: &'static dyn Outside, to: u32, tag: i32, part: Part) -> Transfer {
+    pub fn start_send(&mut self, outside: &'static dyn Outside, to: u32, tag: i32, part: BufferPart) -> Transfer {
         let (message, packed) = self.message(part);
         if let Some(packed) = &packed {
             Data::from(packed.span().slice(0, message.count)).copy_from(self.data(part));
@@ -36,7 +36,7 @@ impl Buffers {
         self.track(Pending { outside, handle, part, is_receive: false, packed })
     }
 
-    pub fn start_receive(&mut self, outside: &'static dyn Outside, from: u32, tag: i32, part: Part) -> Transfer {
+    pub fn start_receive(&mut self, outside: &'static dyn Outside, from: u32, tag: i32, part: BufferPart) -> Transfer {
         let (message, packed) = self.message(part);
         // SAFETY: as above.
         let handle = unsafe { outside.start_receive(from, tag, message) };
@@ -44,7 +44,7 @@ impl Buffers {
     }
 
     /// The host takes whole elements as they lie, and packs them in pieces. Any other part is packed here.
-    fn message(&self, part: Part) -> (Message, Option<SpareMemory>) {
+    fn message(&self, part: BufferPart) -> (Message, Option<SpareMemory>) {
         if let Some(span) = self.span(part) {
             return (Message { address: span.address(), count: span.len(), datatype: None }, None);
         }
@@ -91,7 +91,7 @@ impl Buffers {
         &mut self,
         channel: &mut Channel,
         state: &mut NearReceive,
-        (writer, into, reduced_with): (u32, Part, Option<(Part, bool)>),
+        (writer, into, reduced_with): (u32, BufferPart, Option<(BufferPart, bool)>),
         ready: usize,
         is_idle: bool,
     ) -> Result<Progress, Mismatch> {
@@ -114,7 +114,7 @@ impl Buffers {
     }
 
     /// Lets the other ranks read from the start of `first` to the end of `last`, which lie in one dense buffer.
-    pub fn expose(&mut self, window: &Window, first: Part, last: Part) -> Option<Exposure> {
+    pub fn expose(&mut self, window: &Window, first: BufferPart, last: BufferPart) -> Option<Exposure> {
         let whole = self.whole(first.buffer);
         let (first, last) = (self.span(first)?, self.span(last)?);
         let stretch = whole.slice(first.address() - whole.address(), last.address() + last.len() - first.address());
@@ -130,7 +130,7 @@ impl Buffers {
     }
 
     /// Reads what world rank `from` has exposed at `address` into a dense part.
-    pub fn get(&self, window: &Window, from: u32, address: u64, into: Part) {
+    pub fn get(&self, window: &Window, from: u32, address: u64, into: BufferPart) {
         window.get(from, address, self.span(into).expect("a one-sided program takes dense buffers"));
     }
 }

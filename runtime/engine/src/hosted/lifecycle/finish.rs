@@ -65,7 +65,9 @@ pub fn finish(in_call: InCall<'_>) {
     if !is_alone {
         host.free_comm(process.private);
     }
-    if let Some((findings, calls)) = found.filter(|_| job.rank == 0) {
+    if job.rank == 0
+        && let Some((findings, calls)) = found
+    {
         write(process, findings, &calls, coverage, wall_ns);
     }
 }

@@ -4,7 +4,7 @@
 //! have disagreed, and for memory to give back. With asynchronous progress it wakes far more often, and drives the host.
 
 use super::survey::Survey;
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::hosted::process::Process;
 use crate::locks::lock;
 use crate::settings::{Settings, Steering};
@@ -101,7 +101,7 @@ fn serve(process: &Process, pace: Pace, watches: bool) {
         work_while_it_helps(process, pace, has_ticks && process.unfinished_duplicates.load(Relaxed) == 0);
         drop(may_call_host);
         if watches && now_ns() >= next_watch_ns {
-            job.agenda.visit_everyone(|tended| tended.watch());
+            job.agenda.visit_everyone(|communicator| communicator.watch());
             give_back_idle_memory();
             next_watch_ns = now_ns() + watch_interval_ns;
         }
@@ -112,14 +112,14 @@ fn serve(process: &Process, pace: Pace, watches: bool) {
 /// Works while that achieves something and the application does not do it itself.
 fn work_while_it_helps(process: &Process, pace: Pace, drives_host: bool) {
     let (job, began_ns) = (process.job, now_ns());
-    let reach = if drives_host { Reach::Everything } else { Reach::SharedMemory };
+    let access = if drives_host { HostAccess::Everything } else { HostAccess::SharedMemory };
     let (mut now, mut until, mut looks) = (began_ns, 0, 0);
     if job.doorbell.has_unfinished() {
         until = now + pace.linger_ns;
     }
     while !job.doorbell.is_attended() && now < began_ns + LONGEST_WORK_NS {
         job.relieve_shortage();
-        let mut has_moved = job.advance_all(reach, Some(now));
+        let mut has_moved = job.advance_all(access, Some(now));
         if drives_host {
             let before = now_ns();
             job.outside.drive_progress();

@@ -4,7 +4,7 @@ use super::finish::finish;
 use super::helpers::{Helpers, save_from_time_to_time};
 use super::roll_call::has_one_build;
 use super::survey::survey;
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::hosted::coverage::CoverageTally;
 use crate::hosted::inputs;
 use crate::hosted::outputs::Outputs;
@@ -129,7 +129,9 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
             warn_once(text.into());
         }
         (mode, settings.steering) = (Mode::Idle, Steering::Stored);
-        settings.profile.take_if(|_| reason == Reason::FaultTolerance);
+        if reason == Reason::FaultTolerance {
+            settings.profile = None;
+        }
         outputs.leave_files_alone();
     }
     let has_async_progress = settings.async_progress && without_helper + single_threaded == 0;
@@ -142,7 +144,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         ));
     }
 
-    let (mut machine, hook) = (survey.machine, hook.filter(|_| without_hook == 0));
+    let (mut machine, hook) = (survey.machine, if without_hook == 0 { hook } else { None });
     machine.has_helpers = without_helper == 0;
     machine.has_spare_cores = has_async_progress && crowded == 0;
     machine.can_message_unattended = has_async_progress || hook.is_some();
@@ -218,8 +220,10 @@ fn announce(host: &Host, variables: &Variables, settings: &Settings, outputs: &m
             if loaded.is_empty() { "none".into() } else { loaded.join(", ") }
         ));
     }
-    for name in variables.names().filter(|_| settings.debug >= 5) {
-        notice::print(&variables.assignment(name));
+    if settings.debug >= 5 {
+        for name in variables.names() {
+            notice::print(&variables.assignment(name));
+        }
     }
     let file = &outputs.loaded;
     let mode = match settings.steering {
@@ -253,7 +257,7 @@ fn wants_window(settings: &Settings, knowledge: &Knowledge, job: Shape) -> bool 
 fn arm_hook() {
     fn from_the_host() -> Option<bool> {
         let job = Process::active()?.job;
-        if job.doorbell.has_unfinished() { Some(job.advance_all(Reach::Everything, None)) } else { None }
+        if job.doorbell.has_unfinished() { Some(job.advance_all(HostAccess::Everything, None)) } else { None }
     }
     if let Some(hook) = Process::started().and_then(|process| process.hook) {
         assert!(hook.arm(from_the_host), "the host refused a progress callback");

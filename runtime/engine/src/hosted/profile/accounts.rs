@@ -30,14 +30,13 @@ pub struct Identity {
 impl Identity {
     #[cold]
     pub fn of(process: &Process, comm: Comm) -> Self {
-        let (host, standing) = (process.host, process.registry.standing(comm));
-        let standing = standing.unwrap_or_else(|| Err(process.why_unknown(comm)));
+        let (host, status) = (process.host, process.registry.status(comm));
+        let status = status.unwrap_or_else(|| Err(process.why_unknown(comm)));
         let members = if host.is_inter(comm) { None } else { host.world_ranks(comm) };
         let group = members.map(|members| process.job.group(members));
-        let id = if comm == host.world() { Some(0) } else { standing.ok().flatten() };
+        let id = if comm == host.world() { Some(0) } else { status.ok().flatten() };
         let one = id.zip(group.as_ref().and_then(|group| group.world_ranks.iter().copied().min()));
-        let (shape, untunable) =
-            (group.as_ref().map(|group| group.topology.shape()), process.refusal.or(standing.err()));
+        let (shape, untunable) = (group.as_ref().map(|group| group.topology.shape()), process.refusal.or(status.err()));
         Self { key: AccountKey { one, ranks: host.size(comm), shape, untunable }, group }
     }
 }

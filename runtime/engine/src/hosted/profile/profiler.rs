@@ -43,7 +43,7 @@ pub fn start(process: &'static Process) {
 impl Profiler {
     #[inline(always)]
     pub fn running() -> Option<&'static Self> {
-        PROFILER.get().filter(|_| is_on())
+        if is_on() { PROFILER.get() } else { None }
     }
 
     pub fn stop() {

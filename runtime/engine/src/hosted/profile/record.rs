@@ -15,7 +15,8 @@ thread_local! {
 /// The profiler, unless this thread is inside a recorded call.
 #[inline(always)]
 fn outermost() -> Option<&'static Profiler> {
-    Profiler::running().filter(|_| !IS_INSIDE.get())
+    let profiler = Profiler::running()?;
+    if IS_INSIDE.get() { None } else { Some(profiler) }
 }
 
 /// Runs a call, and gives its entry and exit unless it is inside another. `call` is named once, so that it is inlined.
@@ -120,7 +121,7 @@ pub fn record_start(
 ) -> i32 {
     let (code, timed) = time(call);
     let Some((profiler, span)) = timed else { return code };
-    let started = (0..requests.len()).filter(|_| code == 0).map(|index| requests.get(index));
+    let started = (0..if code == 0 { requests.len() } else { 0 }).map(|index| requests.get(index));
     profiler.recorder.lock(in_call).note_start(function, span, started);
     code
 }

@@ -40,7 +40,9 @@ impl OpenCollectives {
     fn account_of(&mut self, request: Request, has_ended: bool) -> Option<usize> {
         match self.newest {
             Some((newest, account)) if newest == request => {
-                self.newest.take_if(|_| has_ended);
+                if has_ended {
+                    self.newest = None;
+                }
                 Some(account)
             }
             _ if self.older.is_empty() => None,

@@ -1,7 +1,7 @@
 //! Waits and tests, on any mixture of colltune's requests and the host's. The host sees only its own.
 
 use super::table::{OpenRequest, Owner, table, watches_the_host};
-use crate::agenda::Reach;
+use crate::agenda::HostAccess;
 use crate::hosted::process::Process;
 use crate::waiter::Waiter;
 use colltune_host::{Arity, Completion, EarlyEnding, Manner, Request};
@@ -59,7 +59,7 @@ fn complete_mixture(process: &Process, call: &Completion<'_>) -> i32 {
         && !watches_the_host()
     {
         // To the host, colltune's requests are inactive ones, which it passes over.
-        process.job.advance_all(Reach::Everything, None);
+        process.job.advance_all(HostAccess::Everything, None);
         let code = call.forward_as(Manner::Test);
         if code != 0 || call.reported().next().is_some() {
             return code;
@@ -68,14 +68,14 @@ fn complete_mixture(process: &Process, call: &Completion<'_>) -> i32 {
     }
     let known = find_known(call);
     if known.is_empty() {
-        process.job.advance_all(Reach::Everything, None);
+        process.job.advance_all(HostAccess::Everything, None);
         return call.forward();
     }
     let entry_ns = if known.iter().any(|known| known.entry.stopwatch.is_some()) { Some(now_ns()) } else { None };
     let code = if known.iter().any(|known| known.entry.task().is_some()) {
         with_own(process, call, &known)
     } else {
-        process.job.advance_all(Reach::Everything, None);
+        process.job.advance_all(HostAccess::Everything, None);
         call.forward()
     };
     settle(call, &known, entry_ns);
@@ -95,7 +95,7 @@ fn complete_unstarted(call: &Completion<'_>) -> i32 {
 pub fn is_running(request: Request) -> Option<bool> {
     let (slot, task) = table().get(request)?.task().map(|(slot, task)| (slot, task.clone()))?;
     // It may be called from inside the host's progress engine.
-    slot.job.advance_all(Reach::SharedMemory, Some(now_ns()));
+    slot.job.advance_all(HostAccess::SharedMemory, Some(now_ns()));
     if !task.is_running() {
         task.finish();
     }
@@ -150,7 +150,7 @@ fn with_own(process: &Process, call: &Completion<'_>, known: &[Known]) -> i32 {
             waiter.note_progress();
             continue;
         }
-        if call.arity == Arity::All && waiter.serves_the_host() {
+        if call.arity == Arity::All && waiter.is_past_quiet_polls() {
             hosts.test_next(call, known);
         }
         waiter.pause();
@@ -232,7 +232,7 @@ fn attempt(call: &Completion<'_>, known: &[Known], hosts: &HostRequests) -> Opti
 fn report_nothing(process: &Process, call: &Completion<'_>, known: &[Known]) -> i32 {
     let (job, hidden) = (process.job, own_requests(known));
     job.relieve_shortage();
-    job.advance_all(Reach::Everything, Some(now_ns()));
+    job.advance_all(HostAccess::Everything, Some(now_ns()));
     let mut code = 0;
     if (call.arity, call.manner) == (Arity::All, Manner::Test) && hidden.len() < call.requests.len() {
         // Beside a request that never ends, the host moves its own but may end none of them.

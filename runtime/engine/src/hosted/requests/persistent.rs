@@ -13,7 +13,7 @@ pub fn start_all(requests: RequestArray<'_>, native: impl FnOnce() -> i32) -> i3
         has_own |= entry.task().is_some();
         !has_own
     });
-    let Some(process) = Process::active().filter(|_| has_own) else { return native() };
+    let (Some(process), true) = (Process::active(), has_own) else { return native() };
     for index in 0..requests.len() {
         let owner = table().get(requests.get(index)).map(|entry| {
             entry.is_active = true;
@@ -42,7 +42,7 @@ pub fn forget_request(request: Request) {
         // Any thread may be the one to end it, and not all may call MPI.
         std::mem::forget(task);
     }
-    if let Some(process) = Process::active().filter(|_| is_persistent) {
+    if is_persistent && let Some(process) = Process::active() {
         process.registry.release(slot);
     }
 }

@@ -142,7 +142,7 @@ impl RequestTable {
         HAS_OPEN.store(!self.few.is_empty() || !self.more.is_empty(), Relaxed);
         if let Owner::Host { is_duplicate, .. } = entry.owner {
             OPEN_OF_THE_HOST.fetch_sub(1, Relaxed);
-            if let Some(process) = Process::started().filter(|_| is_duplicate) {
+            if is_duplicate && let Some(process) = Process::started() {
                 process.unfinished_duplicates.fetch_sub(1, Relaxed);
             }
         }

@@ -21,7 +21,7 @@ pub enum Steering {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reproducibility {
     Off,
-    /// Reductions are not raced and ignore the store.
+    /// Reductions get no trials and ignore the store.
     SameSettings,
     /// Reductions are the host's own, whatever else is set.
     Strict,

@@ -6,13 +6,13 @@ const FIRST_COMPARISON_NS: u64 = 500_000_000;
 
 /// The default is that of a call that has just moved.
 #[derive(Default)]
-pub struct Patience {
+pub struct StallTimer {
     stuck_since_ns: Option<u64>,
     next_nudge_ns: u64,
     next_comparison_ns: u64,
 }
 
-impl Patience {
+impl StallTimer {
     fn stuck_for_ns(&mut self, now_ns: u64) -> u64 {
         now_ns.saturating_sub(*self.stuck_since_ns.get_or_insert(now_ns))
     }
