@@ -49,11 +49,9 @@ impl Reduction {
         let predefined = host.predefined(datatype)?;
         let (family, unit) = (predefined.family, predefined.size);
         let compares = matches!(OPERATORS[operator].0, Operator::Max | Operator::Min);
-        let is_right_on_every_host = unit >= 4
-            && matches!(
-                (family, compares),
-                (TypeFamily::Float | TypeFamily::CInteger(true), _) | (TypeFamily::CInteger(_), false)
-            );
+        // Ranks may name one integer differently, as C and Fortran do, so all integers count alike.
+        let is_integer = matches!(family, TypeFamily::CInteger(_) | TypeFamily::OtherInteger | TypeFamily::Logical);
+        let is_right_on_every_host = unit >= 4 && (family == TypeFamily::Float || is_integer && !compares);
         let rounds = matches!(family, TypeFamily::Float | TypeFamily::Complex) && !compares;
         let kernel = Some(predefined.kernels[operator]?);
         Some(Self { op, datatype, unit, kernel, is_commutative: true, rounds, is_right_on_every_host })
