@@ -1,6 +1,5 @@
 //! The lossless JSON form of a tuning file.
 
-use crate::vendors::Finding;
 use colltune_tunefmt::{Cells, Platform, Rule, RunId, TuningFile, cell_list};
 use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
@@ -11,7 +10,7 @@ const VERSION: u32 = TuningFile::ENVELOPE.version;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document {
+struct DumpDocument {
     format: String,
     version: u32,
     #[serde(default)]
@@ -28,7 +27,7 @@ struct Document {
 
 /// What every version will have.
 #[derive(Deserialize)]
-struct Header {
+struct DumpHeader {
     format: String,
     version: u32,
 }
@@ -36,28 +35,34 @@ struct Header {
 pub fn write(file: TuningFile) -> anyhow::Result<Vec<u8>> {
     let version = file.version();
     let TuningFile { platform, runs, cells, oversubscribed_twins, rules } = file;
-    let document = Document { format: FORMAT.into(), version, platform, runs, rules, cells, oversubscribed_twins };
+    let document = DumpDocument { format: FORMAT.into(), version, platform, runs, rules, cells, oversubscribed_twins };
     let mut bytes = Vec::new();
     document.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, LinePerPreset::default()))?;
     bytes.push(b'\n');
     Ok(bytes)
 }
 
-pub fn read(text: &str) -> Result<TuningFile, Finding> {
+/// Why a dump was refused.
+pub struct Slip {
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+pub fn read(text: &str) -> Result<TuningFile, Slip> {
     let located = |error: serde_json::Error| {
         let message = error.to_string();
-        Finding::fatal(error.line(), message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        Slip { line: Some(error.line()), cause: cause.into() }
     };
-    let Header { format, version } = serde_json::from_str(text).map_err(located)?;
+    let DumpHeader { format, version } = serde_json::from_str(text).map_err(located)?;
     if format != FORMAT {
-        return Err(Finding::fatal(None, format!("its format is {format:?}, not {FORMAT:?}")));
+        return Err(Slip { line: None, cause: format!("its format is {format:?}, not {FORMAT:?}") });
     }
     if version > VERSION {
-        let message =
-            format!("format version {version} is newer than this colltune reads ({VERSION}); upgrade colltune");
-        return Err(Finding::fatal(None, message));
+        let cause = format!("format version {version} is newer than this colltune reads ({VERSION}); upgrade colltune");
+        return Err(Slip { line: None, cause });
     }
-    let Document { platform, runs, rules, cells, oversubscribed_twins, .. } =
+    let DumpDocument { platform, runs, rules, cells, oversubscribed_twins, .. } =
         serde_json::from_str(text).map_err(located)?;
     Ok(TuningFile { platform, runs, cells, oversubscribed_twins, rules })
 }

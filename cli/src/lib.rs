@@ -1,6 +1,15 @@
-//! The `colltune` command.
+//! The `colltune` command. Start at [`commands`], which has a module for each subcommand.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `launch`, `driver` | Starting a job with the library in it; the ranks that `bench` and `doctor` run |
+//! | [`files`], [`selection`], [`json_dump`] | Opening tuning files, narrowing them to some cells, and their JSON form |
+//! | [`vendors`] | The rule formats of Intel MPI, Open MPI and MPICH |
+//! | [`report`], `plot` | What a profile says; pictures of a tuning file |
+//! | [`output`] | Tables, units and notices |
 
 pub mod commands;
+mod coverage;
 #[cfg(target_os = "linux")]
 mod driver;
 pub mod files;
@@ -15,7 +24,7 @@ pub mod selection;
 mod timings;
 pub mod vendors;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 
 /// The status of a command that could not do its work. As in diff(1), 1 is left for "the answer is no".
@@ -36,7 +45,7 @@ pub struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    Cli::parse().command.run(Cli::command).unwrap_or_else(|error| {
         output::notice(format_args!("{error:#}"));
         ExitCode::from(TROUBLE)
     })

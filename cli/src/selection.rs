@@ -2,7 +2,8 @@
 
 use crate::{files, output::units};
 use anyhow::ensure;
-use colltune_tunefmt::{Cell, CellKey, Cells, Collective, Rule, Shape, SizeClass, SizeScale, TuningFile};
+pub use colltune_tunefmt::unserved::describe_shape;
+use colltune_tunefmt::{Cell, CellKey, Cells, Collective, Cores, Rule, Shape, SizeClass, SizeScale, TuningFile};
 use std::{ops::RangeInclusive, path::Path};
 
 #[derive(clap::Args, Default)]
@@ -20,6 +21,9 @@ pub struct Selection {
     /// Only these sizes, such as 8,4K-1M or 64K-
     #[arg(short, long, alias = "bytes", value_delimiter = ',', value_name = "SIZES", value_parser = sizes)]
     size: Vec<RangeInclusive<u64>>,
+    /// Only cells that were measured with more ranks than cores
+    #[arg(long)]
+    oversubscribed: bool,
 }
 
 impl Selection {
@@ -28,7 +32,7 @@ impl Selection {
         let mut file = files::tuning_file(path)?;
         let is_empty = |file: &TuningFile| file.cells.is_empty() && file.rules.is_empty();
         ensure!(!is_empty(&file), "{}: it holds no cells and no rules: the run tuned no collective", path.display());
-        file.cells.retain(|key, _| self.has_cell(key));
+        file.retain(|key, cell| self.has_cell(key) && (!self.oversubscribed || cell.cores == Cores::TooFew));
         file.rules.retain(|rule| self.touches_rule(rule));
         ensure!(!is_empty(&file), "{}: nothing in it matches the filters", path.display());
         Ok(file)
@@ -39,6 +43,8 @@ impl Selection {
     }
 
     fn has_cell(&self, CellKey { collective, shape, size }: &CellKey) -> bool {
+        // A neighbourhood cell has no size: its class counts neighbours.
+        let size = if collective.kind.has_size() { *size } else { SizeClass::of(0) };
         self.has_collective(*collective)
             && overlaps(&self.ranks, shape.ranks, shape.ranks)
             && overlaps(&self.nodes, shape.nodes, shape.nodes)
@@ -79,31 +85,43 @@ fn range(text: &str, parse: fn(&str) -> Result<u64, String>) -> Result<RangeIncl
 pub struct Series<'a> {
     pub collective: Collective,
     pub shape: Shape,
+    pub is_oversubscribed: bool,
     pub cells: Vec<(SizeClass, &'a Cell)>,
 }
 
 impl<'a> Series<'a> {
     pub fn split(cells: &'a Cells) -> Vec<Self> {
-        let mut all: Vec<Self> = Vec::new();
-        for (&CellKey { collective, shape, size }, cell) in cells {
-            match all.last_mut().filter(|last| (last.collective, last.shape) == (collective, shape)) {
-                Some(series) => series.cells.push((size, cell)),
-                None => all.push(Self { collective, shape, cells: vec![(size, cell)] }),
+        Self::group(cells.iter())
+    }
+
+    /// With the twins.
+    pub fn of(file: &'a TuningFile) -> Vec<Self> {
+        Self::group(file.all_cells())
+    }
+
+    fn group(cells: impl Iterator<Item = (&'a CellKey, &'a Cell)>) -> Vec<Self> {
+        let series = |(key, cell): &(&CellKey, &Cell)| (key.collective, key.shape, cell.cores == Cores::TooFew);
+        let mut cells = Vec::from_iter(cells);
+        cells.sort_by_key(|cell| (series(cell), cell.0.size));
+        let gather = |cells: &[(&CellKey, &'a Cell)]| {
+            let (collective, shape, is_oversubscribed) = series(&cells[0]);
+            Self {
+                collective,
+                shape,
+                is_oversubscribed,
+                cells: cells.iter().map(|&(key, cell)| (key.size, cell)).collect(),
             }
-        }
-        all
+        };
+        cells.chunk_by(|a, b| series(a) == series(b)).map(gather).collect()
     }
 
     pub fn title(&self) -> String {
-        format!("{}, {}", self.collective, describe_shape(self.shape))
+        format!("{}, {}", self.collective, describe_setting(self.shape, self.is_oversubscribed))
     }
 }
 
-/// `8 ranks on 2 nodes`, with the fullest node where the ranks are not spread evenly.
-pub fn describe_shape(Shape { ranks, nodes, ranks_per_node }: Shape) -> String {
-    let even = ranks.div_ceil(nodes.max(1)) == ranks_per_node;
-    let fullest = if even { String::new() } else { format!(" (up to {ranks_per_node} each)") };
-    format!("{} on {}{fullest}", units::count(ranks, "rank"), units::count(nodes, "node"))
+pub fn describe_setting(shape: Shape, is_oversubscribed: bool) -> String {
+    describe_shape(shape) + if is_oversubscribed { ", oversubscribed" } else { "" }
 }
 
 /// Whether some communicator has this shape.
@@ -112,10 +130,14 @@ pub fn is_possible(shape: Shape) -> bool {
     nodes * most >= ranks.max(1) && most + nodes <= ranks + 1
 }
 
-/// `4 KiB to <16 KiB`.
+/// `4 KiB to <16 KiB`, or `4-7 neighbours`.
 pub fn describe_sizes(collective: Collective, first: SizeClass, last: SizeClass) -> String {
     let least = units::bytes(first.min_bytes());
     match last.max_bytes().checked_add(1) {
+        _ if collective.kind.is_neighborhood() => match (first.min_bytes(), last.max_bytes()) {
+            (fewest, most) if fewest == most => units::count(most, "neighbour"),
+            (fewest, most) => format!("{fewest}-{most} neighbours"),
+        },
         _ if !collective.kind.has_size() => "any size".into(),
         _ if first.min_bytes() == last.max_bytes() => least,
         Some(end) => format!("{least} to <{}", units::bytes(end)),

@@ -1,9 +1,9 @@
 //! A tuning file as one flat table, with a row for each cell and preset tried. CSV, Parquet and SQL all show this one.
 
 use crate::output::Csv;
-use colltune_tunefmt::{Cell, CellKey, Evidence, NATIVE, TuningFile};
+use colltune_tunefmt::{Cell, CellKey, Cores, Evidence, Speedup, TuningFile};
 
-pub struct Row<'a> {
+pub struct TimingRow<'a> {
     key: &'a CellKey,
     cell: &'a Cell,
     preset: &'a str,
@@ -13,13 +13,13 @@ pub struct Row<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Column {
-    Text(fn(&Row) -> String),
-    Count(fn(&Row) -> u64),
-    Measure(fn(&Row) -> Option<f64>),
-    Flag(fn(&Row) -> bool),
+    Text(fn(&TimingRow) -> String),
+    Count(fn(&TimingRow) -> u64),
+    Measure(fn(&TimingRow) -> Option<f64>),
+    Flag(fn(&TimingRow) -> bool),
 }
 
-pub const COLUMNS: [(&str, Column); 14] = [
+pub const COLUMNS: [(&str, Column); 17] = [
     ("collective", Column::Text(|row| row.key.collective.to_string())),
     ("ranks", Column::Count(|row| row.key.shape.ranks.into())),
     ("nodes", Column::Count(|row| row.key.shape.nodes.into())),
@@ -31,21 +31,23 @@ pub const COLUMNS: [(&str, Column); 14] = [
     ("median_ns", Column::Measure(|row| Some(row.evidence?.median_ns()?.round()))),
     ("low_ns", Column::Measure(|row| Some(row.evidence?.interval_ns()?.0.floor()))),
     ("high_ns", Column::Measure(|row| Some(row.evidence?.interval_ns()?.1.ceil()))),
-    ("gain", Column::Measure(gain)),
+    ("gain", Column::Measure(|row| gain(row, |speedup| speedup.ratio))),
     ("winner", Column::Flag(|row| row.cell.winner.as_deref() == Some(row.preset))),
     ("decided", Column::Flag(|row| row.cell.winner.is_some())),
+    ("gain_low", Column::Measure(|row| gain(row, |speedup| speedup.low))),
+    ("gain_high", Column::Measure(|row| gain(row, |speedup| speedup.high))),
+    ("oversubscribed", Column::Flag(|row| row.cell.cores == Cores::TooFew)),
 ];
 
-fn gain(row: &Row) -> Option<f64> {
-    let gain = row.cell.median_ns(NATIVE)?.max(1.0) / row.evidence?.median_ns()?.max(1.0);
-    Some((gain * 1e4).round() / 1e4)
+fn gain(row: &TimingRow, part: fn(Speedup) -> f64) -> Option<f64> {
+    Some((part(row.cell.speedup(row.preset).ok()?) * 1e4).round() / 1e4)
 }
 
-pub fn rows(file: &TuningFile) -> impl Iterator<Item = Row<'_>> {
-    file.cells.iter().flat_map(|(key, cell)| {
+pub fn rows(file: &TuningFile) -> impl Iterator<Item = TimingRow<'_>> {
+    file.all_cells().flat_map(|(key, cell)| {
         let untimed_winner = cell.winner.iter().filter(|winner| !cell.evidence.contains_key(*winner));
         let presets = cell.evidence.keys().chain(untimed_winner);
-        presets.map(move |preset| Row { key, cell, preset, evidence: cell.evidence.get(preset) })
+        presets.map(move |preset| TimingRow { key, cell, preset, evidence: cell.evidence.get(preset) })
     })
 }
 

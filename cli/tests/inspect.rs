@@ -3,6 +3,7 @@
 mod tuning;
 
 use colltune_algorithms::presets;
+use colltune_tunefmt::{Cell, Cores};
 use tuning::{Desk, Ran, cell, key, sample};
 
 #[test]
@@ -101,12 +102,15 @@ fn a_winner_edited_in_the_dump_holds_and_a_slip_is_named_by_line() {
 }
 
 #[test]
-fn the_sample_dump_of_version_1_holds_the_sample_tuning_file() {
+fn the_sample_dumps_hold_the_sample_tuning_files() {
     let desk = Desk::new();
-    desk.write("v1.json", include_bytes!("../../datasets/formats/dump-v1.json"));
-    desk.write("v1.dat", include_bytes!("../../datasets/formats/tuning-v1.dat"));
-    desk.run("import v1.json -o imported.dat").exits(0);
-    assert_eq!(desk.load("imported.dat"), desk.load("v1.dat"));
+    for version in [1, 2] {
+        let read = |name| std::fs::read(format!("{}/../datasets/formats/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        desk.write("sample.json", read(format!("dump-v{version}.json")));
+        desk.write("sample.dat", read(format!("tuning-v{version}.dat")));
+        desk.run("import sample.json -o imported.dat").exits(0);
+        assert_eq!(desk.load("imported.dat"), desk.load("sample.dat"));
+    }
 }
 
 #[test]
@@ -114,4 +118,35 @@ fn presets_lists_the_whole_table_with_the_vendors_names() {
     let desk = Desk::new();
     assert_eq!(desk.run("presets --format json").json().as_array().unwrap().len(), presets().len());
     desk.run("presets -c allreduce").prints("allreduce ring point-to-point commutative 8 4 ring ring");
+}
+
+#[test]
+fn a_gain_is_shown_with_its_interval_or_not_at_all() {
+    let (desk, mut file) = (Desk::new(), sample(1));
+    file.cells.insert(key("allreduce", 4, 64), cell(3, &[("native", 37_000_000), ("shm-split", 1000)]));
+    *file.cell_mut(key("allreduce", 4, 8), Cores::TooFew) =
+        Cell { cores: Cores::TooFew, ..cell(20, &[("native", 4_717_000), ("ring", 1000)]) };
+    desk.save("b.dat", &file);
+    let ran =
+        desk.run("inspect b.dat").prints("not known too few warm calls").prints("not known more ranks than cores");
+    let ran = ran.prints("8 cells").prints("4 ranks on 1 node, oversubscribed");
+    let shown = ran.stdout.split_whitespace().filter_map(|word| word.strip_suffix(['x', '%'])?.parse::<f64>().ok());
+    assert!(shown.fold(0.0, f64::max) < 200.0, "{ran}");
+
+    let ranges = desk.run("inspect b.dat --format json").json()["groups"][0]["ranges"].clone();
+    let [low, gain, high] = ["gain_low", "gain", "gain_high"].map(|field| ranges[0][field].as_f64().unwrap());
+    assert!(3.7 < low && low < gain && gain < high && high < 4.3);
+    assert!(ranges[1]["gain"].is_null() && ranges[1]["gain_unknown"] == "too_few_calls");
+    assert_eq!(desk.run("inspect b.dat --oversubscribed --format json").json()["cells"], 1);
+    assert_eq!(desk.run("dump --format csv b.dat").stdout.lines().filter(|row| row.ends_with(",true")).count(), 2);
+}
+
+#[test]
+fn a_neighbourhood_cell_is_named_by_its_neighbours() {
+    let (desk, mut file) = (Desk::new(), sample(1));
+    file.cells.insert(key("neighbor_alltoallv", 4, 6), cell(20, &[("native", 900)]));
+    file.cells.insert(key("alltoallw", 4, 0), cell(20, &[("native", 900)]));
+    desk.save("b.dat", &file);
+    desk.run("inspect b.dat").prints("4-7 neighbours native").prints("any size native");
+    desk.run("validate --strict b.dat").exits(0);
 }

@@ -31,7 +31,10 @@ fn a_png_has_coloured_pixels() {
     let mut reader = png::Decoder::new(bytes).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     reader.next_frame(&mut pixels).unwrap();
-    assert!(pixels.chunks(3).filter(|pixel| pixel[0].abs_diff(pixel[2]) > 50).count() > 10_000);
+    assert!(
+        pixels.chunks(3).filter(|pixel| pixel.iter().max().unwrap() - pixel.iter().min().unwrap() > 50).count()
+            > 10_000
+    );
 }
 
 #[test]
@@ -53,4 +56,27 @@ fn other_picture_formats_and_files_without_times_are_refused() {
     desk.run("import job.sh -o rules.dat").exits(0);
     desk.run("plot rules.dat -o out.svg").refuses("no timings");
     assert!(!desk.path("out.svg").exists());
+}
+
+#[test]
+fn a_preset_has_one_colour_in_every_chart_of_every_file() {
+    // A legend's swatch comes just before its name.
+    let colours = |page: String| {
+        let swatches = page.match_indices("\nrabenseifner\n").map(|(at, _)| page[..at].rsplit_once("<text").unwrap().0);
+        Vec::from_iter(swatches.map(|before| before.rsplit_once('#').unwrap().1[..6].to_owned()))
+    };
+    let mut other = sample(2);
+    other.cells.insert(key("reduce", 8, 8), cell(20, &[("native", 900), ("binomial", 700), ("rabenseifner", 300)]));
+    let all = [colours(svg(&sample(1), "")), colours(svg(&other, ""))].concat();
+    assert!(all.len() == 4 && all.iter().all(|colour| *colour == all[0]), "{all:?}");
+}
+
+#[test]
+fn each_class_of_neighbours_is_drawn() {
+    let mut file = sample(1);
+    for neighbours in [2, 26] {
+        file.cells.insert(key("neighbor_alltoall", 27, neighbours), cell(20, &[("native", 900), ("direct", 300)]));
+    }
+    let page = svg(&file, "");
+    assert_eq!(["2-3 neighbours", "16-31 neighbours"].map(|label| page.matches(label).count()), [3, 3]);
 }

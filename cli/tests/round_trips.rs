@@ -2,14 +2,14 @@
 
 use colltune::{
     json_dump,
-    vendors::{self, Options, Severity, Source},
+    vendors::{self, ExportOptions, Imported, Severity},
 };
 use colltune_algorithms::{find, presets_for, vendor::Vendor};
 use colltune_tunefmt::*;
 use proptest::{collection, option, prelude::*, sample::select};
 
 fn any_collective() -> impl Strategy<Value = Collective> {
-    select(Vec::from_iter(Collective::all().filter(|collective| collective.kind < Kind::Alltoallw)))
+    select(Vec::from_iter(Collective::all()))
 }
 
 fn any_file() -> impl Strategy<Value = TuningFile> {
@@ -63,12 +63,12 @@ fn file_of(draws: &Draws, vendor: Vendor) -> TuningFile {
 
 /// An export, imported again, with the losses that it owned up to.
 fn exported(file: &TuningFile, vendor: Vendor, release: u32) -> (TuningFile, Vec<String>) {
-    let options = Options { release: Some((release, 0)), assume_commutative: true, path: None };
+    let options = ExportOptions { release: Some((release, 0)), assume_commutative: true, path: None };
     let export = vendors::export(file, vendor, &options).unwrap();
     if vendor == Vendor::Intel && !export.text.contains("\nexport ") {
         return (TuningFile::default(), export.losses);
     }
-    let Source { file, findings, .. } = Source::parse(&export.text, None);
+    let Imported { file, findings, .. } = Imported::parse(&export.text, None);
     let faults = findings.iter().filter(|finding| finding.severity > Severity::Note);
     let faults = Vec::from_iter(faults.filter(|finding| !finding.message.contains("holds no rules")));
     assert!(faults.is_empty(), "{faults:#?}");
@@ -102,7 +102,7 @@ proptest! {
     #[test]
     fn a_dump_imports_without_loss(file in any_file()) {
         let dump = String::from_utf8(json_dump::write(file.clone()).unwrap()).unwrap();
-        prop_assert_eq!(Source::parse(&dump, None).file, file);
+        prop_assert_eq!(Imported::parse(&dump, None).file, file);
     }
 
     #[test]
@@ -150,13 +150,13 @@ proptest! {
         vendor in select(&Vendor::ALL[..]),
         edits in collection::vec((any::<prop::sample::Index>(), 0..9usize, "[-0-9x{}\"=<:;@,#$é \n]{0,22}"), 1..4),
     ) {
-        let export = vendors::export(&file_of(&draws, vendor), vendor, &Options::default()).unwrap();
+        let export = vendors::export(&file_of(&draws, vendor), vendor, &ExportOptions::default()).unwrap();
         let mut text: Vec<char> = export.text.chars().collect();
         for (at, length, insert) in edits {
             let start = at.index(text.len());
             text.splice(start..(start + length).min(text.len()), insert.chars());
         }
-        let Source { file, findings, .. } = Source::parse(&String::from_iter(text), None);
+        let Imported { file, findings, .. } = Imported::parse(&String::from_iter(text), None);
         prop_assert!(!file.rules.is_empty() || findings.reach(Severity::Warning));
     }
 }

@@ -2,15 +2,15 @@
 
 mod tuning;
 
-use colltune::vendors::{MAX_VENDOR_BYTES, Source};
-use colltune_tunefmt::{Query, Shape, lookup};
+use colltune::vendors::{Imported, MAX_VENDOR_BYTES};
+use colltune_tunefmt::{Cell, Cores, Query, Shape, lookup};
 use tuning::{Desk, cell, key, sample};
 
 /// Each line of `calls` is `COLLECTIVE RANKS BYTES PRESET`. Each of `findings` is the start of one, then `...`, then
 /// words from the rest of it.
 #[track_caller]
 fn check(text: &str, calls: &[&str], findings: &[&str]) {
-    let source = Source::parse(text, None);
+    let source = Imported::parse(text, None);
     let found = Vec::from_iter(source.findings.iter().map(ToString::to_string));
     for call in calls {
         let [collective, ranks, bytes, preset] = Vec::from_iter(call.split(' ')).try_into().unwrap();
@@ -38,6 +38,9 @@ fn intel_settings_are_found_however_a_script_sets_them() {
         "-genv I_MPI_ADJUST_BCAST 1:0-10;8:11-99",
         "#SBATCH --export=ALL,I_MPI_ADJUST_BCAST=8",
         "pushenv(\"I_MPI_ADJUST_BCAST\", \"8\")",
+        "os.environ.update({\"A\": \"1\", \"I_MPI_ADJUST_BCAST\": \"8\", 'I_MPI_ADJUST_SCAN': 1})",
+        "{\"env\": {\"I_MPI_ADJUST_BCAST\": \"8\"}}",
+        "#SBATCH\t--export=I_MPI_ADJUST_BCAST=8",
         "env:\n  I_MPI_ADJUST_BCAST: 8",
         "os.environ['I_MPI_ADJUST_BCAST'] = '8'",
         "export I_MPI_ADJUST_BCAST=8\n# export I_MPI_ADJUST_BCAST=1\necho I_MPI_ADJUST_BCAST=1",
@@ -171,7 +174,7 @@ fn line_ends_and_byte_order_marks_change_no_rule() {
         for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
             desk.write("saved", bytes);
             desk.run("import saved -o saved.dat").exits(0);
-            assert_eq!(desk.load("saved.dat"), Source::parse(text, None).file);
+            assert_eq!(desk.load("saved.dat"), Imported::parse(text, None).file);
         }
     }
 }
@@ -215,4 +218,107 @@ fn where_ranks_could_disagree_on_size_one_algorithm_serves_all() {
     file.cells.insert(key("gather", 4, 4096), cell(20, &[("native", 900), ("linear", 2000), ("binomial", 500)]));
     desk.save("b.dat", &file);
     desk.run("export --to openmpi b.dat -c gather").prints("4 # ranks and up 1 # rows 0 2 0 0").notices("serves all");
+}
+
+#[test]
+fn a_line_that_mentions_a_variable_is_read_or_named() {
+    let unread = [
+        r#"#BSUB -env "all, NAME=8""#,
+        "#$ -v NAME=8",
+        "echo 'export NAME=8' >> env.sh",
+        "export NAME 8",
+        "export NAME := 8",
+        ": ${NAME:=8}",
+        "set -x NAME 8",
+        "set env(NAME) 8",
+        "$ENV{NAME} = 8;",
+        "$env:NAME = '8'",
+        "export APPTAINERENV_NAME=8",
+        r#"run(["mpiexec", "-genv", "NAME", "8"])"#,
+        r#"os.getenv("NAME", "8")"#,
+        r#"<env name="NAME">8</env>"#,
+        r#"if (fast) setenv("I_MPI_ADJUST_GATHER", "1", 1); else setenv("NAME", "8", 1);"#,
+    ];
+    for name in ["I_MPI_ADJUST_BCAST", "I_MPI_TUNING_MODE"] {
+        let script = |line: &str| format!("export I_MPI_ADJUST_SCAN=1\n{}\n", line.replace("NAME", name));
+        for line in unread {
+            check(&script(line), &["bcast 2 8 native"], &[&format!("line 2: warning...{name}")]);
+        }
+        for line in ["# export NAME=8", "true # NAME=8", "echo $NAME", "export NAME"] {
+            check(&script(line), &["bcast 2 8 native"], &["line 2: note...sets nothing"]);
+        }
+    }
+    check("export i_mpi_adjust_bcast=8", &[], &["line 1: warning...upper case"]);
+    check("export I_MPI_ADJUST_BCAST_KN_RADIX=8", &[], &["line 1: warning...skipped"]);
+    let tuning = "export I_MPI_TUNING_MODE=auto\nexport I_MPI_TUNING_DUMP=f";
+    check(tuning, &[], &["line 1: note...holds no rule", "line 2: warning...misspelt"]);
+}
+
+#[test]
+fn a_subtree_may_take_the_place_of_a_built_in_one_or_call_it() {
+    let tree = r#"{"name=bcast-intra-auto": {"pof2": {"algorithm=MPIR_Bcast_intra_binomial": {}}, "any": "call=odd"},
+        "name=odd": {"algorithm=MPIR_Bcast_intra_scatter_ring_allgather": {}},
+        "name=spare": {"algorithm=MPIR_Bcast_intra_smp": {}}}"#;
+    let calls = ["bcast 4 1 binomial", "bcast 3 1 scatter-ring-allgather", "barrier 4 0 native"];
+    check(tree, &calls, &["line 3: warning...nothing in this file calls"]);
+    check(&tree.replace("bcast-intra-auto", "mine"), &[], &["line 1: fatal...name=main"]);
+    let main = r#"{"name=main": {"collective=bcast-intra":
+        {"pof2": "call=bcast-intra-auto", "any": {"algorithm=MPIR_Bcast_intra_binomial": {}}}}}"#;
+    check(main, &["bcast 4 1 native", "bcast 3 1 binomial"], &["line 2: note...own choice"]);
+}
+
+#[test]
+fn a_parameter_that_a_leaf_leaves_out_is_mpichs_default() {
+    let cases = [
+        ("tree", "", "binary"),
+        ("tree", r#""k=4": {}, "tree_type=knomial_1": {}"#, "knomial"),
+        ("tree", r#""k=8": {}, "tree_type=1": {}"#, "knomial-8"),
+        ("pipelined_tree", "", "binary-32k"),
+    ];
+    for (algorithm, parameters, preset) in cases {
+        let tree = format!(r#"{{"collective=bcast": {{"algorithm=MPIR_Bcast_intra_{algorithm}": {{{parameters}}}}}}}"#);
+        check(&tree, &[&format!("bcast 4 1 {preset}")], &["warning...lacks 43"]);
+    }
+}
+
+#[test]
+fn only_the_generic_layer_aborts_on_a_call_that_it_lacks() {
+    let tree = |leaf| format!(r#"{{"collective=bcast": {{"is_multi_threaded=no": {{"algorithm={leaf}": {{}}}}}}}}"#);
+    check(&tree("MPIR_Bcast_intra_binomial"), &[], &["line 1: warning...aborts on one"]);
+    let device = Imported::parse(&tree("MPIDI_POSIX_mpi_bcast_release_gather"), None);
+    assert!(device.findings.iter().all(|finding| !finding.message.contains("abort")), "{:#?}", device.findings);
+}
+
+#[test]
+fn the_ways_in_which_mpich_itself_guards_a_leaf_draw_no_warning() {
+    let tree = r#"{"collective=scan": {"is_node_consecutive=yes": {"algorithm=MPIR_Scan_intra_smp": {}}},
+        "collective=iscan": {"comm_hierarchy=parent": {"algorithm=MPIR_Iscan_intra_sched_smp": {}}},
+        "collective=reduce": {"avg_msg_size<=0": {"algorithm=MPIR_Reduce_intra_smp": {}},
+            "any": {"algorithm=MPIR_Reduce_intra_binomial": {}}}}"#;
+    let warns = |tree: &str| Imported::parse(tree, None).findings.iter().any(|one| one.message.contains("safe only"));
+    assert!(!warns(tree) && warns(&tree.replace("<=0", "<=8")));
+}
+
+#[test]
+fn an_export_gives_back_parameters_and_large_sizes_or_names_the_change() {
+    let desk = Desk::new();
+    desk.write("in.rules", "1 7 1 2 3\n0 2 3 0\n50000 5 0 1024\n3000000000 6 0 0\n");
+    desk.run("import in.rules -o b.dat").exits(0).notices("1024-byte segments becomes its nearest preset");
+    let ran = desk.run("export --to openmpi b.dat").prints("0 2 3 0 # chain 50000 5 0 1024 # binary_tree 3000000000 6");
+    let ran = ran.notices("OMPI_MCA_coll=^han,hcoll,ucc").notices("take priority");
+    assert!(!ran.stderr.contains("not expressed"), "{ran}");
+    let ran = desk.run("export --to mpich --release 4.3 b.dat").prints("tree_type=kary");
+    ran.notices("1024-byte segments is written as its nearest preset").notices("does not change at 3000000000");
+    desk.run("export --to mpich --release 4.1 b.dat").prints("tree_type=0");
+}
+
+#[test]
+fn an_export_holds_cells_of_jobs_with_enough_cores_or_of_the_others() {
+    let (desk, mut file) = (Desk::new(), sample(1));
+    let shared = Cell { cores: Cores::TooFew, ..cell(20, &[("native", 900), ("linear", 300)]) };
+    *file.cell_mut(key("allreduce", 4, 8), Cores::TooFew) = shared;
+    desk.save("b.dat", &file);
+    let ran = desk.run("export --to openmpi b.dat").notices("left out");
+    assert!(ran.stdout.contains("recursive_doubling") && !ran.stdout.contains("basic_linear"), "{ran}");
+    desk.run("export --to openmpi b.dat --oversubscribed").prints("basic_linear").notices("only for such jobs");
 }

@@ -1,8 +1,10 @@
 //! Stores [`Cells`] as a list of flat records, for `#[serde(with = "colltune_tunefmt::cell_list")]`.
 
-use crate::{Cell, CellKey, Cells, Collective, Cores, Evidence, Shape, SizeClass};
+use crate::{Cell, CellKey, Collective, Cores, Evidence, Shape, SizeClass};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use std::{borrow::Cow, collections::BTreeMap};
+
+pub type Cells = BTreeMap<CellKey, Cell>;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

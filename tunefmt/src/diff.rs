@@ -1,6 +1,6 @@
 //! What really differs between two tuning files.
 
-use crate::{Cell, CellKey, Collective, Estimate, TuningFile, merge::rules_by_collective};
+use crate::{Cell, CellKey, Collective, Cores, Estimate, TuningFile, merge::rules_by_collective};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -23,7 +23,7 @@ pub enum ChangeKind {
 
 /// A preset and its median in one of the files.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Side {
+pub struct PresetTime {
     pub preset: String,
     pub median_ns: Option<f64>,
 }
@@ -31,10 +31,12 @@ pub struct Side {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Change {
     pub cell: CellKey,
+    /// Whether it was measured with more ranks than cores.
+    pub oversubscribed: bool,
     pub kind: ChangeKind,
     /// What the cell runs or, for [`ChangeKind::TimeMoved`], the preset that moved. `None` if the cell is absent.
-    pub before: Option<Side>,
-    pub after: Option<Side>,
+    pub before: Option<PresetTime>,
+    pub after: Option<PresetTime>,
     /// The time after over the time before, where known. An absent cell counts as running `native`.
     pub ratio: Option<f64>,
 }
@@ -59,10 +61,10 @@ impl Diff {
 
 pub fn diff(before: &TuningFile, after: &TuningFile) -> Diff {
     let mut changes = Vec::new();
-    for &key in before.cells.keys().chain(after.cells.keys()).collect::<BTreeSet<_>>() {
-        let (old, new) = (before.cells.get(&key), after.cells.get(&key));
-        let mut note = |kind, [before, after]: [Option<Side>; 2], ratio| {
-            changes.push(Change { cell: key, kind, before, after, ratio });
+    for (key, old, new) in counterparts(before, after) {
+        let oversubscribed = old.into_iter().chain(new).any(|cell| cell.cores == Cores::TooFew);
+        let mut note = |kind, [before, after]: [Option<PresetTime>; 2], ratio| {
+            changes.push(Change { cell: key, oversubscribed, kind, before, after, ratio });
         };
         let running = || [old, new].map(|cell| cell.map(|cell| side(cell, cell.preset())));
         match (old, new) {
@@ -92,8 +94,28 @@ pub fn diff(before: &TuningFile, after: &TuningFile) -> Diff {
     Diff { platform_changed: before.platform != after.platform, rules_changed, changes }
 }
 
-fn side(cell: &Cell, preset: &str) -> Side {
-    Side { preset: preset.to_owned(), median_ns: cell.median_ns(preset) }
+/// Each cell with the one of the same kind in the other file. A lone cell of no recorded kind goes with either.
+fn counterparts<'a>(
+    before: &'a TuningFile,
+    after: &'a TuningFile,
+) -> Vec<(CellKey, Option<&'a Cell>, Option<&'a Cell>)> {
+    let mut pairs = Vec::new();
+    for key in before.cells.keys().chain(after.cells.keys()).collect::<BTreeSet<_>>() {
+        let (old, new) = (before.cells.get(key), after.cells.get(key));
+        let has_twin = before.oversubscribed_twins.contains_key(key) || after.oversubscribed_twins.contains_key(key);
+        if !has_twin && old.into_iter().chain(new).any(|cell| cell.cores.is_unrecorded()) {
+            pairs.push((*key, old, new));
+        } else {
+            pairs.extend(
+                [Cores::Enough, Cores::TooFew].map(|cores| (*key, before.cell(key, cores), after.cell(key, cores))),
+            );
+        }
+    }
+    pairs
+}
+
+fn side(cell: &Cell, preset: &str) -> PresetTime {
+    PresetTime { preset: preset.to_owned(), median_ns: cell.median_ns(preset) }
 }
 
 fn ratio(before: Option<f64>, after: Option<f64>) -> Option<f64> {

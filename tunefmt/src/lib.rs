@@ -1,4 +1,15 @@
-//! Cells, evidence and colltune's file formats.
+//! Cells, evidence and colltune's file formats, shared by the library and the command. It calls no MPI.
+//!
+//! Start at [`TuningFile`]. It maps each [`CellKey`] to a [`Cell`], which holds the [`Evidence`] of every preset tried
+//! and the winner that [`verdict`] picks from it. [`lookup()`] says what a call runs.
+//!
+//! | To | See |
+//! | --- | --- |
+//! | pool or compare files | [`merge`], [`diff`], and [`store`] for many jobs at once |
+//! | write a dump and lose nothing | [`backup`] |
+//! | read what a job did | [`summary`], [`profile`], [`coverage`] |
+//! | parse `I_MPI_ADJUST_<op>` | [`adjust`] |
+//! | add a kind of binary file | [`envelope`] |
 
 pub mod adjust;
 mod atomic;
@@ -16,6 +27,8 @@ mod lookup;
 pub mod merge;
 pub mod profile;
 mod rule;
+mod run_id;
+mod speedup;
 pub mod store;
 pub mod summary;
 pub mod unserved;
@@ -23,13 +36,13 @@ pub mod verdict;
 
 pub use atomic::{check_writable, write_atomically};
 pub use cell::{CellKey, Collective, Kind, Shape, SizeClass};
+pub use cell_list::Cells;
 pub use cores::Cores;
 pub use envelope::{Cause, Envelope, FileError};
 pub use evidence::{Estimate, Evidence};
-pub use file::{Cells, Platform, RunId, TuningFile};
+pub use file::{Platform, TuningFile};
 pub use lookup::{Decision, Step, lookup};
 pub use rule::{Query, Rule, SizeScale};
-pub use verdict::Cell;
-
-/// The preset that calls the host MPI's own collective.
-pub const NATIVE: &str = "native";
+pub use run_id::RunId;
+pub use speedup::{Speedup, UnknownGain};
+pub use verdict::{Cell, NATIVE};

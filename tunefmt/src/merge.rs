@@ -26,7 +26,7 @@ pub struct Merged {
 
 /// Takes inputs one at a time, so that memory follows the result and not their number. Threads may share it.
 #[derive(Debug)]
-pub struct Merger(Mutex<Ledger>);
+pub struct Merger(Mutex<Admitted>);
 
 /// The evidence of some of the inputs. Each thread fills its own, which so stays in that thread's cache.
 #[derive(Debug, Default)]
@@ -37,7 +37,7 @@ pub struct Pool {
 
 /// All that is known of the inputs but their evidence.
 #[derive(Debug, Default)]
-struct Ledger {
+struct Admitted {
     mix_platforms: bool,
     platforms: BTreeSet<Platform>,
     rules: BTreeMap<Collective, Vec<Rule>>,
@@ -51,7 +51,7 @@ const UNPOISONED: &str = "no thread panics while merging";
 
 impl Merger {
     pub fn new(mix_platforms: bool) -> Self {
-        Self(Mutex::new(Ledger { mix_platforms, ..Ledger::default() }))
+        Self(Mutex::new(Admitted { mix_platforms, ..Admitted::default() }))
     }
 
     /// A file that is refused, or that equals an earlier one, adds nothing.
@@ -77,7 +77,7 @@ impl Merger {
     }
 }
 
-impl Ledger {
+impl Admitted {
     /// Says whether the file is new.
     fn admit(&mut self, file: &TuningFile, fingerprint: u64) -> Result<bool, MergeError> {
         let other_platform = self.platforms.first().filter(|known| !known.goes_with(&file.platform));

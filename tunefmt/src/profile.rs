@@ -206,7 +206,10 @@ impl Communicator {
         self.calls.iter().filter_map(|calls| {
             let shape = self.shape.filter(|shape| shape.ranks > 1 && self.untunable.is_none())?;
             let collective: Collective = calls.function.parse().ok()?;
-            Some((CellKey { collective, shape, size: calls.size }, calls))
+            // Version 1 gave alltoallw a size, as it was not yet tuned.
+            let is_classed = collective.kind.has_size() || collective.kind.is_neighborhood();
+            let size = if is_classed { calls.size } else { SizeClass::of(0) };
+            Some((CellKey { collective, shape, size }, calls))
         })
     }
 }

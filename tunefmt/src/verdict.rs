@@ -1,14 +1,17 @@
 //! The one rule that picks a cell's winner from its evidence. The race, the file and `merge` all use it.
 
-use crate::{Cores, Estimate, Evidence, NATIVE};
+use crate::{Cores, Estimate, Evidence, Speedup, UnknownGain};
 use std::collections::BTreeMap;
+
+pub use crate::speedup::GAIN_CALLS;
+
+/// The preset that calls the host MPI's own collective.
+pub const NATIVE: &str = "native";
 
 /// The calls that both `native` and a challenger need before they are compared.
 pub const MIN_CALLS: u64 = 3;
 /// With this many calls on both sides, a challenger that shows no clear lead has lost to `native`.
 pub const AMPLE_CALLS: u64 = 12;
-/// A gain is shown only where `native` and the winner each have this many calls, warm-up apart.
-pub const GAIN_CALLS: u64 = 12;
 /// A challenger must be faster than `native` by this fraction ...
 pub const MARGIN: f64 = 0.01;
 /// ... with this many standard errors to spare.
@@ -139,14 +142,20 @@ impl Cell {
         others.min_by(|a, b| a.1.log_ns.total_cmp(&b.1.log_ns)).map(|(preset, _)| preset)
     }
 
-    /// `native`'s median over the winner's: 2.0 is twice as fast.
-    pub fn gain(&self) -> Option<f64> {
-        self.ratio_to_winner(NATIVE)
+    /// How many times as fast as `native` a preset is.
+    pub fn speedup(&self, preset: &str) -> Result<Speedup, UnknownGain> {
+        self.speedup_over(preset, NATIVE)
     }
 
-    /// How much longer the runner-up takes than the winner: 0.1 is 10%. Negative if its lead is unproven.
+    /// The winner's [`Cell::speedup`], where it is known: 2.0 is twice as fast.
+    pub fn gain(&self) -> Option<f64> {
+        Some(self.speedup(self.winner.as_deref()?).ok()?.ratio)
+    }
+
+    /// How much longer the runner-up takes than the winner, where that is known: 0.1 is 10%. Negative if its lead is
+    /// unproven.
     pub fn margin(&self) -> Option<f64> {
-        Some(self.ratio_to_winner(self.runner_up()?)? - 1.0)
+        Some(self.speedup_over(self.winner.as_deref()?, self.runner_up()?).ok()?.ratio - 1.0)
     }
 
     /// The confidence, from 0 to 1, that the winner is faster than `native` or, if it is `native`, than the runner-up.
@@ -156,8 +165,13 @@ impl Cell {
         Some(self.estimate(winner)?.confidence_over(&self.estimate(rival)?))
     }
 
-    fn ratio_to_winner(&self, preset: &str) -> Option<f64> {
-        Some(self.median_ns(preset)?.max(1.0) / self.median_ns(self.winner.as_deref()?)?.max(1.0))
+    fn speedup_over(&self, preset: &str, rival: &str) -> Result<Speedup, UnknownGain> {
+        match (self.estimate(preset), self.estimate(rival)) {
+            (Some(_), _) if preset == rival => Ok(Speedup::NONE),
+            _ if self.cores == Cores::TooFew => Err(UnknownGain::Oversubscribed),
+            (Some(ours), Some(theirs)) => Speedup::of(&ours, &theirs),
+            _ => Err(UnknownGain::TooFewCalls),
+        }
     }
 
     fn estimates(&self) -> impl Iterator<Item = (&str, Estimate)> {

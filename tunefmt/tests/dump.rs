@@ -81,3 +81,11 @@ fn the_notice_of_an_idle_file_gives_both_sides_shapes() {
     assert!(notice(Cores::Enough, 4).contains("other collectives or sizes for 4 ranks"));
     assert!(notice(Cores::TooFew, 4).contains("measured with more ranks than cores"));
 }
+
+#[test]
+fn diff_compares_each_kind_of_evidence_with_its_own() {
+    let (enough, too_few) = (job(1, Cores::Enough, 8, "ring"), job(2, Cores::TooFew, 8, "tree"));
+    let changes = diff::diff(&enough, &pooled(&[&enough, &too_few])).changes;
+    let changes = Vec::from_iter(changes.iter().map(|change| (change.kind, change.oversubscribed)));
+    assert_eq!(changes, [(diff::ChangeKind::Added, true)]);
+}

@@ -2,7 +2,7 @@
 
 mod generate;
 
-use colltune_tunefmt::{Cell, Evidence, NATIVE};
+use colltune_tunefmt::{Cell, Cores, Evidence, NATIVE, UnknownGain};
 use generate::{around, cell};
 use proptest::prelude::*;
 
@@ -81,4 +81,35 @@ fn interruptions_do_not_change_the_winner() {
 fn a_pick_among_some_presets_passes_over_the_others() {
     let cell = cell(&[(NATIVE, 3000), ("ring", 1500), ("shm", 1000), ("slow", 9000)]);
     assert_eq!([cell.pick(|name| name != "shm"), cell.pick(|name| name == "slow")], [Some("ring"), Some(NATIVE)]);
+}
+
+fn race(native: impl IntoIterator<Item = u64>, ring: impl IntoIterator<Item = u64>) -> Cell {
+    Cell::from_evidence([(NATIVE.into(), Evidence::from_iter(native)), ("ring".into(), Evidence::from_iter(ring))])
+}
+
+#[test]
+fn a_gain_is_unknown_on_few_calls_scattered_times_or_shared_cores() {
+    let cold = race([37_000_000; 3], [1000; 100]);
+    assert_eq!((cold.preset(), cold.gain(), cold.margin()), ("ring", None, None));
+    assert_eq!(cold.speedup("ring"), Err(UnknownGain::TooFewCalls));
+    let half_cold = race([[2000; 7], [4_000_000; 7]].concat(), [1000; 100]);
+    assert_eq!(half_cold.speedup("ring"), Err(UnknownGain::Scattered));
+    let warm = race([2000; 12], [1000; 12]);
+    assert!(warm.speedup("ring").is_ok_and(|speedup| speedup.low < 2.0 && 2.0 < speedup.high));
+    assert_eq!(Cell { cores: Cores::TooFew, ..warm }.speedup("ring"), Err(UnknownGain::Oversubscribed));
+}
+
+#[test]
+fn the_interval_of_a_gain_holds_the_true_one_nine_times_in_ten() {
+    let mut state = 1u64;
+    let mut skewed = |ns: f64| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (ns * (0.7 - 0.3 * (((state >> 40) + 1) as f64 / f64::from(1 << 24)).ln())) as u64
+    };
+    for calls in [12, 50, 500] {
+        let mut draw = |ns| Vec::from_iter((0..calls).map(|_| skewed(ns)));
+        let known = Vec::from_iter((0..400).filter_map(|_| race(draw(3000.0), draw(1000.0)).speedup("ring").ok()));
+        let held = known.iter().filter(|speedup| (speedup.low..speedup.high).contains(&3.0)).count();
+        assert!(known.len() >= 200 && held * 10 >= known.len() * 9, "{held} of {} with {calls} calls", known.len());
+    }
 }

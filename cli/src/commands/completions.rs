@@ -1,5 +1,4 @@
-use crate::{Cli, output};
-use clap::CommandFactory;
+use crate::output;
 use std::process::ExitCode;
 
 /// Print a shell's completion script
@@ -8,14 +7,14 @@ use std::process::ExitCode;
 Examples:
   colltune completions bash > ~/.local/share/bash-completion/completions/colltune
   colltune completions zsh > ~/.zfunc/_colltune")]
-pub struct Args {
+pub struct CompletionsArgs {
     /// The shell to write for
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: CompletionsArgs, mut definition: clap::Command) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "colltune", &mut script);
+    clap_complete::generate(args.shell, &mut definition, "colltune", &mut script);
     output::print(script)?;
     Ok(ExitCode::SUCCESS)
 }

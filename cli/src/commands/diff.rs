@@ -1,11 +1,11 @@
 use crate::{
     files,
     output::{self, Format, Styled, Table, Tone, printable, units},
-    selection::{describe_shape, describe_sizes},
+    selection::{describe_setting, describe_sizes},
 };
 use colltune_tunefmt::{
     Collective, TuningFile,
-    diff::{self, Change, ChangeKind, Diff, Side},
+    diff::{self, Change, ChangeKind, Diff, PresetTime},
 };
 use serde::Serialize;
 use std::{path::PathBuf, process::ExitCode};
@@ -19,7 +19,7 @@ use std::{path::PathBuf, process::ExitCode};
 Examples:
   colltune diff before-upgrade.dat after-upgrade.dat
   colltune diff --quiet old.dat new.dat || echo 'something moved'")]
-pub struct Args {
+pub struct DiffArgs {
     /// The earlier tuning file or store
     before: PathBuf,
     /// The later one
@@ -33,24 +33,24 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct DiffReport {
     same: bool,
     #[serde(flatten)]
     diff: Diff,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: DiffArgs) -> anyhow::Result<ExitCode> {
     let (before, after) = rayon::join(|| files::tuning_file(&args.before), || files::tuning_file(&args.after));
     let (before, after) = (before?, after?);
     let diff = diff::diff(&before, &after);
-    let report = Report { same: diff.is_same(), diff };
+    let report = DiffReport { same: diff.is_same(), diff };
     if !args.quiet {
         output::report(args.format, &report, |report| render(report, &before, &after))?;
     }
     Ok(ExitCode::from(u8::from(!report.same)))
 }
 
-fn render(Report { same, diff }: &Report, before: &TuningFile, after: &TuningFile) -> String {
+fn render(DiffReport { same, diff }: &DiffReport, before: &TuningFile, after: &TuningFile) -> String {
     let mut sections = Vec::new();
     if diff.platform_changed {
         let [before, after] = [before, after].map(|file| printable(&file.platform.to_string()).into_owned());
@@ -79,10 +79,10 @@ fn changed_rules(collective: Collective, before: &TuningFile, after: &TuningFile
     text
 }
 
-fn row(Change { cell, kind, before, after, ratio }: &Change) -> [Styled; 7] {
-    let side = |side: &Option<Side>| match side {
-        Some(Side { preset, median_ns: Some(ns) }) => format!("{preset} {}", units::nanoseconds(*ns)),
-        Some(Side { preset, .. }) => preset.clone(),
+fn row(Change { cell, oversubscribed, kind, before, after, ratio }: &Change) -> [Styled; 7] {
+    let side = |side: &Option<PresetTime>| match side {
+        Some(PresetTime { preset, median_ns: Some(ns) }) => format!("{preset} {}", units::nanoseconds(*ns)),
+        Some(PresetTime { preset, .. }) => preset.clone(),
         None => "-".into(),
     };
     let label = match kind {
@@ -100,7 +100,7 @@ fn row(Change { cell, kind, before, after, ratio }: &Change) -> [Styled; 7] {
     [
         label.into(),
         cell.collective.to_string().into(),
-        describe_shape(cell.shape).into(),
+        describe_setting(cell.shape, *oversubscribed).into(),
         describe_sizes(cell.collective, cell.size, cell.size).into(),
         side(before).into(),
         side(after).into(),

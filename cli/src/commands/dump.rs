@@ -16,43 +16,46 @@ Examples:
   colltune dump tuning.dat > tuning.json
   colltune dump --format csv tuning.dat
   colltune dump --format parquet tuning.dat -o tuning.parquet")]
-pub struct Args {
+pub struct DumpArgs {
     /// A tuning file or store
     file: PathBuf,
     /// What to write [default: by the extension of --output, or json]
     #[arg(long, value_enum, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<DumpFormat>,
     /// Write here instead of to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum DumpFormat {
     Json,
     Csv,
     /// Needs a build with the polars feature
     Parquet,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: DumpArgs) -> anyhow::Result<ExitCode> {
     let by_extension = || clap::ValueEnum::from_str(args.output.as_ref()?.extension()?.to_str()?, true).ok();
-    let format = args.format.or_else(by_extension).unwrap_or(Format::Json);
+    let format = args.format.or_else(by_extension).unwrap_or(DumpFormat::Json);
     let file = files::tuning_file(&args.file)?;
     let name = args.file.display();
-    if format != Format::Json {
+    if format != DumpFormat::Json {
         ensure!(!file.cells.is_empty(), "{name}: it holds no timings; `--format json` shows all that it does hold");
         if !file.rules.is_empty() {
             output::notice(format_args!("{name}: its rules have no timings, and appear only in `--format json`"));
         }
     }
     let bytes = match format {
-        Format::Json => json_dump::write(file)?,
-        Format::Csv => timings::to_csv(&file)?,
-        Format::Parquet => frames::parquet(&file)?,
+        DumpFormat::Json => json_dump::write(file)?,
+        DumpFormat::Csv => timings::to_csv(&file)?,
+        DumpFormat::Parquet => frames::parquet(&file)?,
     };
     let to_terminal = args.output.is_none() && io::stdout().is_terminal();
-    ensure!(!(to_terminal && format == Format::Parquet), "Parquet is binary: give `-o FILE` or redirect the output");
+    ensure!(
+        !(to_terminal && format == DumpFormat::Parquet),
+        "Parquet is binary: give `-o FILE` or redirect the output"
+    );
     files::deliver(args.output.as_deref(), &bytes)?;
     Ok(ExitCode::SUCCESS)
 }

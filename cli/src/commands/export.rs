@@ -1,9 +1,10 @@
 use crate::{
     files, output,
     selection::Selection,
-    vendors::{self, Options, Release, parse_release},
+    vendors::{self, ExportOptions, Release, parse_release},
 };
 use colltune_algorithms::vendor::Vendor;
+use colltune_tunefmt::{Cores, TuningFile};
 use std::{path::PathBuf, process::ExitCode};
 
 /// Write a tuning file as a vendor's own rules, for use without colltune
@@ -16,12 +17,12 @@ Examples:
   colltune export --to openmpi tuning.dat -o tuned.rules
   colltune export --to mpich --release 4.3 tuning.dat -o selection.json
   colltune export --to intel tuning.dat > adjust.sh")]
-pub struct Args {
+pub struct ExportArgs {
     /// A tuning file or store
     file: PathBuf,
     /// The library to write for
     #[arg(long, value_enum, ignore_case = true)]
-    to: Target,
+    to: VendorName,
     /// Write here instead of to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -37,23 +38,45 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Target {
+enum VendorName {
     Intel,
     Openmpi,
     Mpich,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ExportArgs) -> anyhow::Result<ExitCode> {
     let vendor = match args.to {
-        Target::Intel => Vendor::Intel,
-        Target::Openmpi => Vendor::OpenMpi,
-        Target::Mpich => Vendor::Mpich,
+        VendorName::Intel => Vendor::Intel,
+        VendorName::Openmpi => Vendor::OpenMpi,
+        VendorName::Mpich => Vendor::Mpich,
     };
     let path = args.output.as_ref().map(std::path::absolute).transpose()?;
-    let options = Options { release: args.release, assume_commutative: args.assume_commutative, path };
-    let export = vendors::export(&args.selection.open(&args.file)?, vendor, &options)?;
+    let options = ExportOptions { release: args.release, assume_commutative: args.assume_commutative, path };
+    let mut file = args.selection.open(&args.file)?;
+    let caution = keep_one_kind_of_cell(&mut file);
+    let export = vendors::export(&file, vendor, &options)?;
     files::deliver(args.output.as_deref(), export.text.as_bytes())?;
-    export.losses.iter().for_each(|loss| output::notice(format_args!("not expressed: {loss}")));
-    export.switch_on.iter().for_each(|step| output::notice(format_args!("to switch it on: {step}")));
+    for loss in &export.losses {
+        output::notice(format_args!("not expressed: {loss}"));
+    }
+    for step in &export.switch_on {
+        output::notice(format_args!("to switch it on: {step}"));
+    }
+    for caution in export.cautions.iter().map(String::as_str).chain(caution) {
+        output::notice(caution);
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// No vendor's rule can ask whether the ranks have cores. Gives what the user should know of that.
+fn keep_one_kind_of_cell(file: &mut TuningFile) -> Option<&'static str> {
+    let oversubscribed = file.all_cells().filter(|(_, cell)| cell.cores == Cores::TooFew).count();
+    if oversubscribed == 0 {
+        return None;
+    }
+    if oversubscribed == file.all_cells().count() {
+        return Some("these cells were measured with more ranks than cores, so use the rules only for such jobs");
+    }
+    *file = file.serving(Cores::Enough);
+    Some("cells measured with more ranks than cores are left out; --oversubscribed exports those instead")
 }

@@ -1,6 +1,6 @@
 use crate::{
     output::{self, units},
-    vendors::{Dialect, Severity, Source},
+    vendors::{Dialect, Imported, Severity},
 };
 use anyhow::{bail, ensure};
 use std::{path::PathBuf, process::ExitCode};
@@ -15,7 +15,7 @@ use std::{path::PathBuf, process::ExitCode};
 Examples:
   colltune import job.sh -o tuning.dat
   colltune import tuning.json -o tuning.dat")]
-pub struct Args {
+pub struct ImportArgs {
     /// The file to read
     file: PathBuf,
     /// The tuning file to write
@@ -26,8 +26,8 @@ pub struct Args {
     from: Option<Dialect>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Source { dialect, file, findings } = Source::read(&args.file, args.from)?;
+pub fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
+    let Imported { dialect, file, findings } = Imported::read(&args.file, args.from)?;
     let name = args.file.display();
     // Lesser findings would bury the reason for a refusal.
     let mut fatal: Vec<_> = findings.iter().filter(|finding| finding.severity == Severity::Fatal).collect();
@@ -38,7 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     findings.iter().for_each(|finding| output::notice(format_args!("{name}: {finding}")));
     ensure!(dialect == Some(Dialect::Colltune) || !file.rules.is_empty(), "{name}: there are no rules to import");
     file.write(&args.output)?;
-    let (cells, rules) = (units::count(file.cells.len(), "cell"), units::count(file.rules.len(), "rule"));
+    let (cells, rules) = (units::count(file.all_cells().count(), "cell"), units::count(file.rules.len(), "rule"));
     output::notice(format_args!("wrote {cells} and {rules} to {}", args.output.display()));
     Ok(ExitCode::from(u8::from(findings.reach(Severity::Error))))
 }

@@ -1,23 +1,24 @@
 use crate::{
     output::{self, Format, Styled, Table, Tone, printable, units},
-    selection::{Selection, Series, describe_shape, describe_sizes},
+    selection::{Selection, Series, describe_setting, describe_sizes},
 };
-use colltune_tunefmt::{Cell, Collective, NATIVE, Platform, Rule, Shape, SizeClass, TuningFile};
+use colltune_tunefmt::{Cell, Collective, NATIVE, Platform, Rule, Shape, SizeClass, Speedup, TuningFile, UnknownGain};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::{path::PathBuf, process::ExitCode};
 
 /// Show what a tuning file chose, and by how much
 ///
-/// Gain is the time of `native` over the winner's. Margin is how much longer the runner-up takes. Confidence is that
-/// the winner beats `native`, or that `native` beats the runner-up. Over a range of sizes, gain is the geometric mean,
-/// and margin and confidence are the least.
+/// Gain is the median time of `native` over the winner's, with its 95% interval. It is shown only where each has 12
+/// warm calls, the interval is narrow, and every rank had a core. Margin is how much longer the runner-up takes.
+/// Confidence is that the winner beats `native`, or that `native` beats the runner-up. Over a range of sizes, gain is
+/// the geometric mean, the interval spans every cell's, and margin and confidence are the least.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   colltune inspect tuning.dat
   colltune inspect tuning.dat --collective allreduce --ranks 64 --size 4K-1M")]
-pub struct Args {
+pub struct InspectArgs {
     /// A tuning file or store
     file: PathBuf,
     /// One line for each cell, without folding neighbours into ranges
@@ -31,25 +32,26 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Inspection<'a> {
     platform: &'a Platform,
     runs: usize,
     cells: usize,
     undecided: usize,
-    groups: Vec<Group<'a>>,
+    groups: Vec<ShapeGroup<'a>>,
     rules: &'a [Rule],
 }
 
 #[derive(Serialize)]
-struct Group<'a> {
+struct ShapeGroup<'a> {
     collective: Collective,
     #[serde(flatten)]
     shape: Shape,
-    ranges: Vec<Range<'a>>,
+    oversubscribed: bool,
+    ranges: Vec<SizeRange<'a>>,
 }
 
 #[derive(Serialize)]
-struct Range<'a> {
+struct SizeRange<'a> {
     min_bytes: u64,
     max_bytes: u64,
     cells: usize,
@@ -60,30 +62,35 @@ struct Range<'a> {
     first_median_ns: Option<f64>,
     last_median_ns: Option<f64>,
     gain: Option<f64>,
+    gain_low: Option<f64>,
+    gain_high: Option<f64>,
+    /// Why a decided range has no gain.
+    gain_unknown: Option<UnknownGain>,
     margin: Option<f64>,
     confidence: Option<f64>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: InspectArgs) -> anyhow::Result<ExitCode> {
     let file = args.selection.open(&args.file)?;
-    output::report(args.format, &Report::new(&file, !args.cells), render)?;
+    output::report(args.format, &Inspection::new(&file, !args.cells), render)?;
     // The process ends here, and freeing every cell would take a tenth of its time.
     std::mem::forget(file);
     Ok(ExitCode::SUCCESS)
 }
 
-impl<'a> Report<'a> {
+impl<'a> Inspection<'a> {
     fn new(file: &'a TuningFile, fold: bool) -> Self {
-        let group = |Series { collective, shape, cells }| {
-            let ranges = cells.chunk_by(|below, above| fold && are_neighbours(below, above)).map(Range::new).collect();
-            Group { collective, shape, ranges }
+        let group = |Series { collective, shape, is_oversubscribed, cells }| {
+            let ranges =
+                cells.chunk_by(|below, above| fold && are_neighbours(below, above)).map(SizeRange::new).collect();
+            ShapeGroup { collective, shape, oversubscribed: is_oversubscribed, ranges }
         };
         Self {
             platform: &file.platform,
             runs: file.runs.len(),
-            cells: file.cells.len(),
-            undecided: file.cells.values().filter(|cell| cell.winner.is_none()).count(),
-            groups: Series::split(&file.cells).into_par_iter().map(group).collect(),
+            cells: file.all_cells().count(),
+            undecided: file.all_cells().filter(|(_, cell)| cell.winner.is_none()).count(),
+            groups: Series::of(file).into_par_iter().map(group).collect(),
             rules: &file.rules,
         }
     }
@@ -92,13 +99,21 @@ impl<'a> Report<'a> {
 /// Whether one choice holds from one cell to the next. A winner also serves two unmeasured classes on each side.
 fn are_neighbours(below: &(SizeClass, &Cell), above: &(SizeClass, &Cell)) -> bool {
     let reach = if below.1.winner.is_some() && below.0.min_bytes() > 0 { 2 } else { 0 };
-    below.1.winner == above.1.winner && above.0.index() - below.0.index() - 1 <= 2 * reach
+    below.1.winner == above.1.winner
+        && above.0.index() - below.0.index() - 1 <= 2 * reach
+        && speedup(below.1).and_then(Result::err) == speedup(above.1).and_then(Result::err)
 }
 
-impl<'a> Range<'a> {
+/// `None` if undecided.
+fn speedup(cell: &Cell) -> Option<Result<Speedup, UnknownGain>> {
+    Some(cell.speedup(cell.winner.as_deref()?))
+}
+
+impl<'a> SizeRange<'a> {
     fn new(cells: &[(SizeClass, &'a Cell)]) -> Self {
         let (first, last) = (cells[0], cells[cells.len() - 1]);
         let each = |measure: fn(&Cell) -> Option<f64>| cells.iter().filter_map(move |(_, cell)| measure(cell));
+        let known: Vec<Speedup> = cells.iter().filter_map(|(_, cell)| speedup(cell)?.ok()).collect();
         Self {
             min_bytes: first.0.min_bytes(),
             max_bytes: last.0.max_bytes(),
@@ -107,13 +122,16 @@ impl<'a> Range<'a> {
             winner: first.1.winner.as_deref(),
             first_median_ns: first.1.median_ns(first.1.preset()),
             last_median_ns: last.1.median_ns(last.1.preset()),
-            gain: units::geometric_mean(each(Cell::gain)),
+            gain: units::geometric_mean(known.iter().map(|speedup| speedup.ratio)),
+            gain_low: known.iter().map(|speedup| speedup.low).reduce(f64::min),
+            gain_high: known.iter().map(|speedup| speedup.high).reduce(f64::max),
+            gain_unknown: speedup(first.1).and_then(Result::err),
             margin: each(Cell::margin).reduce(f64::min),
             confidence: each(Cell::confidence).reduce(f64::min),
         }
     }
 
-    fn row(&self, collective: Collective) -> [Styled; 7] {
+    fn row(&self, collective: Collective) -> [Styled; 8] {
         let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or("-".into(), show);
         let [first, last] = [self.first_median_ns, self.last_median_ns].map(|ns| shown(ns, units::nanoseconds));
         [
@@ -124,7 +142,12 @@ impl<'a> Range<'a> {
                 Some(winner) => Tone::Good.on(winner),
             },
             if self.cells == 1 { first } else { format!("{first} to {last}") }.into(),
-            shown(self.gain, units::ratio).into(),
+            if self.gain_unknown.is_some() { "not known".into() } else { shown(self.gain, units::ratio) }.into(),
+            match (self.gain_low.zip(self.gain_high), self.gain_unknown) {
+                (_, Some(reason)) => Tone::Doubtful.on(reason.to_string()),
+                (Some((low, high)), _) if self.winner != Some(NATIVE) => units::ratio_range(low, high).into(),
+                _ => "-".into(),
+            },
             shown(self.margin, |margin| format!("{:.0}%", (100.0 * margin).round() + 0.0)).into(),
             shown(self.confidence, units::confidence).into(),
             self.calls.to_string().into(),
@@ -132,7 +155,7 @@ impl<'a> Range<'a> {
     }
 }
 
-fn render(report: &Report) -> String {
+fn render(report: &Inspection) -> String {
     let mut text = format!(
         "Platform: {}\nContents: {} ({} undecided) from {}, {}\n",
         printable(&report.platform.to_string()),
@@ -142,10 +165,14 @@ fn render(report: &Report) -> String {
         units::count(report.rules.len(), "rule"),
     );
     text.par_extend(report.groups.par_iter().map(|group| {
-        let columns = ["sizes", "winner", ">time", ">gain over native", ">margin", ">confidence", ">calls"];
+        let columns =
+            ["sizes", "winner", ">time", ">gain over native", "95% interval", ">margin", ">confidence", ">calls"];
         let mut table = Table::new(&columns).indented(2);
         group.ranges.iter().for_each(|range| table.row(range.row(group.collective)));
-        format!("\n{}\n{table}", Tone::Heading.on(format!("{}, {}", group.collective, describe_shape(group.shape))))
+        format!(
+            "\n{}\n{table}",
+            Tone::Heading.on(format!("{}, {}", group.collective, describe_setting(group.shape, group.oversubscribed)))
+        )
     }));
     if !report.rules.is_empty() {
         let mut table = Table::new(&[">rule", "collective", "when", "preset", "from"]).indented(2);

@@ -19,7 +19,7 @@ use std::{path::PathBuf, process::ExitCode};
 Examples:
   colltune merge runs/*.dat -o site.dat
   colltune merge site.dat today.dat -o site.dat")]
-pub struct Args {
+pub struct MergeArgs {
     /// Tuning files or stores
     #[arg(required = true)]
     files: Vec<PathBuf>,
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct MergeReport {
     output: String,
     inputs: usize,
     duplicates: usize,
@@ -45,7 +45,7 @@ struct Report {
     rules: usize,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: MergeArgs) -> anyhow::Result<ExitCode> {
     let name = args.output.display().to_string();
     check_writable(&args.output).with_context(|| format!("cannot write {name}"))?;
     let Merged { file, duplicates, shared_runs } = pool(&args.files, args.mix_platforms)?;
@@ -59,8 +59,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             units::count(shared_runs, "earlier run")
         ));
     }
-    let (runs, cells, rules) = (file.runs.len(), file.cells.len(), file.rules.len());
-    let report = Report { output: name, inputs: args.files.len(), duplicates, shared_runs, runs, cells, rules };
+    let (runs, cells, rules) = (file.runs.len(), file.all_cells().count(), file.rules.len());
+    let report = MergeReport { output: name, inputs: args.files.len(), duplicates, shared_runs, runs, cells, rules };
     output::report(args.format, &report, |report| {
         let [cells, rules, runs] = [(cells, "cell"), (rules, "rule"), (runs, "run")].map(|(n, of)| units::count(n, of));
         format!("{}: {cells} from {runs}, {rules}\n", printable(&report.output))

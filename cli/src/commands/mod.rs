@@ -1,4 +1,4 @@
-//! One module per command, each with `Args`, whose doc comment is the help, and `run`.
+//! One module per command, each with a struct of arguments, whose doc comment is the help, and `run`.
 
 use std::process::ExitCode;
 
@@ -34,16 +34,21 @@ pub mod validate;
 pub mod verify;
 
 macro_rules! commands {
-    ($($(#[cfg($platform:meta)])? $variant:ident => $module:ident,)*) => {
+    ($($(#[cfg($platform:meta)])? $variant:ident => $module:ident::$args:ident,)*) => {
         #[derive(clap::Subcommand)]
         pub enum Command {
-            $($(#[cfg($platform)])? $variant($module::Args),)*
+            $($(#[cfg($platform)])? $variant($module::$args),)*
+            Completions(completions::CompletionsArgs),
+            Man(man::ManArgs),
         }
 
         impl Command {
-            pub fn run(self) -> anyhow::Result<ExitCode> {
+            /// `definition` gives the whole command line, for the commands that document it.
+            pub fn run(self, definition: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
                 match self {
                     $($(#[cfg($platform)])? Self::$variant(args) => $module::run(args),)*
+                    Self::Completions(args) => completions::run(args, definition()),
+                    Self::Man(args) => man::run(args, definition()),
                 }
             }
         }
@@ -52,32 +57,28 @@ macro_rules! commands {
 
 commands! {
     // Commands that launch a job.
-    #[cfg(unix)] Run => run,
-    #[cfg(unix)] Profile => profile,
-    #[cfg(target_os = "linux")] Bench => bench,
-    #[cfg(unix)] Verify => verify,
-    #[cfg(target_os = "linux")] Doctor => doctor,
-    #[cfg(target_os = "linux")] Rank => rank,
+    #[cfg(unix)] Run => run::Args,
+    #[cfg(unix)] Profile => profile::ProfileArgs,
+    #[cfg(target_os = "linux")] Bench => bench::Args,
+    #[cfg(unix)] Verify => verify::VerifyArgs,
+    #[cfg(target_os = "linux")] Doctor => doctor::Args,
+    #[cfg(target_os = "linux")] Rank => rank::Args,
 
     // Commands on profiles, timings and stores.
-    Report => report,
-    Replay => replay,
-    Store => store,
+    Report => report::ReportArgs,
+    Replay => replay::Args,
+    Store => store::Args,
 
     // Commands on tuning files.
-    Inspect => inspect,
-    Explain => explain,
-    Diff => diff,
-    Merge => merge,
-    Plot => plot,
-    Query => query,
-    Dump => dump,
-    Validate => validate,
-    Import => import,
-    Export => export,
-    Presets => presets,
-
-    // The command's own documentation.
-    Completions => completions,
-    Man => man,
+    Inspect => inspect::InspectArgs,
+    Explain => explain::Args,
+    Diff => diff::DiffArgs,
+    Merge => merge::MergeArgs,
+    Plot => plot::PlotArgs,
+    Query => query::QueryArgs,
+    Dump => dump::DumpArgs,
+    Validate => validate::ValidateArgs,
+    Import => import::ImportArgs,
+    Export => export::ExportArgs,
+    Presets => presets::Args,
 }

@@ -1,6 +1,6 @@
 use crate::{
     files,
-    plot::{Chart, Page},
+    plot::{ChartKind, Page},
     selection::Selection,
 };
 use anyhow::{bail, ensure};
@@ -12,7 +12,7 @@ use std::{path::PathBuf, process::ExitCode};
 Examples:
   colltune plot tuning.dat -o tuning.svg
   colltune plot tuning.dat -o allreduce.png --chart times --collective allreduce")]
-pub struct Args {
+pub struct PlotArgs {
     /// A tuning file or store
     file: PathBuf,
     /// The picture to write, ending in .svg or .png
@@ -20,12 +20,12 @@ pub struct Args {
     output: PathBuf,
     /// The charts to draw, from the top down
     #[arg(long, value_enum, value_delimiter = ',', default_value = "winners,gain,times")]
-    chart: Vec<Chart>,
+    chart: Vec<ChartKind>,
     #[command(flatten)]
     selection: Selection,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: PlotArgs) -> anyhow::Result<ExitCode> {
     let extension = args.output.extension().unwrap_or_default().to_ascii_lowercase();
     let render = match extension.to_str() {
         Some("svg") => |page: &Page| page.to_svg(),
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ => bail!("{}: the picture's name must end in .svg or .png", args.output.display()),
     };
     let file = args.selection.open(&args.file)?;
-    ensure!(file.cells.values().any(|cell| cell.calls() > 0), "{}: it holds no timings to draw", args.file.display());
+    ensure!(file.all_cells().any(|(_, cell)| cell.calls() > 0), "{}: it holds no timings to draw", args.file.display());
     files::deliver(Some(&args.output), &render(&Page::new(&file, &args.chart))?)?;
     Ok(ExitCode::SUCCESS)
 }

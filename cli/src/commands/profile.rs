@@ -1,7 +1,7 @@
 use crate::{
     launch::{self, Job, PROFILE},
     output,
-    report::{Report, shell_words},
+    report::{ProfileReport, shell_words},
 };
 use anyhow::Context;
 use colltune_tunefmt::{Cause, check_writable, profile::Profile};
@@ -22,7 +22,7 @@ use std::{
 Examples:
   colltune profile -o app.profile -- mpiexec -n 64 ./app
   colltune report app.profile")]
-pub struct Args {
+pub struct ProfileArgs {
     /// Where the profile goes; rank 0 must see this directory
     #[arg(short, long, value_name = "FILE", default_value = "colltune.profile")]
     output: PathBuf,
@@ -34,7 +34,7 @@ pub struct Args {
     launch: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ProfileArgs) -> anyhow::Result<ExitCode> {
     // Under a name of its own, this job's profile cannot be mistaken for an earlier one.
     let mut fresh = args.output.clone().into_os_string();
     fresh.push(format!(".{}.new", process::id()));
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let _ = fs::remove_file(&fresh);
     if !args.quiet {
         let command = shell_words(["colltune", "report", &args.output.to_string_lossy()]);
-        output::notice(format_args!("{} See `{command}`", Report::new(&profile, &args.output).headline()));
+        output::notice(format_args!("{} See `{command}`", ProfileReport::new(&profile, &args.output).headline()));
     }
     Ok(outcome.ended.exit_code())
 }

@@ -8,14 +8,15 @@ use std::{path::PathBuf, process::ExitCode};
 /// Run SQL on the timings of tuning files (needs a build with the polars feature)
 ///
 /// The table `timings` has a row for each cell and preset tried, with the columns collective, ranks, nodes,
-/// ranks_per_node, bytes, max_bytes, preset, calls, median_ns, low_ns, high_ns, gain, winner, decided, cpu, host,
+/// ranks_per_node, bytes, max_bytes, preset, calls, median_ns, low_ns, high_ns, gain, winner, decided, gain_low, gain_high,
+/// oversubscribed, cpu, host,
 /// host_version and file.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   colltune query 'SELECT preset, count(*) AS wins FROM timings WHERE winner GROUP BY preset' tuning.dat
   colltune query 'SELECT file, min(gain) FROM timings WHERE winner GROUP BY file' runs/*.dat")]
-pub struct Args {
+pub struct QueryArgs {
     /// A SELECT statement
     sql: String,
     /// Tuning files or stores
@@ -23,30 +24,30 @@ pub struct Args {
     files: Vec<PathBuf>,
     /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: QueryFormat,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum QueryFormat {
     Text,
     Json,
     Csv,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: QueryArgs) -> anyhow::Result<ExitCode> {
     let Answer { columns, rows } = frames::query(&args.sql, &args.files)?;
     let titles: Vec<&str> = columns.iter().map(String::as_str).collect();
     match args.format {
-        Format::Text => {
+        QueryFormat::Text => {
             let mut table = Table::new(&titles);
             rows.iter().for_each(|row| table.row(row.iter().map(plain)));
             output::print(table.to_string())?;
         }
-        Format::Json => {
+        QueryFormat::Json => {
             let records = rows.into_iter().map(|row| columns.iter().cloned().zip(row).collect::<Map<_, _>>());
             output::print(output::json(&Vec::from_iter(records))?)?;
         }
-        Format::Csv => {
+        QueryFormat::Csv => {
             let mut csv = Csv::new(&titles)?;
             rows.iter().try_for_each(|row| csv.row(row.iter().map(plain)))?;
             output::print(csv.finish()?)?;

@@ -1,6 +1,6 @@
 use crate::{
     files, output,
-    report::{Comparison, Document, Report, layout},
+    report::{Comparison, Document, ProfileReport, layout},
 };
 use colltune_tunefmt::profile::Profile;
 use std::{
@@ -16,7 +16,7 @@ Examples:
   colltune report app.profile
   colltune report app.profile -o report.html
   colltune report mpich.profile --against openmpi.profile")]
-pub struct Args {
+pub struct ReportArgs {
     /// A file that `colltune profile` wrote
     profile: PathBuf,
     /// Compare it with another run
@@ -24,7 +24,7 @@ pub struct Args {
     against: Option<PathBuf>,
     /// By default the one that the output's name ends in, or else text
     #[arg(long, value_enum, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ReportFormat {
     Text,
     Json,
     /// One self-contained page with plots
@@ -42,8 +42,8 @@ enum Format {
     Html,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let read = |path: &Path| Profile::read(path).map(|profile| Report::new(&profile, path));
+pub fn run(args: ReportArgs) -> anyhow::Result<ExitCode> {
+    let read = |path: &Path| Profile::read(path).map(|profile| ProfileReport::new(&profile, path));
     let report = read(&args.profile)?;
     let text = match &args.against {
         None => args.render(&report, layout::report)?,
@@ -56,17 +56,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-impl Args {
+impl ReportArgs {
     fn render<T: serde::Serialize>(&self, subject: &T, lay_out: fn(&T, usize) -> Document) -> anyhow::Result<String> {
         let by_name = || clap::ValueEnum::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
         let document = || lay_out(subject, self.top.get());
-        match self.format.or_else(by_name).unwrap_or(Format::Text) {
-            Format::Text if self.output.is_some() => {
+        match self.format.or_else(by_name).unwrap_or(ReportFormat::Text) {
+            ReportFormat::Text if self.output.is_some() => {
                 Ok(anstream::adapter::strip_str(&document().to_string()).to_string())
             }
-            Format::Text => Ok(document().to_string()),
-            Format::Json => output::json(subject),
-            Format::Html => document().to_html(),
+            ReportFormat::Text => Ok(document().to_string()),
+            ReportFormat::Json => output::json(subject),
+            ReportFormat::Html => document().to_html(),
         }
     }
 }

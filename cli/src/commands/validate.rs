@@ -1,6 +1,6 @@
 use crate::{
     output::{self, Format, Tone, printable, units},
-    vendors::{Dialect, Findings, Severity, Source},
+    vendors::{Diagnostics, Dialect, Imported, Severity},
 };
 use serde::Serialize;
 use std::{path::PathBuf, process::ExitCode};
@@ -13,7 +13,7 @@ use std::{path::PathBuf, process::ExitCode};
 Examples:
   colltune validate tuning.dat
   colltune validate --strict /etc/openmpi/tuned.rules")]
-pub struct Args {
+pub struct ValidateArgs {
     /// A tuning file, a store, or anything that `colltune import` reads
     file: PathBuf,
     /// The format of the input [default: by its contents]
@@ -28,25 +28,25 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct Validation {
     file: String,
     dialect: Option<Dialect>,
     valid: bool,
     cells: usize,
     rules: usize,
-    findings: Findings,
+    findings: Diagnostics,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Source { dialect, file, findings } = Source::read(&args.file, args.from)?;
+pub fn run(args: ValidateArgs) -> anyhow::Result<ExitCode> {
+    let Imported { dialect, file, findings } = Imported::read(&args.file, args.from)?;
     let valid = !findings.reach(if args.strict { Severity::Warning } else { Severity::Error });
-    let (cells, rules) = (file.cells.len(), file.rules.len());
-    let report = Report { file: args.file.display().to_string(), dialect, valid, cells, rules, findings };
+    let (cells, rules) = (file.all_cells().count(), file.rules.len());
+    let report = Validation { file: args.file.display().to_string(), dialect, valid, cells, rules, findings };
     output::report(args.format, &report, render)?;
     Ok(ExitCode::from(u8::from(!valid)))
 }
 
-fn render(report: &Report) -> String {
+fn render(report: &Validation) -> String {
     let name = printable(&report.file);
     let mut text = String::new();
     for finding in report.findings.iter() {

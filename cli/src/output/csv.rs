@@ -1,4 +1,4 @@
-use super::printable;
+use super::text::printable;
 
 /// CSV in which no field is taken for a formula by a spreadsheet.
 pub struct Csv(csv::Writer<Vec<u8>>);

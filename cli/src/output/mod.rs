@@ -2,15 +2,16 @@
 
 mod csv;
 mod table;
+mod text;
 pub mod units;
 
 pub use csv::Csv;
 pub use table::{Styled, Table, Tone};
+pub use text::printable;
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::{
-    borrow::Cow,
     fmt::Display,
     io::{self, Write},
 };
@@ -55,25 +56,8 @@ pub fn notice(message: impl Display) {
     let _ = writeln!(io::stderr(), "colltune: {}", printable(&message.to_string()));
 }
 
-/// Spells out the characters with which text from a file could steer a terminal or start a new line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(steers) {
-        return text.into();
-    }
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
 /// A bar on stderr, drawn only on a terminal and erased when dropped.
 pub fn progress(label: &'static str, steps: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}").expect("the template is valid");
     ProgressBar::new(steps as u64).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn control_characters_are_spelled_out() {
-        assert_eq!(super::printable("é\x1b[2J\nb"), "é\\u{1b}[2J\\nb");
-    }
 }

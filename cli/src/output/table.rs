@@ -1,4 +1,4 @@
-use super::printable;
+use super::text::printable;
 use anstyle::{AnsiColor, Style};
 use std::{fmt, io, sync::LazyLock};
 

@@ -30,6 +30,20 @@ pub fn confidence(confidence: f64) -> String {
     if confidence > 0.99 { ">99%".into() } else { format!("{:.0}%", 100.0 * confidence) }
 }
 
+/// `97%`, with nothing rounded to none or to all.
+pub fn share(share: f64) -> String {
+    match share {
+        0.0 | 1.0 => format!("{:.0}%", 100.0 * share),
+        ..0.01 => "<1%".into(),
+        _ => confidence(share),
+    }
+}
+
+/// `2.10x to 2.75x`.
+pub fn ratio_range(low: f64, high: f64) -> String {
+    format!("{} to {}", ratio(low), ratio(high))
+}
+
 /// The fair average of ratios.
 pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (sum, count) = ratios.into_iter().fold((0.0, 0), |(sum, count), ratio| (sum + ratio.ln(), count + 1));

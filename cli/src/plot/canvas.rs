@@ -1,13 +1,14 @@
 //! The font, colours and text that all charts share.
 
-use crate::output::printable;
-use colltune_tunefmt::{Cells, NATIVE};
+use crate::{
+    output::printable,
+    selection::{Series, describe_shape, describe_sizes},
+};
 use plotters::{
     coord::Shift,
     prelude::*,
     style::text_anchor::{HPos, Pos, VPos},
 };
-use std::collections::BTreeMap;
 
 pub type Area<B> = DrawingArea<B, Shift>;
 pub type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
@@ -59,6 +60,18 @@ pub fn shortened(text: &str, most_characters: usize) -> String {
     }
 }
 
+/// The parts that tell a series from its neighbours come before any that is cut off.
+pub fn series_label(series: &Series) -> String {
+    let (collective, shape) = (series.collective, describe_shape(series.shape));
+    let mark = if series.is_oversubscribed { " (oversubscribed)" } else { "" };
+    match series.cells[..] {
+        [(class, _)] if collective.kind.is_neighborhood() => {
+            format!("{collective}{mark}, {}, {shape}", describe_sizes(collective, class, class))
+        }
+        _ => format!("{collective}{mark}, {shape}"),
+    }
+}
+
 pub fn nth_colour(index: usize) -> RGBColor {
     let [_, red, green, blue] = COLOURS[index % COLOURS.len()].to_be_bytes();
     RGBColor(red, green, blue)
@@ -66,25 +79,4 @@ pub fn nth_colour(index: usize) -> RGBColor {
 
 pub fn all_colours() -> impl Iterator<Item = RGBColor> {
     (0..COLOURS.len()).map(nth_colour)
-}
-
-/// Gives the presets that win most often one colour each for the whole page.
-pub struct Palette<'a>(Vec<&'a str>);
-
-impl<'a> Palette<'a> {
-    pub fn new(cells: &'a Cells) -> Self {
-        let mut wins = BTreeMap::<&str, usize>::new();
-        for winner in cells.values().map(|cell| cell.preset()).filter(|&winner| winner != NATIVE) {
-            *wins.entry(winner).or_default() += 1;
-        }
-        let mut winners: Vec<&str> = wins.keys().copied().collect();
-        winners.sort_by_key(|winner| std::cmp::Reverse(wins[winner]));
-        winners.truncate(COLOURS.len());
-        Self(winners)
-    }
-
-    pub fn colour(&self, preset: &str) -> Option<RGBColor> {
-        let nth = || self.0.iter().position(|&known| known == preset).map(nth_colour);
-        if preset == NATIVE { Some(NATIVE_COLOUR) } else { nth() }
-    }
 }

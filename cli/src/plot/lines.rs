@@ -10,7 +10,7 @@ use plotters::{
 };
 use std::ops::Range;
 
-pub struct Line {
+pub struct Curve {
     /// `None` for a line that stays in the background and out of the legend.
     pub name: Option<String>,
     pub colour: RGBColor,
@@ -18,13 +18,13 @@ pub struct Line {
     pub points: Vec<(Option<u64>, f64)>,
 }
 
-pub struct Lines {
-    pub lines: Vec<Line>,
+pub struct CurveChart {
+    pub lines: Vec<Curve>,
     pub show_value: fn(f64) -> String,
     pub legend_width: u32,
 }
 
-impl Lines {
+impl CurveChart {
     pub fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<B> {
         let points = || self.lines.iter().flat_map(|line| &line.points);
         let sizes = LogAxis::of_sizes(points().filter_map(|point| point.0).map(position));

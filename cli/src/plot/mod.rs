@@ -3,15 +3,16 @@
 pub(crate) mod canvas;
 mod curves;
 mod lines;
+mod palette;
 mod winners;
 
 use crate::{output, selection::Series};
-use canvas::{Area, Drawn, MARGIN, Palette, WIDTH, label};
+use canvas::{Area, Drawn, MARGIN, WIDTH, label};
 use colltune_tunefmt::TuningFile;
 use plotters::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Chart {
+pub enum ChartKind {
     /// A map of each cell's winner
     Winners,
     /// The winner's gain over native, against size
@@ -20,7 +21,7 @@ pub enum Chart {
     Times,
 }
 
-impl Chart {
+impl ChartKind {
     /// The most collectives and shapes that stay legible.
     fn capacity(self) -> usize {
         match self {
@@ -36,19 +37,24 @@ const TITLE_HEIGHT: u32 = 80;
 pub struct Page<'a> {
     file: &'a TuningFile,
     series: Vec<Series<'a>>,
-    charts: Vec<Chart>,
-    palette: Palette<'a>,
+    charts: Vec<ChartKind>,
 }
 
 impl<'a> Page<'a> {
-    pub fn new(file: &'a TuningFile, wanted: &[Chart]) -> Self {
+    pub fn new(file: &'a TuningFile, wanted: &[ChartKind]) -> Self {
         let mut charts = Vec::new();
         for chart in wanted {
             if !charts.contains(chart) {
                 charts.push(*chart);
             }
         }
-        let page = Self { file, series: Series::split(&file.cells), charts, palette: Palette::new(&file.cells) };
+        let mut series = Vec::new();
+        for whole in Series::of(file) {
+            // Counts of neighbours do not lie on the axis of sizes, so each class is drawn on its own.
+            let length = if whole.collective.kind.is_neighborhood() { 1 } else { whole.cells.len() };
+            series.extend(whole.cells.chunks(length).map(|cells| Series { cells: cells.into(), ..whole }));
+        }
+        let page = Self { file, series, charts };
         if let Some(shown) = page.charts.iter().map(|chart| chart.capacity()).min().filter(|&n| n < page.series.len()) {
             output::notice(format_args!(
                 "some charts show only the {shown} most called of {} collectives and shapes; choose with \
@@ -77,7 +83,7 @@ impl<'a> Page<'a> {
     }
 
     /// The most called series that fit in a chart, in their usual order.
-    fn shown(&self, chart: Chart) -> Vec<&Series<'a>> {
+    fn shown(&self, chart: ChartKind) -> Vec<&Series<'a>> {
         let mut shown: Vec<_> = self.series.iter().collect();
         shown.sort_by_cached_key(|series| std::cmp::Reverse(series.cells.iter().map(|c| c.1.calls()).sum::<u64>()));
         shown.truncate(chart.capacity());
@@ -85,11 +91,11 @@ impl<'a> Page<'a> {
         shown
     }
 
-    fn chart_height(&self, chart: Chart) -> u32 {
+    fn chart_height(&self, chart: ChartKind) -> u32 {
         match chart {
-            Chart::Winners => winners::height(&self.shown(chart), &self.palette),
-            Chart::Gain => curves::GAIN_HEIGHT,
-            Chart::Times => curves::times_height(self.shown(chart).len()),
+            ChartKind::Winners => winners::height(&self.shown(chart)),
+            ChartKind::Gain => curves::GAIN_HEIGHT,
+            ChartKind::Times => curves::times_height(self.shown(chart).len()),
         }
     }
 
@@ -110,9 +116,9 @@ impl<'a> Page<'a> {
         for &chart in &self.charts {
             let (shown, height) = (self.shown(chart), self.chart_height(chart));
             let mut title = String::from(match chart {
-                Chart::Winners => "Winner of each size class, with its gain over native",
-                Chart::Gain => "Gain of the winner over native",
-                Chart::Times => "Median time of each preset",
+                ChartKind::Winners => "Winner of each size class, with its gain over native where that is known",
+                ChartKind::Gain => "Gain of the winner over native, where it is known",
+                ChartKind::Times => "Median time of each preset",
             });
             if shown.len() < self.series.len() {
                 title += &format!(" (the {} most called of {})", shown.len(), self.series.len());
@@ -120,9 +126,9 @@ impl<'a> Page<'a> {
             label(page, &title, (MARGIN, top as i32 + 45), 32, canvas::INK)?;
             let area = page.clone().shrink((0, top + TITLE_HEIGHT), (WIDTH, height));
             match chart {
-                Chart::Winners => winners::draw(&area, &shown, &self.palette)?,
-                Chart::Gain => curves::draw_gain(&area, &shown)?,
-                Chart::Times => curves::draw_times(&area, &shown, &self.palette)?,
+                ChartKind::Winners => winners::draw(&area, &shown)?,
+                ChartKind::Gain => curves::draw_gain(&area, &shown)?,
+                ChartKind::Times => curves::draw_times(&area, &shown)?,
             }
             top += TITLE_HEIGHT + height;
         }

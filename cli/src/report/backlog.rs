@@ -10,7 +10,7 @@ const IN_FLIGHT_PER_RANK: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum BacklogKind {
     UnreceivedMessages,
     UnfinishedRequests,
 }
@@ -18,7 +18,7 @@ pub enum Kind {
 /// Counts are over all ranks.
 #[derive(Serialize)]
 pub struct Backlog {
-    pub kind: Kind,
+    pub kind: BacklogKind,
     /// Whether it grows through most of the run.
     pub piles_up: bool,
     pub peak: f64,
@@ -27,7 +27,7 @@ pub struct Backlog {
     pub ranks: Vec<u32>,
 }
 
-impl Kind {
+impl BacklogKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::UnreceivedMessages => "unreceived messages",
@@ -85,5 +85,8 @@ impl Kind {
 }
 
 pub fn find(profile: &Profile) -> Vec<Backlog> {
-    [Kind::UnreceivedMessages, Kind::UnfinishedRequests].into_iter().filter_map(|kind| kind.find(profile)).collect()
+    [BacklogKind::UnreceivedMessages, BacklogKind::UnfinishedRequests]
+        .into_iter()
+        .filter_map(|kind| kind.find(profile))
+        .collect()
 }

@@ -17,7 +17,7 @@ pub enum Axis {
     Rank,
 }
 
-pub struct Line {
+pub struct ChartLine {
     pub name: String,
     pub points: Vec<(f64, f64)>,
 }
@@ -25,7 +25,7 @@ pub struct Line {
 pub struct Chart {
     pub title: &'static str,
     pub axes: (Axis, Axis),
-    pub lines: Vec<Line>,
+    pub lines: Vec<ChartLine>,
 }
 
 impl Axis {
@@ -60,7 +60,7 @@ impl Axis {
 impl Chart {
     pub fn to_svg(&self) -> anyhow::Result<String> {
         let (across, up) = self.axes;
-        let placed = |line: &Line| line.points.iter().map(|&(x, y)| (across.place(x), up.place(y))).collect();
+        let placed = |line: &ChartLine| line.points.iter().map(|&(x, y)| (across.place(x), up.place(y))).collect();
         let paths: Vec<Vec<(f64, f64)>> = self.lines.iter().map(placed).collect();
         let points = || paths.iter().flatten();
         let ranges = (across.range(points().map(|point| point.0)), up.range(points().map(|point| point.1)));

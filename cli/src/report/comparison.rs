@@ -1,6 +1,9 @@
 //! Two runs side by side.
 
-use super::{JSON_VERSION, Report, totals::Sum};
+use super::{
+    analysis::{JSON_VERSION, ProfileReport},
+    totals::CallSum,
+};
 use colltune_tunefmt::SizeClass;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -11,8 +14,8 @@ pub struct Comparison {
     /// The largest difference in time first.
     pub(super) functions: Vec<Difference>,
     pub(super) sizes: Vec<Difference>,
-    pub(super) report: Report,
-    pub(super) against: Report,
+    pub(super) report: ProfileReport,
+    pub(super) against: ProfileReport,
 }
 
 #[derive(Serialize)]
@@ -20,15 +23,15 @@ pub struct Difference {
     pub function: String,
     #[serde(rename = "min_bytes", skip_serializing_if = "Option::is_none")]
     pub size: Option<SizeClass>,
-    pub report: Sum,
-    pub against: Sum,
+    pub report: CallSum,
+    pub against: CallSum,
     /// Positive if `report` took longer.
     pub extra_ns: f64,
 }
 
 impl Comparison {
-    pub fn new(report: Report, against: Report) -> Self {
-        let mut pairs = BTreeMap::<_, [Sum; 2]>::new();
+    pub fn new(report: ProfileReport, against: ProfileReport) -> Self {
+        let mut pairs = BTreeMap::<_, [CallSum; 2]>::new();
         for (side, report) in [&report, &against].into_iter().enumerate() {
             for function in &report.functions {
                 let sizes = function.sizes.iter().map(|size| (Some(size.class), size.sum));
@@ -37,7 +40,7 @@ impl Comparison {
                 }
             }
         }
-        let differ = |((function, size), [report, against]): (_, [Sum; 2])| Difference {
+        let differ = |((function, size), [report, against]): (_, [CallSum; 2])| Difference {
             function,
             size,
             report,

@@ -21,19 +21,19 @@ pub(super) enum Block {
     /// Something that is wrong with the program.
     Finding(String),
     Command(String),
-    Table(Table),
+    Table(PageTable),
     /// Left out of the text.
     Charts(Vec<Chart>),
 }
 
-pub(super) struct Table {
+pub(super) struct PageTable {
     /// As for [`output::Table`].
     pub titles: &'static [&'static str],
-    pub rows: Vec<Row>,
+    pub rows: Vec<PageRow>,
     pub left_out: usize,
 }
 
-pub(super) struct Row {
+pub(super) struct PageRow {
     pub fields: Vec<String>,
     /// The length of a bar beside it from 0 to 1, and the part of that which is waiting.
     pub bar: Option<(f64, f64)>,
@@ -44,15 +44,15 @@ impl Document {
         self.blocks.push(block);
     }
 
-    pub(super) fn table(&mut self, titles: &'static [&'static str], mut rows: impl Iterator<Item = Row>) {
-        let shown: Vec<Row> = rows.by_ref().take(self.most_rows).collect();
+    pub(super) fn table(&mut self, titles: &'static [&'static str], mut rows: impl Iterator<Item = PageRow>) {
+        let shown: Vec<PageRow> = rows.by_ref().take(self.most_rows).collect();
         if !shown.is_empty() {
-            self.push(Block::Table(Table { titles, rows: shown, left_out: rows.count() }));
+            self.push(Block::Table(PageTable { titles, rows: shown, left_out: rows.count() }));
         }
     }
 }
 
-impl Table {
+impl PageTable {
     pub fn footer(&self) -> Option<String> {
         (self.left_out > 0).then(|| format!("and {} more; --top shows more rows", self.left_out))
     }

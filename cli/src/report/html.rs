@@ -2,7 +2,7 @@
 
 use super::{
     chart::Chart,
-    document::{Block, Document, Table},
+    document::{Block, Document, PageTable},
 };
 use crate::{output::printable, plot::canvas};
 
@@ -45,7 +45,7 @@ impl Document {
     }
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &PageTable) -> String {
     let class = |title: &str| if title.starts_with('>') { "number" } else { "" };
     let mut html = String::from("<div class=\"table\"><table>\n<tr>");
     html.extend(table.titles.iter().map(|title| element("th", class(title), title.trim_start_matches('>'))));
@@ -68,7 +68,7 @@ fn table(table: &Table) -> String {
 }
 
 fn figure(chart: &Chart) -> anyhow::Result<String> {
-    let key = |(index, line): (usize, &super::chart::Line)| {
+    let key = |(index, line): (usize, &super::chart::ChartLine)| {
         let (red, green, blue) = plotters::style::Color::rgb(&canvas::nth_colour(index));
         format!("<span><i style=\"background:rgb({red},{green},{blue})\"></i> {}</span> ", escaped(&line.name))
     };

@@ -3,7 +3,7 @@
 //! A late rank stays outside MPI for longer than the median rank, which spends that time inside. This holds whatever
 //! call the others wait in. Time for which a rank had no core is the machine's doing, and is taken off first.
 
-use super::{ratio, totals::off_core_share, trend::median};
+use super::{totals::off_core_share, trend::median, words::ratio};
 use colltune_tunefmt::profile::{Profile, Rank};
 use serde::Serialize;
 

@@ -3,9 +3,9 @@
 use super::{
     backlog::{self, Backlog},
     lateness::{LEAST_NS, Lateness},
-    ratio,
-    totals::Run,
+    totals::RunTotals,
     trend::Trend,
+    words::ratio,
 };
 use colltune_tunefmt::profile::{Family, History, Profile, Tally};
 use serde::Serialize;
@@ -21,12 +21,12 @@ pub struct Slowdown {
     pub call_ns: Trend,
     /// What the run would have saved at the early speed.
     pub cost_ns: f64,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<SlowdownCause>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Cause {
+pub enum SlowdownCause {
     /// For each call, this rank spends `excess_ns` longer outside MPI than the median rank.
     GrowingImbalance {
         rank: u32,
@@ -45,13 +45,13 @@ pub enum Cause {
 
 struct Witnesses<'a> {
     profile: &'a Profile,
-    run: &'a Run,
+    run: &'a RunTotals,
     lateness: &'a Lateness<'a>,
     backlogs: &'a [Backlog],
 }
 
 /// The costliest first.
-pub fn find(profile: &Profile, run: &Run, lateness: &Lateness, backlogs: &[Backlog]) -> Vec<Slowdown> {
+pub fn find(profile: &Profile, run: &RunTotals, lateness: &Lateness, backlogs: &[Backlog]) -> Vec<Slowdown> {
     let witnesses = Witnesses { profile, run, lateness, backlogs };
     let mut slowdowns: Vec<_> = profile.functions.iter().filter_map(|history| witnesses.judge(history)).collect();
     slowdowns.sort_by(|a, b| b.cost_ns.total_cmp(&a.cost_ns));
@@ -91,15 +91,15 @@ impl Witnesses<'_> {
         })
     }
 
-    fn imbalance(&self, history: &History, cost_ns: f64) -> Option<Cause> {
+    fn imbalance(&self, history: &History, cost_ns: f64) -> Option<SlowdownCause> {
         let (rank, _) = self.lateness.latest().filter(|&(_, excess)| excess >= (cost_ns / 2.0).max(LEAST_NS))?;
         let per_call =
             |phase, tally: &Tally| self.lateness.excess_in_phase(rank, phase) * self.ranks() / tally.calls as f64;
         let excess_ns = trend(history, per_call).filter(|excess| excess.rises_by(1.5))?;
-        Some(Cause::GrowingImbalance { rank, excess_ns })
+        Some(SlowdownCause::GrowingImbalance { rank, excess_ns })
     }
 
-    fn messages(&self, history: &History) -> Option<Cause> {
+    fn messages(&self, history: &History) -> Option<SlowdownCause> {
         // A wait has no size of its own: it pays for what the non-blocking calls started.
         let started_in = |phase: usize| {
             let starts = |other: &&History| ["MPI_I", "MPI_Start"].iter().any(|&s| other.function.starts_with(s));
@@ -111,15 +111,15 @@ impl Witnesses<'_> {
             let tally = if history.family == Family::Completion { started_in(phase) } else { own };
             ratio(tally.bytes as f64, tally.calls as f64)
         })?;
-        (bytes.rises_by(1.5) && bytes.late >= LEAST_BYTES).then_some(Cause::GrowingMessages { bytes })
+        (bytes.rises_by(1.5) && bytes.late >= LEAST_BYTES).then_some(SlowdownCause::GrowingMessages { bytes })
     }
 
-    fn pile(&self, history: &History, backlog: &Backlog) -> Option<Cause> {
+    fn pile(&self, history: &History, backlog: &Backlog) -> Option<SlowdownCause> {
         let levels = backlog.kind.levels(self.profile);
         let count = trend(history, |phase, _| levels.get(phase).copied().unwrap_or(backlog.left))?;
         (backlog.piles_up && count.rises_by(1.5)).then_some(match backlog.kind {
-            backlog::Kind::UnreceivedMessages => Cause::UnreceivedMessages { count },
-            backlog::Kind::UnfinishedRequests => Cause::UnfinishedRequests { count },
+            backlog::BacklogKind::UnreceivedMessages => SlowdownCause::UnreceivedMessages { count },
+            backlog::BacklogKind::UnfinishedRequests => SlowdownCause::UnfinishedRequests { count },
         })
     }
 }

@@ -1,9 +1,11 @@
 //! Diagnoses of made-up runs, in which every figure is known.
 
-use super::*;
+use super::{words::rank_list, *};
 use colltune_tunefmt::{
-    SizeClass,
-    profile::{Calls, Communicator, Family, History, Rank, Tally, Traffic},
+    Platform, Shape, SizeClass,
+    coverage::{Coverage, Reason},
+    profile::{Calls, Communicator, Family, History, Profile, Rank, Tally, Traffic},
+    summary::Mode,
 };
 use serde_json::{Value, json};
 
@@ -12,7 +14,7 @@ const PHASE_NS: u64 = 100 * MS;
 
 /// One phase of a loop of work and an allreduce.
 #[derive(Clone, Copy)]
-struct Step {
+struct Phase {
     work_ns: u64,
     /// On the last rank.
     extra_ns: u64,
@@ -21,7 +23,7 @@ struct Step {
     traffic: Traffic,
 }
 
-const HEALTHY: Step = Step {
+const HEALTHY: Phase = Phase {
     work_ns: 90_000,
     extra_ns: 0,
     transfer_ns: 10_000,
@@ -29,7 +31,7 @@ const HEALTHY: Step = Step {
     traffic: Traffic { sends: 0, receives: 0, starts: 0, completions: 0, cancels: 0 },
 };
 
-fn run(ranks: u32, step: impl Fn(u64) -> Step) -> Profile {
+fn run(ranks: u32, step: impl Fn(u64) -> Phase) -> Profile {
     let blank = Rank { wall_ns: 24 * PHASE_NS, recorded_ns: 24 * PHASE_NS, ..Rank::default() };
     let (mut records, all) = (vec![blank; ranks as usize], u64::from(ranks));
     let function = String::from("MPI_Allreduce");
@@ -82,8 +84,8 @@ fn run(ranks: u32, step: impl Fn(u64) -> Step) -> Profile {
     }
 }
 
-fn report(profile: &Profile) -> Report {
-    Report::new(profile, "app.profile".as_ref())
+fn report(profile: &Profile) -> ProfileReport {
+    ProfileReport::new(profile, "app.profile".as_ref())
 }
 
 /// The late ranks, each slowdown's causes, the backlogs and the advice.
@@ -110,21 +112,21 @@ fn a_healthy_run_draws_no_finding_and_its_ceiling_is_the_transfer() {
 #[test]
 fn waiting_for_a_late_rank_is_no_reason_to_tune() {
     for ranks in [2, 10_000] {
-        let profile = run(ranks, |_| Step { extra_ns: 900_000, ..HEALTHY });
+        let profile = run(ranks, |_| Phase { extra_ns: 900_000, ..HEALTHY });
         assert_eq!(diagnosis(&profile), json!([[ranks - 1], [], [], ["balance_load", "do_not_tune"]]));
     }
 }
 
 #[test]
 fn a_rank_that_shares_its_core_is_not_blamed() {
-    let mut profile = run(2, |_| Step { extra_ns: 100_000, ..HEALTHY });
+    let mut profile = run(2, |_| Phase { extra_ns: 100_000, ..HEALTHY });
     profile.ranks[1].off_core_ns = profile.ranks[1].wall_ns / 2;
     assert_eq!(diagnosis(&profile), json!([[], [], [], ["check_launch", "tune"]]));
 }
 
 #[test]
 fn a_rank_that_only_reads_the_input_is_not_late() {
-    let profile = run(4, |phase| Step { extra_ns: if phase < 5 { 90 * MS } else { 0 }, ..HEALTHY });
+    let profile = run(4, |phase| Phase { extra_ns: if phase < 5 { 90 * MS } else { 0 }, ..HEALTHY });
     assert_eq!(diagnosis(&profile), json!([[], [], [], ["tune"]]));
 }
 
@@ -132,19 +134,19 @@ fn a_rank_that_only_reads_the_input_is_not_late() {
 fn a_single_step_in_speed_is_no_slowdown() {
     for at in 1..24 {
         let profile =
-            run(4, |phase| Step { transfer_ns: if phase < at { 10_000 } else { 50_000 } + 10 * phase, ..HEALTHY });
+            run(4, |phase| Phase { transfer_ns: if phase < at { 10_000 } else { 50_000 } + 10 * phase, ..HEALTHY });
         assert_eq!(diagnosis(&profile)[1], json!([]), "at phase {at}");
     }
 }
 
 #[test]
 fn each_slowdown_gets_its_own_cause() {
-    let slower = |phase| Step { transfer_ns: 10_000 + 2000 * phase, ..HEALTHY };
-    let with = |phase, traffic| Step { traffic, ..slower(phase) };
+    let slower = |phase| Phase { transfer_ns: 10_000 + 2000 * phase, ..HEALTHY };
+    let with = |phase, traffic| Phase { traffic, ..slower(phase) };
     let causes = |profile| diagnosis(&profile)[1].clone();
     assert_eq!(causes(run(4, slower)), json!([[]]));
-    assert_eq!(causes(run(4, |phase| Step { extra_ns: 4000 * phase, ..HEALTHY })), json!([["growing_imbalance"]]));
-    assert_eq!(causes(run(4, |phase| Step { bytes: 2048 * phase, ..slower(phase) })), json!([["growing_messages"]]));
+    assert_eq!(causes(run(4, |phase| Phase { extra_ns: 4000 * phase, ..HEALTHY })), json!([["growing_imbalance"]]));
+    assert_eq!(causes(run(4, |phase| Phase { bytes: 2048 * phase, ..slower(phase) })), json!([["growing_messages"]]));
     let sends = Traffic { sends: 500, receives: 400, ..Traffic::default() };
     assert_eq!(causes(run(4, |phase| with(phase, sends))), json!([["unreceived_messages"]]));
     let starts = Traffic { starts: 500, completions: 400, ..Traffic::default() };
@@ -155,7 +157,7 @@ fn each_slowdown_gets_its_own_cause() {
 fn a_pile_counts_though_it_is_cleared_at_the_end_but_a_window_of_messages_does_not() {
     let backlogs = |receives: fn(u64) -> u64| {
         let traffic = |phase| Traffic { sends: 500, receives: receives(phase), ..Traffic::default() };
-        diagnosis(&run(4, |phase| Step { traffic: traffic(phase), ..HEALTHY }))[2].clone()
+        diagnosis(&run(4, |phase| Phase { traffic: traffic(phase), ..HEALTHY }))[2].clone()
     };
     assert_eq!(backlogs(|phase| if phase == 23 { 24 * 500 } else { 0 }), json!(["unreceived_messages"]));
     assert_eq!(backlogs(|phase| if phase % 3 == 2 { 1500 } else { 0 }), json!([]));
@@ -164,7 +166,7 @@ fn a_pile_counts_though_it_is_cleared_at_the_end_but_a_window_of_messages_does_n
 #[test]
 fn a_cancelled_send_is_not_missed() {
     let traffic = Traffic { sends: 50, cancels: 50, ..Traffic::default() };
-    assert_eq!(diagnosis(&run(2, |_| Step { traffic, ..HEALTHY }))[2], json!([]));
+    assert_eq!(diagnosis(&run(2, |_| Phase { traffic, ..HEALTHY }))[2], json!([]));
 }
 
 #[test]
@@ -201,7 +203,7 @@ fn empty_and_absurd_profiles_still_give_a_page() {
 
 #[test]
 fn a_comparison_names_the_function_that_differs() {
-    let (slow, quick) = (run(2, |_| Step { transfer_ns: 110_000, ..HEALTHY }), run(2, |_| HEALTHY));
+    let (slow, quick) = (run(2, |_| Phase { transfer_ns: 110_000, ..HEALTHY }), run(2, |_| HEALTHY));
     let text = layout::comparison(&Comparison::new(report(&slow), report(&quick)), 10).to_string();
     assert!(text.contains("they differ most in MPI_Allreduce: +1.08 s"), "{text}");
 }
@@ -211,4 +213,31 @@ fn lists_of_ranks_are_written_as_ranges() {
     assert_eq!([&[3][..], &[0, 1, 2, 7]].map(rank_list), ["rank 3", "ranks 0-2, 7"]);
     let even: Vec<u32> = (0..20).map(|half| 2 * half).collect();
     assert_eq!(rank_list(&even), "ranks 0, 2, 4, 6, 8, 10, 12, 14 and 12 more");
+}
+
+#[test]
+fn alltoallw_and_the_neighbourhood_collectives_are_worth_tuning() {
+    for (function, class, label) in [("MPI_Alltoallw", 0, "0 or none"), ("MPI_Neighbor_alltoall", 6, "4-7 neighbours")]
+    {
+        let mut profile = run(4, |_| HEALTHY);
+        let calls = &mut profile.communicators[0].calls[0];
+        (calls.function, calls.size) = (function.into(), SizeClass::of(class));
+        profile.coverage = vec![Coverage { reason: Reason::Tuned, calls: calls.tally.calls, ns: calls.tally.ns }];
+        assert_eq!(diagnosis(&profile)[3], json!(["tune"]));
+        let text = layout::report(&report(&profile), 10).to_string();
+        assert!(text.contains(label) && text.contains("can tune every collective call"), "{text}");
+    }
+}
+
+#[test]
+fn the_collectives_of_mpi_io_are_no_reason_to_tune_and_the_report_says_why() {
+    let mut profile = run(4, |_| Phase { extra_ns: 100_000, ..HEALTHY });
+    profile.communicators[0].untunable = Some(Reason::MpiIo);
+    let Tally { calls, ns, .. } = profile.communicators[0].calls[0].tally;
+    profile.coverage = vec![Coverage { reason: Reason::MpiIo, calls, ns }];
+    assert_eq!(diagnosis(&profile)[3], json!(["balance_load", "do_not_tune"]));
+    let report = report(&profile);
+    assert!(report.next_steps.iter().all(|step| step.reason.contains("MPI-IO")));
+    assert_eq!(serde_json::to_value(&report).unwrap()["coverage"][1]["time_share"], 1.0);
+    assert!(layout::report(&report, 10).to_string().contains("can tune 0% of the collective calls"));
 }

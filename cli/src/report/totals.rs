@@ -1,15 +1,16 @@
 //! The sums that a report shows: of the run, and by function, communicator, phase and rank.
 
-use super::{backlog, ratio};
+use super::{backlog, words::ratio};
 use colltune_tunefmt::{
     Shape, SizeClass,
+    coverage::Reason,
     profile::{self, Calls, Family, Profile, Tally, Traffic},
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 #[derive(Serialize)]
-pub struct Run {
+pub struct RunTotals {
     /// Of the longest rank.
     pub wall_ns: f64,
     pub recorded_ns: f64,
@@ -26,7 +27,7 @@ pub struct Run {
     pub most_off_core_share: f64,
 }
 
-impl Run {
+impl RunTotals {
     pub fn of(profile: &Profile) -> Self {
         let ranks = profile.ranks.len() as f64;
         let each = |field: fn(&profile::Rank) -> f64| profile.ranks.iter().map(field);
@@ -41,7 +42,7 @@ impl Run {
             recorded_ns,
             mpi_ns,
             mpi_share: ratio(mpi_ns, recorded_ns),
-            waiting_ns: Sum::of(all_calls(profile)).waiting_ns.unwrap_or(0.0) / ranks,
+            waiting_ns: CallSum::of(all_calls(profile)).waiting_ns.unwrap_or(0.0) / ranks,
             ceiling_ns,
             ceiling_share: ratio(ceiling_ns, recorded_ns),
             paused_ns: each(|rank| rank.wall_ns.saturating_sub(rank.recorded_ns) as f64).sum::<f64>() / ranks,
@@ -69,13 +70,13 @@ fn family(profile: &Profile, function: &str) -> Option<Family> {
 
 /// Summed over ranks. What cannot be split counts as transfer, so that the ceiling errs on the high side.
 fn tunable_ns(profile: &Profile, comm: &profile::Communicator) -> f64 {
-    let cells = Sum::of(comm.cells().map(|(_, calls)| calls));
+    let cells = CallSum::of(comm.cells().map(|(_, calls)| calls));
     let waits = comm.calls.iter().filter(|calls| family(profile, &calls.function) == Some(Family::Completion));
-    if cells.calls == 0.0 { 0.0 } else { cells.ns - cells.waiting_ns.unwrap_or(0.0) + Sum::of(waits).ns }
+    if cells.calls == 0.0 { 0.0 } else { cells.ns - cells.waiting_ns.unwrap_or(0.0) + CallSum::of(waits).ns }
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Sum {
+pub struct CallSum {
     pub calls: f64,
     pub bytes: f64,
     pub ns: f64,
@@ -83,7 +84,7 @@ pub struct Sum {
     pub waiting_ns: Option<f64>,
 }
 
-impl Sum {
+impl CallSum {
     fn of<'a>(rows: impl IntoIterator<Item = &'a Calls>) -> Self {
         let mut sum = Self::default();
         for Calls { tally, waiting_ns, .. } in rows {
@@ -124,12 +125,12 @@ fn grouped<'a, K: Ord>(
 }
 
 #[derive(Serialize)]
-pub struct Function {
+pub struct FunctionTotals {
     pub function: String,
     pub family: Option<Family>,
     pub share: f64,
     #[serde(flatten)]
-    pub sum: Sum,
+    pub sum: CallSum,
     pub sizes: Vec<Size>,
 }
 
@@ -138,20 +139,20 @@ pub struct Size {
     #[serde(rename = "min_bytes")]
     pub class: SizeClass,
     #[serde(flatten)]
-    pub sum: Sum,
+    pub sum: CallSum,
 }
 
 /// The costliest first.
-fn ranked<'a>(profile: &Profile, run: &Run, rows: impl Iterator<Item = &'a Calls>) -> Vec<Function> {
+fn ranked<'a>(profile: &Profile, run: &RunTotals, rows: impl Iterator<Item = &'a Calls>) -> Vec<FunctionTotals> {
     let describe = |(name, rows): (&str, Vec<&Calls>)| {
-        let sum = Sum::of(rows.iter().copied()).per_rank(profile);
+        let sum = CallSum::of(rows.iter().copied()).per_rank(profile);
         let sizes = grouped(rows, |calls| calls.size).into_iter();
-        Function {
+        FunctionTotals {
             function: name.into(),
             family: family(profile, name),
             share: ratio(sum.ns, run.recorded_ns),
             sum,
-            sizes: sizes.map(|(class, rows)| Size { class, sum: Sum::of(rows).per_rank(profile) }).collect(),
+            sizes: sizes.map(|(class, rows)| Size { class, sum: CallSum::of(rows).per_rank(profile) }).collect(),
         }
     };
     let mut functions: Vec<_> = grouped(rows, |calls| calls.function.as_str()).into_iter().map(describe).collect();
@@ -159,33 +160,35 @@ fn ranked<'a>(profile: &Profile, run: &Run, rows: impl Iterator<Item = &'a Calls
     functions
 }
 
-pub fn functions(profile: &Profile, run: &Run) -> Vec<Function> {
+pub fn functions(profile: &Profile, run: &RunTotals) -> Vec<FunctionTotals> {
     ranked(profile, run, all_calls(profile))
 }
 
 #[derive(Serialize)]
-pub struct Communicator {
+pub struct CommunicatorTotals {
     pub id: Option<String>,
     pub name: String,
     pub first_rank: Option<u32>,
     pub ranks: u32,
     pub shape: Option<Shape>,
+    pub untunable: Option<Reason>,
     pub ns: f64,
     pub share: f64,
     pub ceiling_ns: f64,
-    pub functions: Vec<Function>,
+    pub functions: Vec<FunctionTotals>,
 }
 
 /// The costliest first.
-pub fn communicators(profile: &Profile, run: &Run) -> Vec<Communicator> {
+pub fn communicators(profile: &Profile, run: &RunTotals) -> Vec<CommunicatorTotals> {
     let describe = |comm: &profile::Communicator| {
-        let ns = Sum::of(&comm.calls).per_rank(profile).ns;
-        Communicator {
+        let ns = CallSum::of(&comm.calls).per_rank(profile).ns;
+        CommunicatorTotals {
             id: comm.id.clone(),
             name: comm.name.clone(),
             first_rank: comm.first_rank,
             ranks: comm.ranks,
             shape: comm.shape,
+            untunable: comm.untunable,
             ns,
             share: ratio(ns, run.recorded_ns),
             ceiling_ns: tunable_ns(profile, comm) / profile.ranks.len() as f64,
@@ -224,14 +227,14 @@ impl Timeline {
             phase_ns: profile.phase_ns,
             outside_share: (0..profile.phases()).map(outside_share).collect(),
             call_ns: histories.map(|h| (h.function.clone(), h.phases.iter().map(mean).collect())).collect(),
-            unreceived_messages: backlog::Kind::UnreceivedMessages.levels(profile),
-            unfinished_requests: backlog::Kind::UnfinishedRequests.levels(profile),
+            unreceived_messages: backlog::BacklogKind::UnreceivedMessages.levels(profile),
+            unfinished_requests: backlog::BacklogKind::UnfinishedRequests.levels(profile),
         }
     }
 }
 
 #[derive(Serialize)]
-pub struct Rank {
+pub struct RankTotals {
     pub rank: usize,
     pub recorded_ns: u64,
     pub mpi_ns: u64,
@@ -241,8 +244,8 @@ pub struct Rank {
     pub traffic: Traffic,
 }
 
-pub fn ranks(profile: &Profile) -> Vec<Rank> {
-    let describe = |(index, rank): (usize, &profile::Rank)| Rank {
+pub fn ranks(profile: &Profile) -> Vec<RankTotals> {
+    let describe = |(index, rank): (usize, &profile::Rank)| RankTotals {
         rank: index,
         recorded_ns: rank.recorded_ns,
         mpi_ns: rank.mpi_ns,

@@ -1,6 +1,6 @@
 //! JSON as the vendors' parsers take it: with comments, trailing commas and repeated keys, and in file order.
 
-use super::findings::{Finding, Findings, Severity, excerpt};
+use super::diagnostics::{Diagnostic, Diagnostics, Severity, excerpt};
 use jsonc_parser::{ParseOptions, ast, common::Ranged};
 use std::collections::HashMap;
 
@@ -24,30 +24,30 @@ pub enum Value {
 }
 
 impl Json {
-    pub fn parse(text: &str, findings: &mut Findings) -> Result<Self, Finding> {
+    pub fn parse(text: &str, findings: &mut Diagnostics) -> Result<Self, Diagnostic> {
         let options = ParseOptions {
             allow_loose_object_property_names: false,
             allow_missing_commas: false,
             ..Default::default()
         };
         let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options)
-            .map_err(|error| Finding::fatal(error.line_display(), format!("not valid JSON: {}", error.kind())))?;
-        let root = parsed.value.ok_or_else(|| Finding::fatal(1, "the file holds only comments"))?;
+            .map_err(|error| Diagnostic::fatal(error.line_display(), format!("not valid JSON: {}", error.kind())))?;
+        let root = parsed.value.ok_or_else(|| Diagnostic::fatal(1, "the file holds only comments"))?;
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Converter { line_ends, findings }.convert(root.start(), root, 0)
     }
 
-    pub fn members(&self) -> Result<&[(String, Json)], Finding> {
+    pub fn members(&self) -> Result<&[(String, Json)], Diagnostic> {
         match &self.value {
             Value::Object(members) => Ok(members),
-            _ => Err(Finding::fatal(self.line, "an object, `{...}`, is expected here")),
+            _ => Err(Diagnostic::fatal(self.line, "an object, `{...}`, is expected here")),
         }
     }
 
-    pub fn items(&self) -> Result<&[Json], Finding> {
+    pub fn items(&self) -> Result<&[Json], Diagnostic> {
         match &self.value {
             Value::Array(items) => Ok(items),
-            _ => Err(Finding::fatal(self.line, "a list, `[...]`, is expected here")),
+            _ => Err(Diagnostic::fatal(self.line, "a list, `[...]`, is expected here")),
         }
     }
 
@@ -55,9 +55,9 @@ impl Json {
         self.members().ok()?.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    pub fn require(&self, key: &str) -> Result<&Json, Finding> {
+    pub fn require(&self, key: &str) -> Result<&Json, Diagnostic> {
         self.members()?;
-        self.get(key).ok_or_else(|| Finding::fatal(self.line, format!("the key `{key}` is missing")))
+        self.get(key).ok_or_else(|| Diagnostic::fatal(self.line, format!("the key `{key}` is missing")))
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -77,14 +77,14 @@ impl Json {
 
 struct Converter<'a> {
     line_ends: Vec<usize>,
-    findings: &'a mut Findings,
+    findings: &'a mut Diagnostics,
 }
 
 impl Converter<'_> {
-    fn convert(&mut self, offset: usize, value: ast::Value, depth: usize) -> Result<Json, Finding> {
+    fn convert(&mut self, offset: usize, value: ast::Value, depth: usize) -> Result<Json, Diagnostic> {
         let line = self.line_ends.partition_point(|&end| end < offset) + 1;
         if depth > MAX_DEPTH {
-            return Err(Finding::fatal(line, format!("nested more than {MAX_DEPTH} levels deep")));
+            return Err(Diagnostic::fatal(line, format!("nested more than {MAX_DEPTH} levels deep")));
         }
         let value = match value {
             ast::Value::StringLit(text) => Value::Text(text.value.into_owned()),
@@ -99,7 +99,7 @@ impl Converter<'_> {
         Ok(Json { line, value })
     }
 
-    fn members(&mut self, object: ast::Object, depth: usize) -> Result<Vec<(String, Json)>, Finding> {
+    fn members(&mut self, object: ast::Object, depth: usize) -> Result<Vec<(String, Json)>, Diagnostic> {
         let mut members: Vec<(String, Json)> = Vec::new();
         let mut places = HashMap::new();
         for property in object.properties {

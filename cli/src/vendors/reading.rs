@@ -1,6 +1,6 @@
 //! Where a reader collects its rules and findings.
 
-use super::findings::{Finding, Findings, Severity};
+use super::diagnostics::{Diagnostic, Diagnostics, Severity};
 use colltune_algorithms::vendor::Lookup;
 use colltune_tunefmt::{NATIVE, Rule};
 
@@ -11,16 +11,16 @@ pub const MAX_RULES: usize = 20_000;
 pub const ASSUMED_ELEMENT_BYTES: u64 = 8;
 
 #[derive(Default)]
-pub struct Reading {
+pub struct RuleCollector {
     rules: Vec<Rule>,
-    pub findings: Findings,
+    pub findings: Diagnostics,
 }
 
-impl Reading {
+impl RuleCollector {
     /// Keeps a rule, unless no call can meet it.
-    pub fn push(&mut self, rule: Rule) -> Result<(), Finding> {
+    pub fn push(&mut self, rule: Rule) -> Result<(), Diagnostic> {
         if self.rules.len() == MAX_RULES {
-            return Err(Finding::fatal(None, format!("it makes more than the limit of {MAX_RULES} rules")));
+            return Err(Diagnostic::fatal(None, format!("it makes more than the limit of {MAX_RULES} rules")));
         }
         if rule.min_bytes <= rule.max_bytes && rule.min_ranks <= rule.max_ranks {
             self.rules.push(rule);
@@ -60,7 +60,7 @@ impl Reading {
         self.findings.add(Severity::Error, line, message);
     }
 
-    pub fn finish(mut self, outcome: Result<(), Finding>) -> (Vec<Rule>, Findings) {
+    pub fn finish(mut self, outcome: Result<(), Diagnostic>) -> (Vec<Rule>, Diagnostics) {
         if let Err(finding) = outcome {
             self.findings.push(finding);
         }

@@ -1,7 +1,7 @@
 //! Folds entries into the next generation of a pack, and deletes what that makes redundant.
 
 use super::{
-    listing::{Listing, Name, Part, PlatformId, SET_ASIDE_SUFFIX},
+    listing::{Listing, Name, PlatformId, SET_ASIDE_SUFFIX, StorePart},
     snapshot::{Pack, Snapshot},
     writer::draft,
 };
@@ -35,15 +35,15 @@ pub fn compact(dir: impl AsRef<Path>) -> Result<Compacted, FileError> {
 pub(super) fn compact_platform(dir: &Path, platform: PlatformId, min_loose: usize) -> Result<Compacted, FileError> {
     let Snapshot { pack, generation, loose, mut skipped, .. } = Snapshot::take(dir, platform)?;
     // A pack that is only newer, or closed to this user, holds evidence that the next generation would lack.
-    let intact = |(name, error): &(Name, FileError)| matches!(name.1, Part::Pack(_)) && !is_broken(&error.cause);
+    let intact = |(name, error): &(Name, FileError)| matches!(name.1, StorePart::Pack(_)) && !is_broken(&error.cause);
     if let Some(at) = skipped.iter().position(intact) {
         return Err(skipped.swap_remove(at).1);
     }
 
     let mut folded = 0;
-    let replaces_a_broken_pack = skipped.iter().any(|(name, _)| matches!(name.1, Part::Pack(_)));
+    let replaces_a_broken_pack = skipped.iter().any(|(name, _)| matches!(name.1, StorePart::Pack(_)));
     if loose >= min_loose {
-        let path = Name(platform, Part::Pack(generation + 1)).path(dir);
+        let path = Name(platform, StorePart::Pack(generation + 1)).path(dir);
         match draft(dir, Pack::ENVELOPE, &pack)?.link_to(&path) {
             Ok(()) => folded = loose,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -74,10 +74,10 @@ fn sweep(dir: &Path, platform: PlatformId) -> Result<(), FileError> {
             let _ = fs::remove_file(draft);
         }
     }
-    let mut packs = listing.generations(platform).map(|generation| Name(platform, Part::Pack(generation)));
+    let mut packs = listing.generations(platform).map(|generation| Name(platform, StorePart::Pack(generation)));
     let Some(Ok(newest)) = packs.next().map(|name| Pack::ENVELOPE.read::<Pack>(name.path(dir))) else { return Ok(()) };
     let entries = listing.entries(platform).filter(|entry| newest.folded.contains(entry));
-    for name in packs.chain(entries.map(|entry| Name(platform, Part::Entry(entry)))) {
+    for name in packs.chain(entries.map(|entry| Name(platform, StorePart::Entry(entry)))) {
         let _ = fs::remove_file(name.path(dir));
     }
     Ok(())

@@ -37,14 +37,14 @@ pub(super) struct EntryId {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Part {
+pub(super) enum StorePart {
     /// By generation.
     Pack(u64),
     Entry(EntryId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Name(pub PlatformId, pub Part);
+pub(super) struct Name(pub PlatformId, pub StorePart);
 
 impl Name {
     pub(super) fn path(self, dir: &Path) -> PathBuf {
@@ -54,10 +54,10 @@ impl Name {
     fn parse(text: &str) -> Option<Self> {
         let (platform, rest) = text.split_once('-')?;
         let part = match rest.rsplit_once('.')? {
-            (generation, "pack") => Part::Pack(generation.parse().ok().filter(|&number| number < u64::MAX)?),
+            (generation, "pack") => StorePart::Pack(generation.parse().ok().filter(|&number| number < u64::MAX)?),
             (entry, "entry") => {
                 let (run, save) = entry.split_once('-')?;
-                Part::Entry(EntryId { run: RunId(u64::from_str_radix(run, 16).ok()?), save: save.parse().ok()? })
+                StorePart::Entry(EntryId { run: RunId(u64::from_str_radix(run, 16).ok()?), save: save.parse().ok()? })
             }
             _ => return None,
         };
@@ -68,8 +68,8 @@ impl Name {
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.1 {
-            Part::Pack(generation) => write!(f, "{}-{generation}.pack", self.0),
-            Part::Entry(EntryId { run, save }) => write!(f, "{}-{run}-{save}.entry", self.0),
+            StorePart::Pack(generation) => write!(f, "{}-{generation}.pack", self.0),
+            StorePart::Entry(EntryId { run, save }) => write!(f, "{}-{run}-{save}.entry", self.0),
         }
     }
 }
@@ -112,10 +112,12 @@ impl Listing {
 
     /// From the newest down.
     pub(super) fn generations(&self, platform: PlatformId) -> impl Iterator<Item = u64> {
-        self.names(platform).rev().filter_map(|name| if let Part::Pack(number) = name.1 { Some(number) } else { None })
+        self.names(platform)
+            .rev()
+            .filter_map(|name| if let StorePart::Pack(number) = name.1 { Some(number) } else { None })
     }
 
     pub(super) fn entries(&self, platform: PlatformId) -> impl Iterator<Item = EntryId> {
-        self.names(platform).filter_map(|name| if let Part::Entry(entry) = name.1 { Some(entry) } else { None })
+        self.names(platform).filter_map(|name| if let StorePart::Entry(entry) = name.1 { Some(entry) } else { None })
     }
 }

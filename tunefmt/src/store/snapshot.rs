@@ -1,6 +1,6 @@
 //! A consistent reading of one platform's files while others write and compact.
 
-use super::listing::{EntryId, Listing, Name, Part, PlatformId};
+use super::listing::{EntryId, Listing, Name, PlatformId, StorePart};
 use crate::{Cause, CellKey, Envelope, FileError, TuningFile};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeSet, path::Path};
@@ -52,7 +52,7 @@ impl Snapshot {
     fn read(dir: &Path, platform: PlatformId, listing: &Listing) -> Option<Self> {
         let mut snapshot = Self { generation: listing.generations(platform).next().unwrap_or(0), ..Self::default() };
         for generation in listing.generations(platform) {
-            let name = Name(platform, Part::Pack(generation));
+            let name = Name(platform, StorePart::Pack(generation));
             match read_part(dir, name, Pack::ENVELOPE, |pack: &Pack| &pack.file)? {
                 Ok(pack) => {
                     (snapshot.pack, snapshot.has_pack) = (pack, true);
@@ -65,7 +65,7 @@ impl Snapshot {
         for entry in listing.entries(platform) {
             let repeats_a_run = entry.save == 0 && snapshot.pack.file.runs.contains(&entry.run);
             if !in_pack.contains(&entry) && !repeats_a_run {
-                let name = Name(platform, Part::Entry(entry));
+                let name = Name(platform, StorePart::Entry(entry));
                 match read_part(dir, name, TuningFile::ENVELOPE, |file| file)? {
                     Ok(file) => snapshot.pool(file),
                     Err(error) => {

@@ -2,7 +2,7 @@
 
 use super::{
     compaction::compact_platform,
-    listing::{EntryId, Listing, Name, Part, PlatformId},
+    listing::{EntryId, Listing, Name, PlatformId, StorePart},
 };
 use crate::{Cause, Cell, Cells, Envelope, FileError, RunId, TuningFile, atomic::Draft};
 use std::{
@@ -52,7 +52,7 @@ impl Writer {
 
         let (dir, platform) = (&self.dir, PlatformId::of(&job.platform));
         fs::create_dir_all(dir).map_err(|error| Cause::Io(error).at(dir))?;
-        let path = Name(platform, Part::Entry(self.next)).path(dir);
+        let path = Name(platform, StorePart::Entry(self.next)).path(dir);
         draft(dir, TuningFile::ENVELOPE, &entry)?.rename_to(&path).map_err(|error| Cause::Io(error).at(path))?;
         self.next.save += 1;
         self.stored.pool(&entry);

@@ -1,25 +1,39 @@
 //! The lines with which `colltune run` ends.
 
 use crate::{
+    coverage::CoverageShares,
     output::{printable, units},
     selection::describe_shape,
 };
 use colltune_tunefmt::{
-    CellKey, Cells, Collective, NATIVE, store,
-    summary::{Mode, RunSummary},
+    Cell, Collective, Cores, NATIVE, Speedup, TuningFile, UnknownGain, adjust, store,
+    summary::{Mode, RunSummary, Source, Usage},
 };
 use std::collections::BTreeMap;
 
 const MOST_COLLECTIVES: usize = 6;
 
-/// One collective over its cells, each weighed by its calls.
+/// Some calls, each weighed by the share of the ranks that make it, and what they would take.
 #[derive(Default)]
-struct Totals<'a> {
+struct Savings {
     calls: u64,
-    undecided_calls: u64,
-    calls_by_winner: BTreeMap<&'a str, u64>,
+    /// The calls of presets other than `native` whose gain is not known.
+    unknown: BTreeMap<UnknownGain, u64>,
     native_ns: f64,
-    winner_ns: f64,
+    /// What the presets take: the estimate, and the two ends of its interval, with all cells at their ends at once.
+    tuned_ns: f64,
+    least_ns: f64,
+    most_ns: f64,
+    has_own_times: bool,
+    has_stored_times: bool,
+}
+
+#[derive(Default)]
+struct CollectiveSummary<'a> {
+    undecided_calls: u64,
+    /// By preset and what chose it.
+    choices: BTreeMap<(&'a str, Source), u64>,
+    savings: Savings,
 }
 
 pub(super) fn render(summary: &RunSummary) -> String {
@@ -29,71 +43,179 @@ pub(super) fn render(summary: &RunSummary) -> String {
         Mode::Shuffle => "shuffled presets on",
         Mode::File | Mode::Idle => "ran",
     };
-    let calls = units::count(summary.usage.iter().map(|usage| usage.calls).sum::<u64>(), "collective call");
-    let calls = if summary.usage.is_empty() { String::new() } else { format!(", {calls}") };
+    let coverage = CoverageShares::new(&summary.coverage, summary.shape.ranks.into());
+    let calls = match summary.usage.iter().map(|usage| usage.calls).sum::<u64>() {
+        _ if !coverage.untuned().is_empty() => {
+            format!(", {} per rank", units::count(coverage.calls_per_rank().round().max(1.0), "collective call"))
+        }
+        0 => String::new(),
+        calls => format!(", {}", units::count(calls, "collective call")),
+    };
     let (shape, platform) = (describe_shape(summary.shape), &summary.platform);
     let mut lines = vec![format!("colltune {action} {shape} with {} {}{calls}", platform.host, platform.host_version)];
-    lines.extend(collectives(summary));
+    lines.extend(gains(summary));
+    lines.extend(coverage.lines());
     lines.extend(remarks(summary));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n  ") + "\n"
 }
 
-fn collectives(summary: &RunSummary) -> Vec<String> {
-    let loaded: Cells;
-    let cells = if summary.result.is_empty() {
-        let files = summary.loaded.iter().filter_map(|path| store::open(path).ok());
-        loaded = files.flat_map(|(file, _)| file.cells).collect();
-        &loaded
-    } else {
-        &summary.result
-    };
-    let mut totals: Vec<_> = totals(summary, cells).into_iter().collect();
-    totals.sort_by(|(_, a), (_, b)| b.native_ns.total_cmp(&a.native_ns).then(b.calls.cmp(&a.calls)));
-    let shown = &totals[..totals.len().min(MOST_COLLECTIVES)];
-    let width = shown.iter().map(|(collective, _)| collective.to_string().len()).max().unwrap_or(0);
-    let line = |(collective, totals): &(Collective, Totals)| {
-        format!("{collective:width$}  {}: {}", units::count(totals.calls, "call"), totals.verdict())
-    };
-    let more = Some(totals.len() - shown.len()).filter(|&more| more > 0);
-    shown.iter().map(line).chain(more.map(|more| format!("and {}", units::count(more, "more collective")))).collect()
-}
+/// The time saved in all, then the costliest collectives.
+fn gains(summary: &RunSummary) -> Vec<String> {
+    let mut loaded = TuningFile::default();
+    for path in summary.loaded.iter().filter(|_| summary.result.is_empty()) {
+        loaded.absorb(&store::open(path).map(|(file, _)| file).unwrap_or_default());
+    }
+    let loaded = loaded.serving(Cores::of_job(summary.oversubscribed)).cells;
+    let cells = if summary.result.is_empty() { &loaded } else { &summary.result };
 
-fn totals<'a>(summary: &'a RunSummary, cells: &'a Cells) -> BTreeMap<Collective, Totals<'a>> {
-    let mut totals = BTreeMap::<_, Totals>::new();
+    let (mut whole, mut collectives) = (Savings::default(), BTreeMap::<Collective, CollectiveSummary>::new());
     for usage in &summary.usage {
-        let key: &CellKey = &usage.cell;
-        let (total, cell) = (totals.entry(key.collective).or_default(), cells.get(key));
-        // While tuning, what ran is the race and not its result.
-        let winner = match summary.mode {
-            Mode::Tuning => cell.and_then(|cell| cell.winner.as_deref()),
-            _ => Some(usage.preset.as_str()),
-        };
-        total.calls += usage.calls;
-        match winner {
-            Some(winner) => *total.calls_by_winner.entry(winner).or_default() += usage.calls,
-            None => total.undecided_calls += usage.calls,
+        let (collective, cell) = (collectives.entry(usage.cell.collective).or_default(), cells.get(&usage.cell));
+        let choice = choice(summary.mode, usage, cell);
+        match choice {
+            Some(choice) => *collective.choices.entry(choice).or_default() += usage.calls,
+            None => collective.undecided_calls += usage.calls,
         }
-        let times = cell.and_then(|cell| cell.median_ns(NATIVE).zip(cell.median_ns(winner.unwrap_or(NATIVE))));
-        if let Some((native_ns, winner_ns)) = times {
-            total.native_ns += native_ns * usage.calls as f64;
-            total.winner_ns += winner_ns * usage.calls as f64;
+        for savings in [&mut whole, &mut collective.savings] {
+            savings.add(summary, usage, choice.map_or(NATIVE, |(preset, _)| preset), cell);
         }
     }
-    totals
+    let mut collectives = Vec::from_iter(collectives);
+    collectives.sort_by(|(_, a), (_, b)| {
+        b.savings.native_ns.total_cmp(&a.savings.native_ns).then(b.savings.calls.cmp(&a.savings.calls))
+    });
+
+    let mut lines = Vec::from_iter(whole.headline(summary));
+    let shown = &collectives[..collectives.len().min(MOST_COLLECTIVES)];
+    let width = shown.iter().map(|(collective, _)| collective.to_string().len()).max().unwrap_or(0);
+    for (collective, each) in shown {
+        let calls = units::count(each.savings.calls, "call");
+        lines.push(format!("{collective:width$}  {calls}: {}", each.verdict(*collective, summary.mode)));
+    }
+    if collectives.len() > shown.len() {
+        lines.push(format!("and {}", units::count(collectives.len() - shown.len(), "more collective")));
+    }
+    lines
 }
 
-impl Totals<'_> {
-    fn verdict(&self) -> String {
-        let challengers = || self.calls_by_winner.iter().filter(|(preset, _)| **preset != NATIVE);
-        let Some((preset, _)) = challengers().max_by_key(|(_, calls)| **calls) else {
-            return if self.undecided_calls * 2 > self.calls { "too few to decide" } else { NATIVE }.into();
+/// The preset to report and what chose it, or `None` while undecided. While tuning, what ran is the race and not its
+/// result.
+fn choice<'a>(mode: Mode, usage: &'a Usage, cell: Option<&'a Cell>) -> Option<(&'a str, Source)> {
+    let winner = cell.and_then(|cell| cell.winner.as_deref());
+    match (mode, usage.source) {
+        (Mode::Tuning, Source::Tuning | Source::None) => Some((winner?, Source::Tuning)),
+        (Mode::Tuning, source) if source != Source::Forced && winner.is_some() => Some((winner?, Source::Tuning)),
+        (_, source) => Some((&usage.preset, source)),
+    }
+}
+
+impl Savings {
+    fn add(&mut self, summary: &RunSummary, usage: &Usage, preset: &str, stored: Option<&Cell>) {
+        let times = |cell: Option<&Cell>| -> Result<(f64, Speedup), UnknownGain> {
+            if summary.oversubscribed && preset != NATIVE {
+                return Err(UnknownGain::Oversubscribed);
+            }
+            let cell = cell.ok_or(UnknownGain::TooFewCalls)?;
+            Ok((cell.median_ns(NATIVE).unwrap_or(0.0), cell.speedup(preset)?))
+        };
+        self.calls += usage.calls;
+        let own = times(summary.measured.get(&usage.cell));
+        match own.or_else(|_| times(stored)) {
+            Ok((call_ns, speedup)) => {
+                let share = f64::from(usage.cell.shape.ranks) / f64::from(summary.shape.ranks.max(1));
+                let native_ns = call_ns * usage.calls as f64 * share.min(1.0);
+                self.native_ns += native_ns;
+                self.tuned_ns += native_ns / speedup.ratio;
+                self.least_ns += native_ns / speedup.high;
+                self.most_ns += native_ns / speedup.low;
+                self.has_own_times |= preset != NATIVE && own.is_ok();
+                self.has_stored_times |= preset != NATIVE && own.is_err();
+            }
+            Err(_) if preset == NATIVE => {}
+            Err(reason) => *self.unknown.entry(reason).or_default() += usage.calls,
+        }
+    }
+
+    /// Whose times the figures rest on, if any gain is known.
+    fn basis(&self) -> Option<&'static str> {
+        match (self.has_own_times, self.has_stored_times) {
+            (true, false) => Some("measured in this run"),
+            (true, true) => Some("partly by stored times"),
+            (false, true) => Some("by stored times"),
+            (false, false) => None,
+        }
+    }
+
+    fn commonest_unknown(&self) -> Option<UnknownGain> {
+        self.unknown.iter().max_by_key(|(_, calls)| **calls).map(|(reason, _)| *reason)
+    }
+
+    /// `; not known for 12% of the calls`, or nothing.
+    fn unknown_part(&self) -> String {
+        match self.unknown.values().sum::<u64>() {
+            0 => String::new(),
+            calls => format!("; not known for {} of the calls", units::share(calls as f64 / self.calls as f64)),
+        }
+    }
+
+    fn headline(&self, summary: &RunSummary) -> Option<String> {
+        if !matches!(summary.mode, Mode::Tuning | Mode::File) {
+            return None;
+        }
+        let run = units::nanoseconds(summary.wall_ns as f64);
+        let Some(basis) = self.basis() else {
+            return Some(format!("the time saved in this run of {run} is not known: {}", self.commonest_unknown()?));
+        };
+        let saved = [self.tuned_ns, self.most_ns, self.least_ns].map(|tuned_ns| self.native_ns - tuned_ns);
+        let (verb, [about, low, high]) = match summary.mode {
+            _ if saved[0] < 0.0 => ("the presets cost", [-saved[0], -saved[2], -saved[1]]),
+            Mode::Tuning => ("the winners would save", saved),
+            _ => ("saved", saved),
+        };
+        let [about, low, high] = [about, low, high].map(units::nanoseconds);
+        let check = if self.has_own_times { "" } else { "; `colltune verify` measures it" };
+        Some(format!(
+            "{verb} about {about} ({low} to {high}) in this run of {run}, {basis}{}{check}",
+            self.unknown_part()
+        ))
+    }
+}
+
+impl CollectiveSummary<'_> {
+    fn verdict(&self, collective: Collective, mode: Mode) -> String {
+        let mut by_preset = BTreeMap::<&str, u64>::new();
+        for (&(preset, _), calls) in &self.choices {
+            *by_preset.entry(preset).or_default() += calls;
+        }
+        let notable =
+            self.choices.iter().filter(|((preset, source), _)| *preset != NATIVE || *source == Source::Forced);
+        let Some((&(preset, source), _)) = notable.max_by_key(|((preset, _), calls)| (by_preset[preset], **calls))
+        else {
+            return if self.undecided_calls * 2 > self.savings.calls { "too few to decide" } else { NATIVE }.into();
         };
         let mut verdict = preset.to_string();
-        if self.calls_by_winner.len() > 1 {
-            verdict += &format!(" and {}", units::count(self.calls_by_winner.len() - 1, "other"));
+        match source {
+            Source::Forced => verdict += &format!(" (forced by {})", adjust::variable_name(collective)),
+            Source::Nearest => verdict += " (the winner of the nearest size)",
+            Source::Rule => verdict += " (by a rule)",
+            Source::Borrowed(shape) => verdict += &format!(" (borrowed from {})", describe_shape(shape)),
+            Source::CostModel => verdict += " (by the cost model)",
+            Source::Tuning | Source::Winner | Source::Shuffled | Source::None => {}
         }
-        if self.winner_ns > 0.0 {
-            verdict += &format!(", {} as fast as native", units::ratio(self.native_ns / self.winner_ns));
+        if by_preset.len() > 1 {
+            verdict += &format!(" and {}", units::count(by_preset.len() - 1, "other"));
+        }
+        let savings = &self.savings;
+        match savings.basis() {
+            _ if !matches!(mode, Mode::Tuning | Mode::File) => {}
+            Some(basis) => {
+                let ratio = units::ratio(savings.native_ns / savings.tuned_ns);
+                let range =
+                    units::ratio_range(savings.native_ns / savings.most_ns, savings.native_ns / savings.least_ns);
+                verdict += &format!(", {ratio} as fast as native ({range}, {basis}{})", savings.unknown_part());
+            }
+            None if savings.unknown.is_empty() => {}
+            None => verdict += ", gain not known",
         }
         verdict
     }
@@ -101,7 +223,7 @@ impl Totals<'_> {
 
 fn remarks(summary: &RunSummary) -> Vec<String> {
     let mut remarks = Vec::new();
-    if summary.mode == Mode::Tuning && summary.usage.is_empty() {
+    if summary.mode == Mode::Tuning && summary.usage.is_empty() && summary.coverage.is_empty() {
         remarks.push("no collective was tuned; `colltune profile` shows where the time goes".into());
     }
     if summary.async_progress {
@@ -109,7 +231,7 @@ fn remarks(summary: &RunSummary) -> Vec<String> {
         remarks.push(format!("asynchronous progress {core}"));
     }
     if summary.oversubscribed && summary.mode == Mode::Tuning {
-        remarks.push("there were more ranks than cores, so these winners may not suit a normal run".into());
+        remarks.push("there were more ranks than cores, so these winners will serve only such jobs".into());
     }
     if !summary.loaded.is_empty() {
         let verb = if summary.mode == Mode::Tuning { "went on from" } else { "used" };
@@ -124,23 +246,4 @@ fn remarks(summary: &RunSummary) -> Vec<String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use colltune_tunefmt::{Cell, Kind, Shape, SizeClass, summary::Usage};
-
-    #[test]
-    fn the_gain_weighs_each_cell_by_its_calls() {
-        let mut summary = RunSummary { mode: Mode::Tuning, async_progress: true, ..RunSummary::default() };
-        for (bytes, calls, native_ns, ring_ns) in [(8, 300, 100, 20), (64, 100, 100, 120)] {
-            let collective = Collective::blocking(Kind::Allreduce);
-            let cell = CellKey { collective, shape: Shape::one_node(2), size: SizeClass::of(bytes) };
-            let times = [(NATIVE, native_ns), ("ring", ring_ns)]
-                .map(|(name, ns)| (name.into(), [ns; 20].into_iter().collect()));
-            summary.result.insert(cell, Cell::from_evidence(times));
-            summary.usage.push(Usage { cell, preset: NATIVE.into(), calls, source: Default::default() });
-        }
-        let text = render(&summary);
-        assert!(text.contains("allreduce  400 calls: ring and 1 other, 2.50x as fast as native"), "{text}");
-        assert!(text.contains("no spare core"), "{text}");
-    }
-}
+mod tests;

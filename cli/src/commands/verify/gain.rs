@@ -12,27 +12,32 @@ use std::{iter::Sum, ops::Add};
 pub const CONFIDENCE: f64 = 0.95;
 /// The timed calls that each half needs.
 pub const MIN_CALLS: u64 = 5;
+/// A difference that takes more than this many times the calls to prove is too small to matter.
+pub const MOST_REPEATS: f64 = 1000.0;
 const KEPT: f64 = 0.99;
 /// Times are stored in buckets, so no number of calls makes a mean surer than this fraction.
 const RESOLUTION: f64 = 0.002;
 
 /// An estimate with the variance of its error, and the sum from which Welch's rule gives its degrees of freedom.
 #[derive(Clone, Copy, Debug, Default)]
-struct Time {
+struct MeanTime {
     ns: f64,
     variance: f64,
     variance_squared_per_freedom: f64,
+    /// The part of the variance that more calls do not lessen.
+    floor: f64,
 }
 
-impl Time {
+impl MeanTime {
     fn mean(times: &Evidence, cap_ns: f64) -> Self {
         let calls = times.calls() as f64;
         let average = |of: &dyn Fn(f64) -> f64| {
             times.times().map(|(ns, count)| of((ns as f64).min(cap_ns)) * f64::from(count)).sum::<f64>() / calls
         };
         let ns = average(&|ns| ns).max(1.0);
-        let variance = average(&|other| (other - ns).powi(2)) / (calls - 1.0) + (RESOLUTION * ns).powi(2);
-        Self { ns, variance, variance_squared_per_freedom: variance.powi(2) / (calls - 1.0) }
+        let floor = (RESOLUTION * ns).powi(2);
+        let variance = average(&|other| (other - ns).powi(2)) / (calls - 1.0) + floor;
+        Self { ns, variance, variance_squared_per_freedom: variance.powi(2) / (calls - 1.0), floor }
     }
 
     fn exact(ns: f64) -> Self {
@@ -44,7 +49,16 @@ impl Time {
             ns: self.ns * factor,
             variance: self.variance * factor.powi(2),
             variance_squared_per_freedom: self.variance_squared_per_freedom * factor.powi(4),
+            floor: self.floor * factor.powi(2),
         }
+    }
+
+    /// As it would be known from `factor` times as many calls.
+    fn repeated(self, factor: f64) -> Self {
+        let variance = self.floor + (self.variance - self.floor) / factor;
+        let shrunk = if self.variance > 0.0 { variance / self.variance } else { 0.0 };
+        let variance_squared_per_freedom = self.variance_squared_per_freedom * shrunk.powi(2) / factor;
+        Self { variance, variance_squared_per_freedom, ..self }
     }
 
     /// Half the width of the interval.
@@ -56,7 +70,7 @@ impl Time {
     }
 }
 
-impl Add for Time {
+impl Add for MeanTime {
     type Output = Self;
 
     /// The errors are taken to be independent.
@@ -65,15 +79,16 @@ impl Add for Time {
             ns: self.ns + other.ns,
             variance: self.variance + other.variance,
             variance_squared_per_freedom: self.variance_squared_per_freedom + other.variance_squared_per_freedom,
+            floor: self.floor + other.floor,
         }
     }
 }
 
 /// What some calls would take if all ran `native`, and if all ran the file's choice.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Comparison {
-    native: Time,
-    tuned: Time,
+pub struct SplitTimes {
+    native: MeanTime,
+    tuned: MeanTime,
 }
 
 /// The share of `native`'s time that the file saves; negative if it costs time.
@@ -93,18 +108,18 @@ pub fn halves(cell: &Cell) -> (Evidence, Evidence) {
     halves
 }
 
-impl Comparison {
+impl SplitTimes {
     /// For one call. Without enough calls in both halves there is no comparison.
     pub fn of(native: &Evidence, tuned: &Evidence) -> Option<Self> {
         let mut all = native.clone();
         all.merge(tuned);
         let cap_ns = all.quantile_ns(KEPT).filter(|_| native.calls().min(tuned.calls()) >= MIN_CALLS)?;
-        Some(Self { native: Time::mean(native, cap_ns), tuned: Time::mean(tuned, cap_ns) })
+        Some(Self { native: MeanTime::mean(native, cap_ns), tuned: MeanTime::mean(tuned, cap_ns) })
     }
 
     /// Time that the file does not change.
     pub fn unchanged(ns: f64) -> Self {
-        Self { native: Time::exact(ns), tuned: Time::exact(ns) }
+        Self { native: MeanTime::exact(ns), tuned: MeanTime::exact(ns) }
     }
 
     pub fn times(self, calls: f64) -> Self {
@@ -119,6 +134,22 @@ impl Comparison {
         self.tuned.ns
     }
 
+    /// How many times as many calls would prove a gain or loss of the present estimate's size, four times in five.
+    pub fn factor_to_prove(self, confidence: f64) -> Option<f64> {
+        // (1.96 + 0.84) / 1.96: the next estimate may come out lower.
+        const HEADROOM: f64 = 1.43;
+        let mut factor = 1.1;
+        while factor <= MOST_REPEATS {
+            let gain =
+                Self { native: self.native.repeated(factor), tuned: self.tuned.repeated(factor) }.gain(confidence);
+            if gain.estimate.abs() > HEADROOM * (gain.estimate - gain.low) {
+                return Some(factor);
+            }
+            factor *= 1.1;
+        }
+        None
+    }
+
     pub fn gain(self, confidence: f64) -> Gain {
         if self.native.ns <= 0.0 {
             return Gain { estimate: 0.0, low: 0.0, high: 0.0 };
@@ -131,7 +162,7 @@ impl Comparison {
     }
 }
 
-impl Sum for Comparison {
+impl Sum for SplitTimes {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |a, b| Self { native: a.native + b.native, tuned: a.tuned + b.tuned })
     }
@@ -154,7 +185,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         (0..400).map(move |_| {
             let (native, tuned) = (noisy(&mut random, 1000.0, calls), noisy(&mut random, tuned_ns, calls));
-            Comparison::of(&native, &tuned).unwrap().gain(CONFIDENCE)
+            SplitTimes::of(&native, &tuned).unwrap().gain(CONFIDENCE)
         })
     }
 
@@ -174,9 +205,22 @@ mod tests {
     }
 
     #[test]
+    fn the_calls_that_are_said_to_be_needed_mostly_prove_the_gain() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let native = noisy(&mut random, 1000.0, 100);
+        let tuned: Evidence = native.times().flat_map(|(ns, calls)| vec![ns * 97 / 100; calls as usize]).collect();
+        let few = SplitTimes::of(&native, &tuned).unwrap();
+        assert!(few.gain(CONFIDENCE).low < 0.0);
+        let needed = (100.0 * few.factor_to_prove(CONFIDENCE).unwrap()) as usize;
+        let proofs = |calls| intervals(970.0, calls).filter(|gain| gain.low > 0.0).count();
+        assert!(proofs(needed) >= 240 && proofs(needed / 5) < 200, "{needed} calls");
+        assert_eq!(SplitTimes::of(&native, &native).unwrap().factor_to_prove(CONFIDENCE), None);
+    }
+
+    #[test]
     fn a_preset_with_a_good_median_and_a_heavy_tail_is_slower() {
         let tuned: Evidence = (0..1000).map(|call| if call % 5 == 0 { 10_000 } else { 500 }).collect();
-        let gain = Comparison::of(&[1000; 1000].into_iter().collect(), &tuned).unwrap().gain(CONFIDENCE);
+        let gain = SplitTimes::of(&[1000; 1000].into_iter().collect(), &tuned).unwrap().gain(CONFIDENCE);
         assert!(gain.high < -1.0, "{gain:?}");
     }
 }

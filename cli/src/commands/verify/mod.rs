@@ -1,4 +1,5 @@
 mod gain;
+mod pool;
 mod report;
 
 use crate::{
@@ -8,8 +9,9 @@ use crate::{
 };
 use anyhow::{Context, ensure};
 use colltune_tunefmt::{check_writable, summary::Mode};
-use report::Report;
-use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+use pool::PooledRuns;
+use report::Verification;
+use std::{ffi::OsString, num::NonZeroU32, path::PathBuf, process::ExitCode};
 
 /// Prove what a tuning file gains, within one run
 ///
@@ -20,8 +22,9 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 #[command(after_help = "\
 Examples:
   colltune verify tuning-results.dat -- mpiexec -n 64 ./app
+  colltune verify --runs 5 tuning-results.dat -- mpiexec -n 64 ./app
   colltune verify --check --format json -o gain.json site.dat -- srun ./app")]
-pub struct Args {
+pub struct VerifyArgs {
     /// A tuning file or store
     #[arg(required_unless_present = "tune")]
     file: Option<PathBuf>,
@@ -37,12 +40,18 @@ pub struct Args {
     /// Exit with 1 if the file makes any cell slower
     #[arg(long)]
     check: bool,
+    /// Run the job this many times, and add up the calls
+    #[arg(long, value_name = "COUNT", default_value = "1")]
+    runs: NonZeroU32,
+    /// Add the calls to those of earlier runs in this file, and report on them all; for one job at a time
+    #[arg(long, value_name = "FILE")]
+    pool: Option<PathBuf>,
     /// The command that starts the job
     #[arg(required = true, last = true)]
     launch: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: VerifyArgs) -> anyhow::Result<ExitCode> {
     let path = args.file.or(args.tune).context("no tuning file is named")?;
     let file = files::tuning_file(&path)?;
     if let Some(output) = &args.output {
@@ -52,33 +61,54 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         );
         check_writable(output).with_context(|| format!("cannot write {}", output.display()))?;
     }
-    let (mut job, scratch) = (Job::new(args.launch)?, Scratch::create()?);
-    job.forget_tuning();
-    job.set(VERIFY, "1");
-    job.set(BIN, &path);
+    let mut pool = PooledRuns::new(&file);
+    if let Some(kept) = &args.pool {
+        ensure!(args.output.as_ref() != Some(kept), "--output names the pool");
+        check_writable(kept).with_context(|| format!("cannot write {}", kept.display()))?;
+        pool = PooledRuns::open(kept, &file)?;
+    }
+    let (scratch, mut loaded) = (Scratch::create()?, path.clone());
     if !path.is_file() {
         // A store may change while the job starts.
-        file.write(scratch.path("store.dat"))?;
-        job.set(BIN, scratch.path("store.dat"));
+        loaded = scratch.path("store.dat");
+        file.write(&loaded)?;
     }
-    let outcome = if args.format == Format::Json && args.output.is_none() { job.run_aside() } else { job.run() }?;
-    let Some(summary) = outcome.summary else {
-        ensure!(!outcome.ended.success(), launch::NO_MPI_CALL);
-        output::notice(format_args!("the job ended with status {} before MPI_Finalize", outcome.ended.code()));
-        return Ok(outcome.ended.exit_code());
-    };
-    ensure!(
-        summary.mode == Mode::Verify && !summary.loaded.is_empty(),
-        "the job did not use {}, so nothing was compared. `colltune doctor` tests a launch line",
-        path.display()
-    );
 
-    let report = Report::new(&path, &summary);
+    let (earlier_runs, mut failure) = (pool.runs, None);
+    for _ in 0..args.runs.get() {
+        let mut job = Job::new(args.launch.clone())?;
+        job.forget_tuning();
+        job.set(VERIFY, "1");
+        job.set(BIN, &loaded);
+        let outcome = if args.format == Format::Json && args.output.is_none() { job.run_aside() } else { job.run() }?;
+        if let Some(summary) = outcome.summary {
+            ensure!(
+                summary.mode == Mode::Verify && !summary.loaded.is_empty(),
+                "the job did not use {}, so nothing was compared. `colltune doctor` tests a launch line",
+                path.display()
+            );
+            pool.add(summary)?;
+            if let Some(kept) = &args.pool {
+                pool.write(kept)?;
+            }
+        } else {
+            ensure!(!outcome.ended.success(), launch::NO_MPI_CALL);
+            output::notice(format_args!("the job ended with status {} before MPI_Finalize", outcome.ended.code()));
+        }
+        if !outcome.ended.success() {
+            failure = Some(outcome.ended.exit_code());
+            break;
+        }
+    }
+    if let Some(status) = failure.filter(|_| pool.runs == earlier_runs) {
+        return Ok(status);
+    }
+
+    let report = Verification::new(&path, &pool);
     let text = match args.format {
         Format::Text => report.render(),
         Format::Json => output::json(&report)?,
     };
     files::deliver(args.output.as_deref(), text.as_bytes())?;
-    let fails_check = args.check && outcome.ended.success() && report.has_slower_cells();
-    Ok(if fails_check { ExitCode::FAILURE } else { outcome.ended.exit_code() })
+    Ok(failure.unwrap_or(ExitCode::from(u8::from(args.check && report.has_slower_cells()))))
 }

@@ -1,28 +1,36 @@
 //! The gain by cell, by collective and for the whole run.
 
-use super::gain::{self, CONFIDENCE, Comparison, Gain};
+use super::{
+    gain::{self, CONFIDENCE, Gain, SplitTimes},
+    pool::PooledRuns,
+};
 use crate::{
+    coverage::CoverageShares,
     output::{Table, Tone, printable, units},
-    selection::{describe_shape, describe_sizes},
+    selection::{describe_setting, describe_shape, describe_sizes},
 };
 use colltune_tunefmt::{CellKey, Collective, NATIVE, Platform, Shape, summary::RunSummary, verdict::MARGIN};
 use serde::Serialize;
 use std::{collections::BTreeMap, path::Path};
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct Verification {
     file: String,
     platform: Platform,
     shape: Shape,
     confidence: f64,
+    /// Calls are summed over these, and times are of the average one.
+    runs: u32,
+    oversubscribed: bool,
     run: Total,
     collectives: Vec<CollectiveRow>,
     cells: Vec<CellRow>,
+    coverage: CoverageShares,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Verdict {
+enum Proof {
     Faster,
     Slower,
     /// The interval includes zero.
@@ -39,7 +47,16 @@ struct Total {
     native_ns: f64,
     tuned_ns: f64,
     gain: Gain,
-    verdict: Verdict,
+    verdict: Proof,
+    /// What would settle an open verdict. `None` too where the difference is too small to prove.
+    needed: Option<Needed>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+struct Needed {
+    more_runs: u64,
+    /// In all, whether in one run or several.
+    calls: u64,
 }
 
 #[derive(Serialize)]
@@ -59,20 +76,22 @@ struct CellRow {
 }
 
 /// One cell's part in the run.
-struct Part {
+struct CellPart {
     cell: CellKey,
     preset: String,
     calls: u64,
     /// The calls of an average rank, since a small communicator holds up only its own members.
     weight: f64,
     /// For one call.
-    comparison: Comparison,
+    comparison: SplitTimes,
     is_compared: bool,
+    /// The timed calls of the half that has fewer.
+    fewest_timed: u64,
     /// What a call took as the run went, with the halves mixed.
     actual_ns: f64,
 }
 
-fn parts(summary: &RunSummary) -> Vec<Part> {
+fn parts(summary: &RunSummary, runs: f64) -> Vec<CellPart> {
     let mut calls = BTreeMap::<CellKey, BTreeMap<&str, u64>>::new();
     for usage in &summary.usage {
         *calls.entry(usage.cell).or_default().entry(&usage.preset).or_default() += usage.calls;
@@ -85,19 +104,21 @@ fn parts(summary: &RunSummary) -> Vec<Part> {
     }
     let part = |(cell, by_preset): (CellKey, BTreeMap<&str, u64>)| {
         let (native, tuned) = summary.measured.get(&cell).map(gain::halves).unwrap_or_default();
-        let compared = Comparison::of(&native, &tuned);
+        let compared = SplitTimes::of(&native, &tuned);
         let typical_ns = native.median_ns().or(tuned.median_ns()).unwrap_or(0.0);
-        let comparison = compared.unwrap_or(Comparison::unchanged(typical_ns));
+        let comparison = compared.unwrap_or(SplitTimes::unchanged(typical_ns));
         let calls: u64 = by_preset.values().sum();
         let native_share = by_preset.get(NATIVE).map_or(0.0, |&native| native as f64 / calls.max(1) as f64);
         let others = by_preset.iter().filter(|(preset, calls)| **preset != NATIVE && **calls > 0);
-        Part {
+        CellPart {
             cell,
             preset: others.max_by_key(|(_, calls)| **calls).map_or(NATIVE, |(preset, _)| preset).into(),
             calls,
-            weight: calls as f64 * (f64::from(cell.shape.ranks) / f64::from(summary.shape.ranks.max(1))).min(1.0),
+            weight: calls as f64 / runs
+                * (f64::from(cell.shape.ranks) / f64::from(summary.shape.ranks.max(1))).min(1.0),
             comparison,
             is_compared: compared.is_some(),
+            fewest_timed: native.calls().min(tuned.calls()),
             actual_ns: native_share * comparison.native_ns() + (1.0 - native_share) * comparison.tuned_ns(),
         }
     };
@@ -105,33 +126,47 @@ fn parts(summary: &RunSummary) -> Vec<Part> {
 }
 
 impl Total {
-    fn of(parts: &[Part], other_ns: f64, confidence: f64) -> Self {
+    fn of(parts: &[CellPart], other_ns: f64, confidence: f64, runs: f64) -> Self {
         let times = parts.iter().map(|part| part.comparison.times(part.weight));
-        let comparison: Comparison = times.chain([Comparison::unchanged(other_ns)]).sum();
+        let comparison: SplitTimes = times.chain([SplitTimes::unchanged(other_ns)]).sum();
         let gain = comparison.gain(confidence);
         let verdict = match gain {
-            _ if parts.iter().all(|part| part.preset == NATIVE) => Verdict::Unchanged,
-            _ if !parts.iter().any(|part| part.is_compared) => Verdict::TooFewCalls,
-            Gain { low, .. } if low > 0.0 => Verdict::Faster,
-            Gain { high, .. } if high < 0.0 => Verdict::Slower,
-            _ => Verdict::Unproven,
+            _ if parts.iter().all(|part| part.preset == NATIVE) => Proof::Unchanged,
+            _ if !parts.iter().any(|part| part.is_compared) => Proof::TooFewCalls,
+            Gain { low, .. } if low > 0.0 => Proof::Faster,
+            Gain { high, .. } if high < 0.0 => Proof::Slower,
+            _ => Proof::Unproven,
         };
         let calls = parts.iter().map(|part| part.calls).sum();
-        Self { calls, native_ns: comparison.native_ns(), tuned_ns: comparison.tuned_ns(), gain, verdict }
+        let factor = match verdict {
+            Proof::Unproven => comparison.factor_to_prove(confidence),
+            Proof::TooFewCalls => {
+                let busiest = parts.iter().filter(|part| part.preset != NATIVE).map(|part| part.fewest_timed).max();
+                Some(gain::MIN_CALLS as f64 / (busiest.unwrap_or(0) as f64).max(0.5))
+            }
+            _ => None,
+        };
+        let needed = factor.map(|factor| Needed {
+            more_runs: (runs * (factor - 1.0)).ceil() as u64,
+            calls: (calls as f64 * factor).ceil() as u64,
+        });
+        Self { calls, native_ns: comparison.native_ns(), tuned_ns: comparison.tuned_ns(), gain, verdict, needed }
     }
 
     fn is_compared(&self) -> bool {
-        !matches!(self.verdict, Verdict::Unchanged | Verdict::TooFewCalls)
+        !matches!(self.verdict, Proof::Unchanged | Proof::TooFewCalls)
     }
 
     fn columns(&self) -> [crate::output::Styled; 6] {
         let (tone, verdict) = match self.verdict {
-            Verdict::Faster => (Tone::Good, format!("faster, {}", units::ratio(self.native_ns / self.tuned_ns))),
-            Verdict::Slower => (Tone::Bad, "slower".into()),
-            Verdict::Unproven => (Tone::Doubtful, "no proven difference".into()),
-            Verdict::TooFewCalls => (Tone::Doubtful, "too few calls".into()),
-            Verdict::Unchanged => (Tone::Plain, "the file keeps native".into()),
+            Proof::Faster => (Tone::Good, format!("faster, {}", units::ratio(self.native_ns / self.tuned_ns))),
+            Proof::Slower => (Tone::Bad, "slower".into()),
+            Proof::Unproven => (Tone::Doubtful, "no proven difference".into()),
+            Proof::TooFewCalls => (Tone::Doubtful, "too few calls".into()),
+            Proof::Unchanged => (Tone::Plain, "the file keeps native".into()),
         };
+        let more = self.needed.map(|needed| format!("; needs {}", units::count(needed.more_runs, "more run")));
+        let verdict = verdict + &more.unwrap_or_default();
         let figures = [
             units::nanoseconds(self.native_ns),
             units::nanoseconds(self.tuned_ns),
@@ -153,24 +188,25 @@ fn percent(share: f64) -> String {
     format!("{:+.decimals$}%", 100.0 * share)
 }
 
-impl Report {
-    pub fn new(file: &Path, summary: &RunSummary) -> Self {
-        let parts = parts(summary);
+impl Verification {
+    pub fn new(file: &Path, pool: &PooledRuns) -> Self {
+        let (summary, runs) = (&pool.summary, f64::from(pool.runs.max(1)));
+        let parts = parts(summary, runs);
         let in_collectives_ns: f64 = parts.iter().map(|part| part.weight * part.actual_ns).sum();
         let collectives = parts.chunk_by(|a, b| a.cell.collective == b.cell.collective);
         let mut collectives: Vec<_> = collectives
             .map(|parts| CollectiveRow {
                 collective: parts[0].cell.collective,
-                total: Total::of(parts, 0.0, CONFIDENCE),
+                total: Total::of(parts, 0.0, CONFIDENCE, runs),
             })
             .collect();
         collectives.sort_by(|a, b| b.total.native_ns.total_cmp(&a.total.native_ns));
         // The cells' intervals hold all at once, or among a hundred cells some would always look slower.
         let joint = 1.0 - (1.0 - CONFIDENCE) / parts.iter().filter(|part| part.is_compared).count().max(1) as f64;
         let cells = parts.chunks(1).map(|part| {
-            let mut total = Total::of(part, 0.0, joint);
-            if total.verdict == Verdict::Slower && total.gain.estimate > -MARGIN {
-                total.verdict = Verdict::Unproven;
+            let mut total = Total::of(part, 0.0, joint, runs);
+            if total.verdict == Proof::Slower && total.gain.estimate > -MARGIN {
+                total.verdict = Proof::Unproven;
             }
             CellRow { cell: part[0].cell, preset: part[0].preset.clone(), total }
         });
@@ -179,14 +215,17 @@ impl Report {
             platform: summary.platform.clone(),
             shape: summary.shape,
             confidence: CONFIDENCE,
-            run: Total::of(&parts, (summary.wall_ns as f64 - in_collectives_ns).max(0.0), CONFIDENCE),
+            runs: pool.runs,
+            oversubscribed: summary.oversubscribed,
+            run: Total::of(&parts, (summary.wall_ns as f64 / runs - in_collectives_ns).max(0.0), CONFIDENCE, runs),
             collectives,
             cells: cells.collect(),
+            coverage: CoverageShares::new(&summary.coverage, runs * f64::from(summary.shape.ranks)),
         }
     }
 
     fn slower_cells(&self) -> impl Iterator<Item = &CellRow> {
-        self.cells.iter().filter(|row| row.total.verdict == Verdict::Slower)
+        self.cells.iter().filter(|row| row.total.verdict == Proof::Slower)
     }
 
     pub fn has_slower_cells(&self) -> bool {
@@ -194,10 +233,20 @@ impl Report {
     }
 
     pub fn render(&self) -> String {
-        let (file, shape) = (printable(&self.file), describe_shape(self.shape));
-        let mut text = format!("{file} against native, {shape}, {}\n\n", self.platform);
+        let (file, shape) = (printable(&self.file), describe_setting(self.shape, self.oversubscribed));
+        let runs = if self.runs > 1 { format!(", the average of {} runs", self.runs) } else { String::new() };
+        let mut text = format!("{file} against native, {shape}, {}{runs}\n\n", self.platform);
+        let mut coverage = String::new();
+        if !self.coverage.untuned().is_empty() {
+            coverage = format!("The file {}\n", self.coverage.lines().join("\n"));
+        }
         if self.cells.is_empty() {
-            return text + "No gain: the job called no collective that colltune tunes.\n";
+            let cause = if coverage.is_empty() {
+                "the job called no collective that colltune tunes"
+            } else {
+                "nothing was compared"
+            };
+            return format!("{text}No gain: {cause}.\n{coverage}");
         }
         let interval = format!("{:.0}% interval", 100.0 * CONFIDENCE);
         let mut table = Table::new(&["collective", ">calls", ">native", ">tuned", ">gain", &interval, "verdict"]);
@@ -217,20 +266,31 @@ impl Report {
         } else if self.run.is_compared() {
             text += "No cell is proven slower.\n";
         }
-        text
+        text + &coverage
     }
 
     fn conclusion(&self) -> String {
         let (run, interval) = (&self.run, self.run.interval());
         let (saved, share) = (units::nanoseconds((run.native_ns - run.tuned_ns).abs()), percent(run.gain.estimate));
+        let advice = match run.needed {
+            Some(Needed { more_runs, calls }) => format!(
+                "\nThat needs about {}, or {} in all. Add runs up with --runs {}, or job by job with --pool FILE.",
+                units::count(more_runs, "more run"),
+                units::count(calls, "call"),
+                more_runs + u64::from(self.runs),
+            ),
+            None => format!("\nThat is too small to prove, even with {} times the calls.", gain::MOST_REPEATS),
+        };
         match run.verdict {
-            Verdict::Faster => format!("The file saves {saved}, a gain of {share} for the whole run ({interval})."),
-            Verdict::Slower => format!("No gain: the file costs {saved}, {share} for the whole run ({interval})."),
-            Verdict::Unproven => format!("No gain is proven for the whole run ({interval})."),
-            Verdict::TooFewCalls => {
-                format!("No gain is proven: a cell needs {} timed calls of each choice.", gain::MIN_CALLS)
+            Proof::Faster => format!("The file saves {saved}, a gain of {share} for the whole run ({interval})."),
+            Proof::Slower => format!("No gain: the file costs {saved}, {share} for the whole run ({interval})."),
+            Proof::Unproven => {
+                format!("No gain is proven for the whole run ({interval}). The difference to prove is {share}.{advice}")
             }
-            Verdict::Unchanged => "No gain: the file picks native for every call of this job.".into(),
+            Proof::TooFewCalls => {
+                format!("No gain is proven: a cell needs {} timed calls of each choice.{advice}", gain::MIN_CALLS)
+            }
+            Proof::Unchanged => "No gain: the file picks native for every call of this job.".into(),
         }
     }
 }
@@ -243,14 +303,44 @@ mod tests {
     type Times<'a> = &'a [(&'a str, u64)];
 
     /// A run of 1 ms with 100 calls of each preset in each cell, which is a collective, a size and the presets' times.
-    fn report(cells: &[(&str, u64, Times<'_>)]) -> Report {
+    fn report(cells: &[(&str, u64, Times<'_>)]) -> Verification {
+        pooled(1, &run(100, cells))
+    }
+
+    fn pooled(runs: u64, run: &RunSummary) -> Verification {
+        let mut pool = PooledRuns::new(&Default::default());
+        for _ in 0..runs {
+            pool.add(run.clone()).unwrap();
+        }
+        Verification::new("tuning.dat".as_ref(), &pool)
+    }
+
+    fn run(calls: usize, cells: &[(&str, u64, Times<'_>)]) -> RunSummary {
         let mut summary = RunSummary { shape: Shape::one_node(2), wall_ns: 1_000_000, ..RunSummary::default() };
         for &(name, bytes, presets) in cells {
             let key = CellKey { collective: name.parse().unwrap(), shape: summary.shape, size: SizeClass::of(bytes) };
-            let times = presets.iter().map(|&(preset, ns)| (preset.into(), [ns; 100].into_iter().collect()));
+            let times = presets.iter().map(|&(preset, ns)| (preset.into(), vec![ns; calls].into_iter().collect()));
             summary.measured.insert(key, Cell::from_evidence(times));
         }
-        Report::new("tuning.dat".as_ref(), &summary)
+        summary
+    }
+
+    #[test]
+    fn the_runs_that_an_open_verdict_asks_for_settle_it() {
+        let few = run(2, &[("alltoallw", 0, &[(NATIVE, 120), ("ring", 20)])]);
+        let mut noisy = run(10, &[("allreduce", 8, &[(NATIVE, 100), ("ring", 90)])]);
+        for (preset, ns) in [(NATIVE, 300), ("ring", 270)] {
+            noisy.measured.values_mut().next().unwrap().evidence.get_mut(preset).unwrap().record_many(ns, 10);
+        }
+        for (run, verdict) in [(few, Proof::TooFewCalls), (noisy, Proof::Unproven)] {
+            let one = pooled(1, &run);
+            let more_runs = one.run.needed.unwrap().more_runs;
+            assert_eq!(one.run.verdict, verdict);
+            assert!(one.render().contains(&format!("--runs {}", more_runs + 1)), "{}", one.render());
+            let all = pooled(1 + more_runs, &run).run;
+            assert_eq!((all.verdict, all.needed), (Proof::Faster, None));
+            assert!((all.native_ns / 1e6 - 1.0).abs() < 0.01, "times are of one run");
+        }
     }
 
     #[test]
@@ -258,7 +348,7 @@ mod tests {
         let report = report(&[("allreduce", 8, &[(NATIVE, 120), ("ring", 20)])]);
         // All 200 calls would save 100 ns, of a run that would have taken 10 us longer.
         assert!((report.run.gain.estimate - 20_000.0 / 1_010_000.0).abs() < 1e-9);
-        assert_eq!([report.run.verdict, report.collectives[0].total.verdict], [Verdict::Faster; 2]);
+        assert_eq!([report.run.verdict, report.collectives[0].total.verdict], [Proof::Faster; 2]);
     }
 
     #[test]
@@ -272,7 +362,7 @@ mod tests {
     fn a_slower_cell_is_named_even_when_its_collective_gains() {
         let (good, bad) = ([(NATIVE, 120), ("ring", 20)], [(NATIVE, 40), ("tree", 60)]);
         let report = report(&[("allreduce", 8, &good), ("allreduce", 4096, &bad)]);
-        assert_eq!(report.collectives[0].total.verdict, Verdict::Faster);
+        assert_eq!(report.collectives[0].total.verdict, Proof::Faster);
         let text = report.render();
         assert!(text.contains("Slower: allreduce, 4 KiB to <8 KiB, 2 ranks on 1 node: tree takes 1.50x"), "{text}");
     }

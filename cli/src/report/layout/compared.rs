@@ -1,13 +1,16 @@
 //! The page for two runs, which it calls A and B.
 
-use super::{UNKNOWN, calls, charts, findings, program, setting, size_range};
+use super::{
+    charts, findings,
+    labels::{UNKNOWN, calls, program, setting, size_range},
+};
 use crate::output::units::nanoseconds;
 use crate::report::{
-    Comparison, Report,
-    comparison::Difference,
-    document::{Block, Document, Row},
-    percent, ratio,
-    totals::Run,
+    analysis::ProfileReport,
+    comparison::{Comparison, Difference},
+    document::{Block, Document, PageRow, PageTable},
+    totals::RunTotals,
+    words::{percent, ratio},
 };
 
 /// Runs of one program on one machine commonly differ by this much.
@@ -23,9 +26,9 @@ pub fn comparison(comparison: &Comparison, most_rows: usize) -> Document {
 
     page.push(Block::Heading("The run, per rank"));
     verdict(&mut page, comparison);
-    let part = |name: &str, ns: fn(&Run) -> f64| {
+    let part = |name: &str, ns: fn(&RunTotals) -> f64| {
         let (a, b) = (ns(&a.run), ns(&b.run));
-        Row { fields: vec![name.into(), nanoseconds(a), nanoseconds(b), signed(a - b)], bar: None }
+        PageRow { fields: vec![name.into(), nanoseconds(a), nanoseconds(b), signed(a - b)], bar: None }
     };
     let rows = vec![
         part("recorded", |run| run.recorded_ns),
@@ -34,21 +37,24 @@ pub fn comparison(comparison: &Comparison, most_rows: usize) -> Document {
         part("  waiting in collectives", |run| run.waiting_ns),
         part("  tunable transfer", |run| run.ceiling_ns),
     ];
-    page.push(Block::Table(crate::report::document::Table {
-        titles: &["time", ">A", ">B", ">A - B"],
-        rows,
-        left_out: 0,
-    }));
-    let lines = |line: fn(&Report, &str) -> _| sides.iter().map(|(side, report)| line(report, side)).collect();
+    page.push(Block::Table(PageTable { titles: &["time", ">A", ">B", ">A - B"], rows, left_out: 0 }));
+    let lines = |line: fn(&ProfileReport, &str) -> _| sides.iter().map(|(side, report)| line(report, side)).collect();
     page.push(Block::Charts(charts::time_split(lines(charts::outside_by_phase), lines(charts::mpi_by_rank))));
 
     page.push(Block::Heading("Functions, by difference"));
     let titles = &["function", ">calls A", ">calls B", ">per call A", ">per call B", ">A - B", ">of it waiting"];
-    page.table(titles, comparison.functions.iter().map(row));
+    page.table(titles, comparison.functions.iter().map(|difference| row(a, difference)));
     page.push(Block::Heading("Sizes, by difference"));
     let titles =
         &["function", ">size", ">calls A", ">calls B", ">per call A", ">per call B", ">A - B", ">of it waiting"];
-    page.table(titles, comparison.sizes.iter().filter(|size| size.report.bytes + size.against.bytes > 0.0).map(row));
+    page.table(
+        titles,
+        comparison
+            .sizes
+            .iter()
+            .filter(|size| size.report.bytes + size.against.bytes > 0.0)
+            .map(|difference| row(a, difference)),
+    );
 
     page.push(Block::Heading("Findings"));
     for (side, report) in sides {
@@ -81,12 +87,13 @@ fn signed(ns: f64) -> String {
     format!("{}{}", if ns > 0.0 { "+" } else { "" }, nanoseconds(ns))
 }
 
-fn row(difference: &Difference) -> Row {
+fn row(report: &ProfileReport, difference: &Difference) -> PageRow {
     let Difference { function, size, report: a, against: b, extra_ns } = difference;
-    let mut fields: Vec<String> = [function.clone()].into_iter().chain(size.map(size_range)).collect();
+    let mut fields: Vec<String> =
+        [function.clone()].into_iter().chain(size.map(|class| size_range(report, function, class))).collect();
     fields.extend([a, b].map(|sum| calls(sum.calls)));
     fields.extend([a, b].map(|sum| if sum.calls > 0.0 { nanoseconds(sum.call_ns()) } else { UNKNOWN.into() }));
     fields.push(signed(*extra_ns));
     fields.push(a.waiting_ns.zip(b.waiting_ns).map_or(UNKNOWN.into(), |(a, b)| signed(a - b)));
-    Row { fields, bar: None }
+    PageRow { fields, bar: None }
 }

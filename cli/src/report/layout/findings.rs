@@ -3,15 +3,15 @@
 use super::charts;
 use crate::output::units::{self, nanoseconds};
 use crate::report::{
-    Report,
-    backlog::{Backlog, Kind},
-    document::{Block, Document, Row},
-    percent, rank_list, ratio,
-    slowdown::{Cause, Slowdown},
+    analysis::ProfileReport,
+    backlog::{Backlog, BacklogKind},
+    document::{Block, Document, PageRow},
+    slowdown::{Slowdown, SlowdownCause},
     trend::Trend,
+    words::{percent, rank_list, ratio},
 };
 
-pub fn late_ranks(page: &mut Document, report: &Report) {
+pub fn late_ranks(page: &mut Document, report: &ProfileReport) {
     page.push(Block::Heading("Late ranks"));
     let Some(finding) = lateness(report) else {
         let mut text = String::from("No rank is late by its own doing.");
@@ -27,19 +27,19 @@ pub fn late_ranks(page: &mut Document, report: &Report) {
     let rows = latest.into_iter().map(|late| {
         let times = [late.outside_ns, late.median_outside_ns, late.excess_ns].map(nanoseconds);
         let phases = format!("{} of {}", late.late_phases, late.phases);
-        Row { fields: [late.rank.to_string()].into_iter().chain(times).chain([phases]).collect(), bar: None }
+        PageRow { fields: [late.rank.to_string()].into_iter().chain(times).chain([phases]).collect(), bar: None }
     });
     page.table(&[">rank", ">outside MPI", ">median rank", ">others wait", ">late in phases"], rows);
 }
 
-fn lateness(report: &Report) -> Option<String> {
+fn lateness(report: &ProfileReport) -> Option<String> {
     let excess_ns = report.late_ranks.iter().map(|late| late.excess_ns).reduce(f64::max)?;
     let ranks: Vec<u32> = report.late_ranks.iter().map(|late| late.rank).collect();
     let share = percent(ratio(excess_ns, report.run.recorded_ns));
     Some(format!("The others wait for {}: {}, or {share} of the run.", rank_list(&ranks), nanoseconds(excess_ns)))
 }
 
-pub fn over_the_run(page: &mut Document, report: &Report) {
+pub fn over_the_run(page: &mut Document, report: &ProfileReport) {
     page.push(Block::Heading("Over the run"));
     if report.slowdowns.is_empty() && report.backlogs.is_empty() {
         page.push(Block::Text("No function slows down steadily, and no messages or requests pile up.".into()));
@@ -48,11 +48,11 @@ pub fn over_the_run(page: &mut Document, report: &Report) {
     page.push(Block::Charts(charts::over_the_run(report)));
 }
 
-pub fn all(report: &Report) -> impl Iterator<Item = String> {
+pub fn all(report: &ProfileReport) -> impl Iterator<Item = String> {
     lateness(report).into_iter().chain(changes(report))
 }
 
-fn changes(report: &Report) -> impl Iterator<Item = String> {
+fn changes(report: &ProfileReport) -> impl Iterator<Item = String> {
     report.slowdowns.iter().map(slowdown).chain(report.backlogs.iter().map(backlog))
 }
 
@@ -61,14 +61,17 @@ fn from_to(trend: &Trend, show: impl Fn(f64) -> String) -> String {
 }
 
 fn slowdown(slowdown: &Slowdown) -> String {
-    let piling = |kind: Kind, count| format!("{} pile up {}", kind.name(), from_to(count, |n| format!("{n:.0}")));
+    let piling =
+        |kind: BacklogKind, count| format!("{} pile up {}", kind.name(), from_to(count, |n| format!("{n:.0}")));
     let evidence = slowdown.causes.iter().map(|cause| match cause {
-        Cause::GrowingImbalance { rank, excess_ns } => {
+        SlowdownCause::GrowingImbalance { rank, excess_ns } => {
             format!("imbalance grows: rank {rank}'s extra work goes {} a call", from_to(excess_ns, nanoseconds))
         }
-        Cause::GrowingMessages { bytes } => format!("messages grow {}", from_to(bytes, |n| units::bytes(n as u64))),
-        Cause::UnreceivedMessages { count } => piling(Kind::UnreceivedMessages, count),
-        Cause::UnfinishedRequests { count } => piling(Kind::UnfinishedRequests, count),
+        SlowdownCause::GrowingMessages { bytes } => {
+            format!("messages grow {}", from_to(bytes, |n| units::bytes(n as u64)))
+        }
+        SlowdownCause::UnreceivedMessages { count } => piling(BacklogKind::UnreceivedMessages, count),
+        SlowdownCause::UnfinishedRequests { count } => piling(BacklogKind::UnfinishedRequests, count),
     });
     let evidence = evidence.reduce(|all, next| format!("{all}, and {next}"));
     format!(
@@ -84,8 +87,10 @@ fn backlog(backlog: &Backlog) -> String {
     let (left, ranks) = (format!("{:.0}", backlog.left), rank_list(&backlog.ranks));
     let end = match backlog.kind {
         _ if backlog.ranks.is_empty() => "They are cleared before the end.".into(),
-        Kind::UnreceivedMessages => format!("Never received: {} sent to {ranks}.", units::count(left, "message")),
-        Kind::UnfinishedRequests => format!("Never completed: {} on {ranks}.", units::count(left, "request")),
+        BacklogKind::UnreceivedMessages => {
+            format!("Never received: {} sent to {ranks}.", units::count(left, "message"))
+        }
+        BacklogKind::UnfinishedRequests => format!("Never completed: {} on {ranks}.", units::count(left, "request")),
     };
     match backlog.piles_up {
         true => format!("Up to {:.0} {} pile up over the run. {end}", backlog.peak, backlog.kind.name()),

@@ -1,9 +1,18 @@
 //! Finds `I_MPI_ADJUST_*` settings in job scripts, module files and notes. Nothing is run or expanded.
 
-use super::words::{Command, Word, commands};
-use crate::vendors::findings::{Findings, Severity, excerpt};
-use colltune_tunefmt::adjust::PREFIX;
-use std::collections::BTreeMap;
+use super::{
+    mentions::{TUNING_PREFIX, is_mentioned, is_name, is_tuning_variable, mentions, split_name},
+    pairs::pairs,
+    words::{ShellCommand, ShellWord, commands},
+};
+use crate::vendors::diagnostics::{Diagnostics, Severity, excerpt};
+use std::collections::{BTreeMap, BTreeSet};
+
+const COMMENT_MARKS: [&str; 8] = ["#", "-- ", "--set", "--push", "//", "REM ", "rem ", "::"];
+/// These look like comments, and can set variables.
+const READ_DIRECTIVES: [&str; 2] = ["#SBATCH", "#PBS"];
+const OTHER_DIRECTIVES: [&str; 10] =
+    ["#BSUB", "#$", "#PJM", "#COBALT", "#MSUB", "#FLUX", "# flux:", "#@", "#!", "#define"];
 
 pub struct Setting {
     pub line: usize,
@@ -13,32 +22,42 @@ pub struct Setting {
 }
 
 /// The settings that stand at the end of `text`, by name.
-pub fn settings(text: &str, findings: &mut Findings) -> BTreeMap<String, Setting> {
-    let mut scan = Scan { settings: BTreeMap::new(), findings, line: 0, open_blocks: 0, guarded: false };
+pub fn settings(text: &str, findings: &mut Diagnostics) -> BTreeMap<String, Setting> {
+    let mut scan = Scan {
+        settings: BTreeMap::new(),
+        read: BTreeSet::new(),
+        harmless: BTreeSet::new(),
+        findings,
+        line: 0,
+        open_blocks: 0,
+        guarded: false,
+        feeds_output: false,
+    };
     for line in logical_lines(text) {
         scan.read_line(&line);
+        scan.name_the_unread(&line);
     }
     scan.settings
 }
 
 /// A line with its continuations.
-struct Line {
+struct LogicalLine {
     text: String,
     /// Each physical line's offset in `text`, and its number.
     starts: Vec<(usize, usize)>,
 }
 
-impl Line {
+impl LogicalLine {
     fn number_at(&self, offset: usize) -> usize {
         self.starts[self.starts.partition_point(|&(start, _)| start <= offset) - 1].1
     }
 }
 
-fn logical_lines(text: &str) -> impl Iterator<Item = Line> {
+fn logical_lines(text: &str) -> impl Iterator<Item = LogicalLine> {
     let mut physical = text.lines().zip(1..).peekable();
     std::iter::from_fn(move || {
         physical.peek()?;
-        let mut line = Line { text: String::new(), starts: Vec::new() };
+        let mut line = LogicalLine { text: String::new(), starts: Vec::new() };
         for (text, number) in physical.by_ref() {
             line.starts.push((line.text.len(), number));
             let continued = text.trim_end().strip_suffix('\\').filter(|_| !text.trim_start().starts_with('#'));
@@ -53,25 +72,42 @@ fn logical_lines(text: &str) -> impl Iterator<Item = Line> {
 
 struct Scan<'a> {
     settings: BTreeMap<String, Setting>,
-    findings: &'a mut Findings,
+    /// The names that the present line sets or unsets, and those that it only prints or exports.
+    read: BTreeSet<String>,
+    harmless: BTreeSet<String>,
+    findings: &'a mut Diagnostics,
     line: usize,
     open_blocks: usize,
     guarded: bool,
+    /// Whether what the present line prints may become a script.
+    feeds_output: bool,
 }
 
 impl Scan<'_> {
-    fn read_line(&mut self, line: &Line) {
+    fn read_line(&mut self, line: &LogicalLine) {
         self.line = line.number_at(0);
         let trimmed = line.text.trim_start();
-        // Batch directives look like comments, and the other languages' comments do not.
-        let text = ["#SBATCH ", "#PBS "].iter().find_map(|word| trimmed.strip_prefix(word)).unwrap_or(trimmed);
-        if ["#", "-- ", "--set", "--push", "//", "REM ", "rem "].iter().any(|mark| text.starts_with(mark)) {
+        let text = READ_DIRECTIVES.iter().find_map(|word| trimmed.strip_prefix(word)).unwrap_or(trimmed);
+        if COMMENT_MARKS.iter().any(|mark| text.starts_with(mark)) {
+            if !OTHER_DIRECTIVES.iter().any(|word| text.starts_with(word)) {
+                self.pass_over(text);
+            }
             return;
         }
-        if let Some((name, value)) = pair_outside_shell(text) {
-            self.guarded = false;
-            return self.set(name, value, value.contains('$'));
+        if let Some(comment) = [" #", "\t#"].iter().filter_map(|mark| text.rfind(mark)).max().map(|at| &text[at..])
+            && comment.matches('"').count().is_multiple_of(2)
+        {
+            self.pass_over(comment);
         }
+        let pairs = pairs(text);
+        if !pairs.is_empty() {
+            self.guarded = false;
+            for (name, value) in pairs {
+                self.set(name, value, value.contains('$'));
+            }
+            return;
+        }
+        self.feeds_output = text.contains(['>', '|', '`']) || text.contains("$(");
         // No shell reads a launcher's option file, so a semicolon there is part of the value.
         let option_file = text.starts_with("-genv") || text.starts_with("-env");
         let skipped = line.text.len() - text.len();
@@ -80,13 +116,41 @@ impl Scan<'_> {
         }
     }
 
-    fn read_command(&mut self, command: &Command, line_of: &dyn Fn(&Word) -> usize) {
+    fn pass_over(&mut self, text: &str) {
+        self.harmless.extend(mentions(text).into_iter().map(|(_, name)| name.to_owned()));
+    }
+
+    /// Every mention that was not read as a setting gets a finding with its line.
+    fn name_the_unread(&mut self, line: &LogicalLine) {
+        let (read, harmless) = (std::mem::take(&mut self.read), std::mem::take(&mut self.harmless));
+        for (at, name) in mentions(&line.text).into_iter().filter(|(_, name)| !read.contains(*name)) {
+            self.line = line.number_at(at);
+            let (before, after) = (&line.text[..at], &line.text[at + name.len()..]);
+            if harmless.contains(name) || before.ends_with('$') || (before.ends_with("${") && after.starts_with('}')) {
+                self.findings.add(Severity::Note, self.line, format!("this mention of {} sets nothing", excerpt(name)));
+            } else if name.contains(|c: char| c.is_ascii_lowercase()) {
+                self.warn(format!("{} is not read: Intel MPI's variables are in upper case", excerpt(name)));
+            } else {
+                self.warn(format!(
+                    "{} is not set in any way that colltune knows; write `export NAME=value`",
+                    excerpt(name)
+                ));
+            }
+        }
+    }
+
+    fn read_command(&mut self, command: &ShellCommand, line_of: &dyn Fn(&ShellWord) -> usize) {
         self.guarded = command.guarded;
         let words = self.skip_keywords(&command.words);
         let Some(first) = words.first() else { return };
         self.line = line_of(first);
         match first.text.as_str() {
-            "echo" | "printf" | "print" | "grep" | "printenv" | "test" | "[" | "[[" => {}
+            "echo" | "printf" | "print" if self.feeds_output => {}
+            "echo" | "printf" | "print" | "grep" | "printenv" | "test" | "[" | "[[" => {
+                for word in words {
+                    self.pass_over(&word.text);
+                }
+            }
             "unset" | "unsetenv" => words.iter().for_each(|word| self.unset(&word.text)),
             _ => self.read_words(words, line_of),
         }
@@ -98,12 +162,12 @@ impl Scan<'_> {
         }
     }
 
-    fn was_set_from(&self, word: &Word, line: usize) -> bool {
+    fn was_set_from(&self, word: &ShellWord, line: usize) -> bool {
         self.line == line && self.settings.values().any(|set| set.line == line && word.text.ends_with(&set.value))
     }
 
     /// Tracks the blocks of sh and csh.
-    fn skip_keywords<'w>(&mut self, mut words: &'w [Word]) -> &'w [Word] {
+    fn skip_keywords<'w>(&mut self, mut words: &'w [ShellWord]) -> &'w [ShellWord] {
         while let Some((first, rest)) = words.split_first() {
             let has = |text: &str| rest.iter().any(|word| word.text == text);
             match first.text.as_str() {
@@ -129,9 +193,9 @@ impl Scan<'_> {
         words
     }
 
-    fn read_words(&mut self, words: &[Word], line_of: &dyn Fn(&Word) -> usize) {
+    fn read_words(&mut self, words: &[ShellWord], line_of: &dyn Fn(&ShellWord) -> usize) {
         let exports = words.iter().any(|word| word.text == "export");
-        for (index, word) in words.iter().enumerate().filter(|(_, word)| word.text.contains(PREFIX)) {
+        for (index, word) in words.iter().enumerate().filter(|(_, word)| is_mentioned(&word.text)) {
             self.line = line_of(word);
             let before = index.checked_sub(1).map_or("", |index| words[index].text.as_str());
             match split_name(&word.text) {
@@ -140,7 +204,12 @@ impl Scan<'_> {
                     self.set(name, value.map_or("", |word| &word.text), value.is_some_and(|word| word.expands));
                 }
                 Some((name, "")) if matches!(before, "-u" | "-n") => self.unset(name),
-                Some((_, "")) if exports && words.get(index + 1).is_none_or(|next| !next.text.starts_with('=')) => {}
+                Some((name, ""))
+                    if exports
+                        && words.get(index + 1).is_none_or(|next| next.text.starts_with(char::is_alphabetic)) =>
+                {
+                    self.pass_over(name)
+                }
                 Some((name, rest)) if rest.starts_with('=') && before != "-v" => {
                     self.set(name, &rest[1..], word.expands)
                 }
@@ -151,18 +220,17 @@ impl Scan<'_> {
     }
 
     /// `--export=ALL,NAME=value`.
-    fn read_list(&mut self, word: &Word) {
+    fn read_list(&mut self, word: &ShellWord) {
         for item in word.text.trim_start_matches("--export=").split(',') {
-            if let Some((name, value)) = item.split_once('=').filter(|(name, _)| name.starts_with(PREFIX)) {
+            if let Some((name, value)) = item.split_once('=').filter(|(name, _)| split_name(name).is_some()) {
                 self.set(name, value, value.contains('$'));
             }
         }
     }
 
     /// Options kept in a variable, or a quoted command.
-    fn read_inside(&mut self, word: &Word) {
+    fn read_inside(&mut self, word: &ShellWord) {
         let text = word.text.split_once('=').filter(|(name, _)| is_name(name)).map_or(&*word.text, |(_, value)| value);
-        let mentions = |text: &str| text.match_indices(PREFIX).any(|(at, _)| !text[..at].ends_with(['$', '{']));
         let inner = commands(text, false);
         let splits = inner.iter().map(|command| command.words.len()).sum::<usize>() > 1;
         if splits && word.depth < 3 {
@@ -171,15 +239,18 @@ impl Scan<'_> {
                 command.words.iter_mut().for_each(|inner| inner.depth = word.depth + 1);
                 self.read_words(&command.words, &|_| line);
             }
-        } else if mentions(text) {
-            self.warn(format!(
-                "{} is not set in any way that colltune knows; write `export NAME=value`",
-                excerpt(text)
-            ));
         }
     }
 
     fn set(&mut self, name: &str, value: &str, expands: bool) {
+        self.read.insert(name.into());
+        if is_tuning_variable(name) {
+            let message = format!("{name} holds no rule. Keep it in the job script, where colltune obeys it");
+            return self.findings.add(Severity::Note, self.line, message);
+        }
+        if name.starts_with(TUNING_PREFIX) {
+            return self.warn(format!("{} is no variable of the autotuner; is it misspelt?", excerpt(name)));
+        }
         if expands {
             self.settings.remove(name);
             return self.warn(format!("{name}={}: the value is unknown without running the script", excerpt(value)));
@@ -196,6 +267,7 @@ impl Scan<'_> {
     }
 
     fn unset(&mut self, name: &str) {
+        self.read.insert(name.into());
         if self.settings.remove(name).is_some() && self.is_conditional() {
             self.findings.add(Severity::Note, self.line, format!("{name} is unset under a condition, taken as true"));
         }
@@ -208,39 +280,4 @@ impl Scan<'_> {
     fn warn(&mut self, message: String) {
         self.findings.add(Severity::Warning, self.line, message);
     }
-}
-
-fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(is_name_character)
-}
-
-fn is_name_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
-}
-
-/// The variable at the start of `text`, and what follows it.
-fn split_name(text: &str) -> Option<(&str, &str)> {
-    text.starts_with(PREFIX).then(|| text.split_at(text.find(|c| !is_name_character(c)).unwrap_or(text.len())))
-}
-
-/// `setenv("NAME", "3")` in Lua, `NAME: 3` in YAML, `os.environ["NAME"] = "3"` in Python.
-fn pair_outside_shell(line: &str) -> Option<(&str, &str)> {
-    const QUOTES: [char; 2] = ['"', '\''];
-    let (before, from_name) = line.split_at(line.find(PREFIX)?);
-    let (name, after) = split_name(from_name)?;
-    let after = after.trim_start_matches(QUOTES).trim_start_matches(']').trim_start();
-    let value = match before.trim_end_matches(QUOTES).trim_end() {
-        "" | "-" => after.strip_prefix(':')?,
-        call if call.ends_with("env(") || call.ends_with("env (") => after.strip_prefix(',')?,
-        index if index.ends_with('[') && !index.contains(' ') => {
-            after.strip_prefix('=').filter(|v| !v.starts_with('='))?
-        }
-        _ => return None,
-    };
-    let value = value.trim_start();
-    let value = match value.chars().next().filter(|c| QUOTES.contains(c)) {
-        Some(quote) => value[1..].split(quote).next()?,
-        None => value.split(['#', ')']).next()?,
-    };
-    Some((name, value))
 }

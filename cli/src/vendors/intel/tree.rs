@@ -1,15 +1,15 @@
 //! The tree that `mpitune` writes for `I_MPI_TUNING`: objects keyed `coll=`, `ppn=`, `comm_size=`, `comm_id=` and
 //! `msg_size=`, down to a leaf such as `REDUCE=2`. -1 means any.
 
-use super::add_rule;
+use super::read::add_rule;
 use crate::vendors::{
-    findings::{Finding, excerpt},
+    diagnostics::{Diagnostic, excerpt},
     json::Json,
-    reading::{Reading, saturating_ranks},
+    reading::{RuleCollector, saturating_ranks},
 };
 use colltune_tunefmt::{Collective, NATIVE, Rule};
 
-pub fn read_tree(text: &str, reading: &mut Reading) -> Result<(), Finding> {
+pub fn read_tree(text: &str, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
     let root = Json::parse(text, &mut reading.findings)?;
     reading.note(
         None,
@@ -18,7 +18,7 @@ pub fn read_tree(text: &str, reading: &mut Reading) -> Result<(), Finding> {
     );
     for (key, node) in root.members()? {
         let Some(name) = key.trim().strip_prefix("coll=") else {
-            return Err(Finding::fatal(node.line, format!("{} stands where `coll=NAME` is expected", excerpt(key))));
+            return Err(Diagnostic::fatal(node.line, format!("{} stands where `coll=NAME` is expected", excerpt(key))));
         };
         match name.parse::<Collective>() {
             Ok(collective) => walk(node, &Rule::new(collective, NATIVE), reading)?,
@@ -28,7 +28,7 @@ pub fn read_tree(text: &str, reading: &mut Reading) -> Result<(), Finding> {
     Ok(())
 }
 
-fn walk(node: &Json, parent: &Rule, reading: &mut Reading) -> Result<(), Finding> {
+fn walk(node: &Json, parent: &Rule, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
     let mut branches = node.members()?.iter().map(Branch::new).collect::<Result<Vec<_>, _>>()?;
     if branches.is_empty() {
         reading.warn(node.line, "this branch names no algorithm");
@@ -75,11 +75,11 @@ struct Branch<'a> {
 }
 
 impl<'a> Branch<'a> {
-    fn new((key, node): &'a (String, Json)) -> Result<Self, Finding> {
+    fn new((key, node): &'a (String, Json)) -> Result<Self, Diagnostic> {
         let branch = key.split_once('=').and_then(|(name, value)| {
             let number = if value.trim() == "-1" { None } else { Some(value.trim().parse().ok()?) };
             Some(Self { name: name.trim(), number, node })
         });
-        branch.ok_or_else(|| Finding::fatal(node.line, format!("the key {} is not `name=number`", excerpt(key))))
+        branch.ok_or_else(|| Diagnostic::fatal(node.line, format!("the key {} is not `name=number`", excerpt(key))))
     }
 }

@@ -1,7 +1,7 @@
 //! Splits one line into commands and words as a shell would, forgiving a quote that is never closed.
 
 #[derive(Debug, Default)]
-pub struct Word {
+pub struct ShellWord {
     /// Without its quotes.
     pub text: String,
     pub offset: usize,
@@ -12,18 +12,18 @@ pub struct Word {
 }
 
 #[derive(Debug, Default)]
-pub struct Command {
-    pub words: Vec<Word>,
+pub struct ShellCommand {
+    pub words: Vec<ShellWord>,
     /// Follows `&&` or `||`.
     pub guarded: bool,
     /// What follows a bare `;`, where that reads like the rest of a value and not like a command.
     pub cut_off: Option<String>,
 }
 
-pub fn commands(line: &str, semicolon_ends_command: bool) -> Vec<Command> {
+pub fn commands(line: &str, semicolon_ends_command: bool) -> Vec<ShellCommand> {
     let mut done = Vec::new();
-    let mut command = Command::default();
-    let mut word: Option<Word> = None;
+    let mut command = ShellCommand::default();
+    let mut word: Option<ShellWord> = None;
     let mut quote = None;
     let mut characters = line.char_indices().peekable();
     while let Some((offset, c)) = characters.next() {
@@ -40,12 +40,12 @@ pub fn commands(line: &str, semicolon_ends_command: bool) -> Vec<Command> {
                     if c == ';' && rest.starts_with(|c: char| c.is_ascii_digit()) {
                         command.cut_off = Some(rest.chars().take(100).take_while(|c| !c.is_whitespace()).collect());
                     }
-                    done.push(std::mem::replace(&mut command, Command { guarded: doubled, ..Default::default() }));
+                    done.push(std::mem::replace(&mut command, ShellCommand { guarded: doubled, ..Default::default() }));
                 }
                 continue;
             }
         }
-        let word = word.get_or_insert_with(|| Word { offset, ..Default::default() });
+        let word = word.get_or_insert_with(|| ShellWord { offset, ..Default::default() });
         match c {
             _ if quote == Some(c) => quote = None,
             _ if quote == Some('\'') => word.text.push(c),

@@ -1,16 +1,16 @@
 //! Writes `I_MPI_ADJUST_*` settings as a script to source.
 
-use super::kept_number;
 use crate::vendors::{
-    Export, Options,
-    plan::{Band, Planner, Step, Target, own_choice_everywhere},
+    bands::{Band, BandMaker, SizeStep, VendorFormat, own_choice_everywhere},
+    export::{ExportOptions, ExportedRules},
+    origin::Origin,
 };
 use colltune_algorithms::{
     Preset,
     vendor::{Vendor, to_intel},
 };
 use colltune_tunefmt::{
-    Collective, Rule, SizeScale, TuningFile,
+    Collective, SizeScale, TuningFile,
     adjust::{self, Choice, Clause, Condition},
 };
 
@@ -18,7 +18,7 @@ const FIRST_RELEASE_WITH_PRESETS: u32 = 2019;
 
 struct Intel;
 
-impl Target for Intel {
+impl VendorFormat for Intel {
     type Algorithm = u32;
     const VENDOR: Vendor = Vendor::Intel;
     /// Intel does not say how wide its numbers are, so they are kept within a C `int`.
@@ -28,8 +28,8 @@ impl Target for Intel {
         to_intel(preset, collective.nonblocking).ok_or_else(Self::no_counterpart)
     }
 
-    fn kept_algorithm(&self, rule: &Rule) -> Option<u32> {
-        kept_number(rule)
+    fn kept_algorithm(&self, _: Collective, origin: &Origin) -> Option<Result<u32, String>> {
+        if let Origin::Intel(number) = *origin { Some(Ok(number)) } else { None }
     }
 
     fn scale(&self, _: Collective) -> Option<SizeScale> {
@@ -37,23 +37,27 @@ impl Target for Intel {
     }
 }
 
-pub fn write(file: &TuningFile, options: &Options) -> Export {
+pub fn write(file: &TuningFile, options: &ExportOptions) -> ExportedRules {
     let full_grammar = options.release.is_some_and(|(year, _)| year < FIRST_RELEASE_WITH_PRESETS);
-    let mut planner = Planner::new(file, Intel);
+    let mut maker = BandMaker::new(file, Intel);
     let mut body = String::new();
     // Without its variable a collective keeps Intel's tuned table, which 0 would switch off.
-    for (collective, bands) in planner.plan().into_iter().filter(|(_, bands)| !own_choice_everywhere(bands)) {
+    for (collective, bands) in maker.plan().into_iter().filter(|(_, bands)| !own_choice_everywhere(bands)) {
+        let ends_early = |band: &Band<u32>| band.steps.last().is_some_and(|step| step.algorithm.is_some());
+        if full_grammar && (bands.len() > 1 || bands[0].steps.len() > 1) && bands.iter().any(ends_early) {
+            maker.lose(collective, format_args!("sizes above {} get Intel's own choice", Intel::MAX_SIZE));
+        }
         let clauses = match full_grammar {
             true => bands.iter().flat_map(|band| clauses(band, bands.len() > 1)).collect(),
-            false => obeyed_clauses(bands, |loss| planner.lose(collective, loss)),
+            false => obeyed_clauses(bands, |loss| maker.lose(collective, loss)),
         };
         if clauses.iter().any(|clause| clause.choice == Choice::Number(0)) {
-            planner.lose(collective, "where no rule applies, 0 gives Intel's basic logic and not its tuned table");
+            maker.lose(collective, "where no rule applies, 0 gives Intel's basic logic and not its tuned table");
         }
         body += &format!("export {}='{}'\n", adjust::variable_name(collective), adjust::to_value(&clauses));
     }
     let switch_on = vec!["source this file before mpiexec".into()];
-    planner.finish(switch_on).with_text(|comments| format!("{comments}{body}"))
+    maker.finish(switch_on).with_text(|comments| format!("{comments}{body}"))
 }
 
 /// Clauses that mean the same by the manual and to Intel MPI 2021. Once a value has an `@`, that keeps only one clause
@@ -67,7 +71,7 @@ fn obeyed_clauses(mut bands: Vec<Band<u32>>, mut lose: impl FnMut(String)) -> Ve
             lose(format!("Intel MPI cannot fence sizes by ranks, so the rules for {ranks} ranks serve every count"));
         } else if by_size.map_or(band.steps.len() > 1, |kept| kept != index) {
             lose(format!("Intel MPI chooses by size at one rank count only; for {ranks}, export `--ranks {ranks}`"));
-            band.steps = vec![Step { first_size: 0, last_size: None, algorithm: None }];
+            band.steps = vec![SizeStep { first_size: 0, last_size: None, algorithm: None }];
         }
     }
     match by_size {
@@ -79,7 +83,7 @@ fn obeyed_clauses(mut bands: Vec<Band<u32>>, mut lose: impl FnMut(String)) -> Ve
 /// One clause for each step, ascending and with no gap, since Intel MPI 2021 heeds only upper bounds.
 fn clauses(band: &Band<u32>, names_ranks: bool) -> Vec<Clause> {
     let ranks = names_ranks.then(|| band.first_ranks..=band.last_ranks.unwrap_or(i32::MAX as u32));
-    let clause = |step: &Step<u32>| {
+    let clause = |step: &SizeStep<u32>| {
         let bytes = step.first_size..=step.last_size.unwrap_or(Intel::MAX_SIZE);
         let is_conditional = names_ranks || band.steps.len() > 1;
         let conditions = Vec::from_iter(is_conditional.then(|| Condition { bytes, ranks: ranks.clone() }));

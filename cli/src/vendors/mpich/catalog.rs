@@ -1,6 +1,10 @@
 //! The operations and algorithms that MPICH's generic layer knows, in releases 4.0 to 5.0.
 
-use crate::vendors::{Release, parse_release};
+use crate::vendors::{
+    origin::base_name,
+    release::{Release, parse_release},
+};
+use colltune_tunefmt::{Collective, Kind, SizeScale};
 
 /// Every operation that a selection file must cover, without the `i` of its non-blocking form.
 #[rustfmt::skip]
@@ -81,11 +85,6 @@ pub fn introduced(operation: &str, algorithm: &str) -> Option<Release> {
     })
 }
 
-/// The algorithm without the `sched_` or `tsp_` that marks a non-blocking one.
-pub fn base_name(algorithm: &str) -> &str {
-    algorithm.strip_prefix("sched_").or(algorithm.strip_prefix("tsp_")).unwrap_or(algorithm)
-}
-
 /// The tests that a call must pass before this algorithm may run it. MPICH does not check them for a leaf.
 pub fn guards(operation: &str, algorithm: &str) -> &'static [&'static str] {
     const PARENT: &str = "comm_hierarchy=parent";
@@ -102,7 +101,8 @@ pub fn guards(operation: &str, algorithm: &str) -> &'static [&'static str] {
         (_, "pairwise_sendrecv_replace" | "inplace") => &["is_sendbuf_inplace=yes"],
         ("alltoall" | "alltoallv" | "alltoallw", base) if base != "nb" => &["is_sendbuf_inplace=no"],
         ("bcast", "scatter_recursive_doubling_allgather") => &[POWER_OF_TWO],
-        ("scan", "smp") => &[PARENT, "is_node_consecutive=yes"],
+        // The non-blocking one looks at the order of the ranks itself.
+        ("scan", "smp") if operation == "scan" => &[PARENT, "is_node_consecutive=yes"],
         (_, "smp") => &[PARENT],
         ("reduce_scatter", "noncommutative") => &[POWER_OF_TWO, "is_block_regular=yes"],
         ("reduce_scatter_block", "noncommutative") => &[POWER_OF_TWO],
@@ -134,4 +134,16 @@ pub fn can_test(operation: &str, subject: &str) -> bool {
 pub fn function_prefix(operation: &str) -> String {
     let (first, rest) = operation.split_at(1);
     format!("MPIR_{}{rest}_", first.to_ascii_uppercase())
+}
+
+/// The test that measures a collective in bytes on which all ranks agree, and its measure.
+pub fn size_test(collective: Collective) -> Option<(&'static str, SizeScale)> {
+    use Kind::*;
+    match collective.kind {
+        Allreduce | Alltoall | Bcast | Reduce => Some(("avg_msg_size", SizeScale::AsIs)),
+        Allgatherv | ReduceScatter => Some(("total_msg_size", SizeScale::AsIs)),
+        ReduceScatterBlock if collective.nonblocking => None,
+        Allgather | ReduceScatterBlock => Some(("total_msg_size", SizeScale::TimesRanks)),
+        _ => None,
+    }
 }

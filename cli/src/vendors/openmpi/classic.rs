@@ -1,15 +1,15 @@
 //! The classic file: counted lists of operations, of blocks by rank count, and of rows by size.
 
 use super::{
-    OPERATIONS, Row,
-    numbers::{self, Number},
-    tuned_collective,
+    numbers::{self, PlacedNumber},
+    tuned::{OPERATIONS, TunedRow, tuned_collective},
 };
 use crate::{
     output::units::count,
     vendors::{
-        findings::{Finding, excerpt},
-        reading::{Reading, saturating_ranks},
+        diagnostics::{Diagnostic, excerpt},
+        origin::OpenMpiChoice,
+        reading::{RuleCollector, saturating_ranks},
     },
 };
 use colltune_algorithms::vendor::open_mpi_names;
@@ -19,14 +19,14 @@ use std::collections::BTreeMap;
 const VERSION_PREFIX: &str = "rule-file-version-";
 
 /// A rank count, and rows by their size.
-type Block = (Number, Vec<(Number, Row)>);
+type RankBlock = (PlacedNumber, Vec<(PlacedNumber, TunedRow)>);
 
 struct Section {
     line: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<RankBlock>,
 }
 
-pub fn read_classic(text: &str, reading: &mut Reading) -> Result<(), Finding> {
+pub fn read_classic(text: &str, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
     let (version, body) = split_version(text, reading)?;
     let numbers = numbers::scan(body, reading)?;
     let has_row_lines = numbers.all.iter().any(|number| matches!(number.columns, 4 | 5));
@@ -49,7 +49,7 @@ pub fn read_classic(text: &str, reading: &mut Reading) -> Result<(), Finding> {
     Ok(())
 }
 
-fn split_version<'a>(text: &'a str, reading: &mut Reading) -> Result<(u32, &'a str), Finding> {
+fn split_version<'a>(text: &'a str, reading: &mut RuleCollector) -> Result<(u32, &'a str), Diagnostic> {
     let Some(start) = text.find(VERSION_PREFIX) else { return Ok((1, text)) };
     let (before, rest) = (&text[..start], &text[start + VERSION_PREFIX.len()..]);
     if before.rsplit('\n').next().is_some_and(|same_line| same_line.contains('#')) {
@@ -57,36 +57,39 @@ fn split_version<'a>(text: &'a str, reading: &mut Reading) -> Result<(u32, &'a s
     }
     if start > 0 {
         let line = 1 + before.matches('\n').count();
-        return Err(Finding::fatal(line, "the version line must be the very first thing, or Open MPI drops the file"));
+        return Err(Diagnostic::fatal(
+            line,
+            "the version line must be the very first thing, or Open MPI drops the file",
+        ));
     }
     let (version, body) = rest.split_at(rest.find(char::is_whitespace).unwrap_or(rest.len()));
     reading.note(1, "the version line needs Open MPI 4.1.8 or 5.0.7; older releases drop the whole file");
     match version.parse() {
         Ok(version @ (1 | 2)) => Ok((version, body)),
-        _ => Err(Finding::fatal(1, format!("version {} is not one of those known, 1 and 2", excerpt(version)))),
+        _ => Err(Diagnostic::fatal(1, format!("version {} is not one of those known, 1 and 2", excerpt(version)))),
     }
 }
 
 struct Parser<'a, 'r> {
-    rest: &'a [Number],
+    rest: &'a [PlacedNumber],
     version: u32,
     /// Whether the writer put rows on lines of their own, so that lines show where a count is wrong.
     has_row_lines: bool,
-    reading: &'r mut Reading,
+    reading: &'r mut RuleCollector,
 }
 
 impl Parser<'_, '_> {
-    fn sections(&mut self) -> Result<BTreeMap<usize, Section>, Finding> {
-        let declared = *self.rest.split_off_first().ok_or_else(|| Finding::fatal(None, "it holds no numbers"))?;
+    fn sections(&mut self) -> Result<BTreeMap<usize, Section>, Diagnostic> {
+        let declared = *self.rest.split_off_first().ok_or_else(|| Diagnostic::fatal(None, "it holds no numbers"))?;
         if declared.value > OPERATIONS.len() as u64 {
             let message = format!("declares {} operations, and Open MPI has {}", declared.value, OPERATIONS.len());
-            return Err(Finding::fatal(declared.line, message));
+            return Err(Diagnostic::fatal(declared.line, message));
         }
         let mut sections = BTreeMap::new();
         for found in 0..declared.value {
             let [id, blocks] = self.take().ok_or_else(|| miscount(declared, found, "operation"))?;
             let Some(name) = usize::try_from(id.value).ok().and_then(|id| OPERATIONS.get(id)) else {
-                return Err(Finding::fatal(
+                return Err(Diagnostic::fatal(
                     id.line,
                     format!("{} is no operation's id; is a count above wrong?", id.value),
                 ));
@@ -100,56 +103,59 @@ impl Parser<'_, '_> {
         Ok(sections)
     }
 
-    fn blocks(&mut self, declared: Number) -> Result<Vec<Block>, Finding> {
+    fn blocks(&mut self, declared: PlacedNumber) -> Result<Vec<RankBlock>, Diagnostic> {
         let block = |found| {
             let [ranks, rows] = self.take().ok_or_else(|| miscount(declared, found, "block"))?;
             if ranks.columns == 4 && ranks.column == 0 && declared.line != ranks.line && declared.columns < 4 {
                 let message = "a row stands where a block should start: the row count above is too low";
-                return Err(Finding::fatal(ranks.line, message));
+                return Err(Diagnostic::fatal(ranks.line, message));
             }
             Ok((ranks, (0..rows.value).map(|found| self.row(rows, found)).collect::<Result<_, _>>()?))
         };
         (0..declared.value).map(block).collect()
     }
 
-    fn row(&mut self, declared: Number, found: u64) -> Result<(Number, Row), Finding> {
+    fn row(&mut self, declared: PlacedNumber, found: u64) -> Result<(PlacedNumber, TunedRow), Diagnostic> {
         let [size, algorithm, fan_out, segment] = self.take().ok_or_else(|| miscount(declared, found, "row"))?;
         if self.has_row_lines && size.line != segment.line && (!segment.ends_line() || size.columns == 1) {
             return Err(match size.columns {
                 1 | 2 => miscount(declared, found, "row"),
-                columns => Finding::fatal(size.line, format!("a row needs 4 numbers, and this line has {columns}")),
+                columns => Diagnostic::fatal(size.line, format!("a row needs 4 numbers, and this line has {columns}")),
             });
         }
         if found == 0 && size.value != 0 {
             let message =
                 format!("a block's first row must be for size 0, not {}; Open MPI drops the whole file", size.value);
-            return Err(Finding::fatal(size.line, message));
+            return Err(Diagnostic::fatal(size.line, message));
         }
-        if self.version >= 2 && !segment.ends_line() {
-            let _max_requests = self.rest.split_off_first();
-        }
-        let algorithm = saturating_ranks(algorithm.value);
-        Ok((size, Row { line: size.line, algorithm, fan_out: fan_out.value, segment_bytes: segment.value }))
+        let fifth = if self.version >= 2 && !segment.ends_line() { self.rest.split_off_first() } else { None };
+        let choice = OpenMpiChoice {
+            id: saturating_ranks(algorithm.value),
+            fan_out: fan_out.value,
+            segment_bytes: segment.value,
+            max_requests: fifth.map_or(0, |number| number.value),
+        };
+        Ok((size, TunedRow { line: size.line, choice }))
     }
 
-    fn take<const N: usize>(&mut self) -> Option<[Number; N]> {
+    fn take<const N: usize>(&mut self) -> Option<[PlacedNumber; N]> {
         self.rest.split_off(..N)?.try_into().ok()
     }
 }
 
-fn miscount(declared: Number, found: u64, noun: &str) -> Finding {
+fn miscount(declared: PlacedNumber, found: u64, noun: &str) -> Diagnostic {
     let verb = if found == 1 { "follows" } else { "follow" };
     let message =
         format!("declares {} and {found} {verb}; Open MPI misreads or drops the file", count(declared.value, noun));
-    Finding::fatal(declared.line, message)
+    Diagnostic::fatal(declared.line, message)
 }
 
-fn add_section(collective: Collective, section: &Section, reading: &mut Reading) -> Result<(), Finding> {
+fn add_section(collective: Collective, section: &Section, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
     let names = open_mpi_names(collective.kind);
     for ((first, last), (_, rows)) in spans(&section.blocks, "rank counts", reading).into_iter().zip(&section.blocks) {
         for ((min_bytes, max_bytes), (_, row)) in spans(rows, "sizes", reading).into_iter().zip(rows) {
-            if row.algorithm as usize >= names.len() {
-                let (id, known) = (row.algorithm, names.len() - 1);
+            if row.choice.id as usize >= names.len() {
+                let (id, known) = (row.choice.id, names.len() - 1);
                 let message =
                     format!("unknown {collective} algorithm {id} (the last is {known}): Open MPI fails the call");
                 reading.error(row.line, message);
@@ -163,7 +169,7 @@ fn add_section(collective: Collective, section: &Section, reading: &mut Reading)
 }
 
 /// The values that reach each entry. Open MPI starts at the first and stops before the first key above the value.
-fn spans<T>(entries: &[(Number, T)], what: &str, reading: &mut Reading) -> Vec<(u64, u64)> {
+fn spans<T>(entries: &[(PlacedNumber, T)], what: &str, reading: &mut RuleCollector) -> Vec<(u64, u64)> {
     let mut starts = Vec::new();
     let mut highest = 0;
     for (index, (key, _)) in entries.iter().enumerate() {

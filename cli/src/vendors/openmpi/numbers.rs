@@ -1,12 +1,12 @@
 //! Picks the integers out of a classic rules file as Open MPI's `fscanf("%li")` does.
 
 use crate::vendors::{
-    findings::{Finding, excerpt},
-    reading::Reading,
+    diagnostics::{Diagnostic, excerpt},
+    reading::RuleCollector,
 };
 
 #[derive(Clone, Copy)]
-pub struct Number {
+pub struct PlacedNumber {
     pub value: u64,
     pub line: usize,
     /// Its place among the numbers of its line, and how many those are.
@@ -14,7 +14,7 @@ pub struct Number {
     pub columns: usize,
 }
 
-impl Number {
+impl PlacedNumber {
     pub fn ends_line(&self) -> bool {
         self.column + 1 == self.columns
     }
@@ -22,12 +22,12 @@ impl Number {
 
 #[derive(Default)]
 pub struct Numbers {
-    pub all: Vec<Number>,
+    pub all: Vec<PlacedNumber>,
     /// The first line that starts with a word and yet holds numbers.
-    pub first_prose: Option<Finding>,
+    pub first_prose: Option<Diagnostic>,
 }
 
-pub fn scan(text: &str, reading: &mut Reading) -> Result<Numbers, Finding> {
+pub fn scan(text: &str, reading: &mut RuleCollector) -> Result<Numbers, Diagnostic> {
     let mut numbers = Numbers::default();
     for (text, line) in text.lines().zip(1..) {
         let code = text.split('#').next().unwrap_or(text).trim();
@@ -38,10 +38,10 @@ pub fn scan(text: &str, reading: &mut Reading) -> Result<Numbers, Finding> {
                  and misread the numbers",
                 excerpt(code)
             );
-            numbers.first_prose = Some(Finding::fatal(line, message));
+            numbers.first_prose = Some(Diagnostic::fatal(line, message));
         }
         let columns = values.len();
-        numbers.all.extend(values.into_iter().enumerate().map(|(column, value)| Number {
+        numbers.all.extend(values.into_iter().enumerate().map(|(column, value)| PlacedNumber {
             value,
             line,
             column,
@@ -51,7 +51,7 @@ pub fn scan(text: &str, reading: &mut Reading) -> Result<Numbers, Finding> {
     Ok(numbers)
 }
 
-fn scan_line(code: &str, line: usize, reading: &mut Reading) -> Result<Vec<u64>, Finding> {
+fn scan_line(code: &str, line: usize, reading: &mut RuleCollector) -> Result<Vec<u64>, Diagnostic> {
     let mut values = Vec::new();
     let mut stray = None;
     for word in code.split_whitespace() {
@@ -65,10 +65,10 @@ fn scan_line(code: &str, line: usize, reading: &mut Reading) -> Result<Vec<u64>,
             let tail = &rest[start + prefix..];
             let (digits, after) = tail.split_at(tail.find(|c: char| !c.is_digit(radix)).unwrap_or(tail.len()));
             let Ok(value) = i64::from_str_radix(digits, radix) else {
-                return Err(Finding::fatal(line, format!("{} is too large", excerpt(word))));
+                return Err(Diagnostic::fatal(line, format!("{} is too large", excerpt(word))));
             };
             if value > 0 && rest[..start].ends_with('-') {
-                return Err(Finding::fatal(
+                return Err(Diagnostic::fatal(
                     line,
                     format!("{} reads as a negative number, which voids the file", excerpt(word)),
                 ));

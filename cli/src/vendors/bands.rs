@@ -1,8 +1,11 @@
 //! Turns a tuning file into what every vendor can say: for bands of rank counts, steps of size with an algorithm each.
 
-use super::Export;
+use super::{export::ExportedRules, origin::Origin};
 use crate::{output::units, selection::describe_shape};
-use colltune_algorithms::{Preset, find, vendor::Vendor};
+use colltune_algorithms::{
+    Preset, find,
+    vendor::{Lookup, Vendor},
+};
 use colltune_tunefmt::{
     Cell, Cells, Collective, NATIVE, Query, Rule, Shape, SizeClass, SizeScale, Step as Decided, TuningFile, lookup,
 };
@@ -15,7 +18,7 @@ const LARGEST_POWER_OF_TWO: u32 = 24;
 const TOLERATED_LOSS: f64 = 0.9;
 
 /// What a vendor can express.
-pub trait Target {
+pub trait VendorFormat {
     type Algorithm: Clone + PartialEq;
     const VENDOR: Vendor;
     const MAX_SIZE: u64;
@@ -23,10 +26,9 @@ pub trait Target {
     /// Or why there is none, as words that follow the preset's name. Not asked about `native`.
     fn algorithm(&self, collective: Collective, preset: &Preset) -> Result<Self::Algorithm, String>;
 
-    /// The vendor's own algorithm behind a rule that was imported from it.
-    fn kept_algorithm(&self, _: &Rule) -> Option<Self::Algorithm> {
-        None
-    }
+    /// The algorithm of a rule that was imported from this vendor, or why it cannot be given back. `None` has it
+    /// translated by its preset.
+    fn kept_algorithm(&self, collective: Collective, origin: &Origin) -> Option<Result<Self::Algorithm, String>>;
 
     /// The vendor's measure of size, or `None` where ranks cannot safely choose by size.
     fn scale(&self, collective: Collective) -> Option<SizeScale>;
@@ -40,11 +42,11 @@ pub trait Target {
 pub struct Band<A> {
     pub first_ranks: u32,
     pub last_ranks: Option<u32>,
-    pub steps: Vec<Step<A>>,
+    pub steps: Vec<SizeStep<A>>,
 }
 
 #[derive(PartialEq)]
-pub struct Step<A> {
+pub struct SizeStep<A> {
     /// In the vendor's measure.
     pub first_size: u64,
     pub last_size: Option<u64>,
@@ -58,18 +60,22 @@ impl<A> Band<A> {
     }
 }
 
+pub fn algorithms<A>(bands: &[Band<A>]) -> impl Iterator<Item = &A> {
+    bands.iter().flat_map(|band| &band.steps).filter_map(|step| step.algorithm.as_ref())
+}
+
 pub fn own_choice_everywhere<A>(bands: &[Band<A>]) -> bool {
     !bands.iter().any(Band::chooses)
 }
 
-pub struct Planner<'a, T> {
+pub struct BandMaker<'a, T> {
     file: &'a TuningFile,
     target: T,
     losses: BTreeSet<String>,
     chooses_anything: bool,
 }
 
-impl<'a, T: Target> Planner<'a, T> {
+impl<'a, T: VendorFormat> BandMaker<'a, T> {
     pub fn new(file: &'a TuningFile, target: T) -> Self {
         Self { file, target, losses: BTreeSet::new(), chooses_anything: false }
     }
@@ -81,12 +87,12 @@ impl<'a, T: Target> Planner<'a, T> {
         collectives.into_iter().map(|collective| (collective, self.bands(collective))).collect()
     }
 
-    pub fn finish(self, switch_on: Vec<String>) -> Export {
+    pub fn finish(self, switch_on: Vec<String>) -> ExportedRules {
         let mut losses = Vec::from_iter(self.losses);
         if !self.chooses_anything {
             losses.push(format!("nothing that {} has beat its own choice, so this export changes nothing", T::VENDOR));
         }
-        Export { text: String::new(), switch_on, losses }
+        ExportedRules { text: String::new(), switch_on, losses, cautions: Vec::new() }
     }
 
     pub fn lose(&mut self, collective: Collective, what: impl std::fmt::Display) {
@@ -171,13 +177,13 @@ impl<'a, T: Target> Planner<'a, T> {
     }
 
     /// `part` holds the cells and rules of one collective at one rank count.
-    fn steps(&mut self, collective: Collective, ranks: u32, mut part: TuningFile) -> Vec<Step<T::Algorithm>> {
+    fn steps(&mut self, collective: Collective, ranks: u32, mut part: TuningFile) -> Vec<SizeStep<T::Algorithm>> {
         let shape = self.shape(collective, ranks, &part);
         let scale = self.target.scale(collective).filter(|_| collective.kind.has_size());
         let uniform = scale.is_none() && collective.kind.has_size();
         if uniform && !part.cells.is_empty() {
             let algorithm = self.best_at_all_sizes(collective, &part.cells);
-            return vec![Step { first_size: 0, last_size: None, algorithm }];
+            return vec![SizeStep { first_size: 0, last_size: None, algorithm }];
         }
         part.cells.values_mut().for_each(|cell| self.substitute(collective, cell));
 
@@ -187,24 +193,32 @@ impl<'a, T: Target> Planner<'a, T> {
             scale = SizeScale::AsIs;
             part.rules.iter_mut().for_each(|rule| rule.scale = scale);
         }
-        let mut steps: Vec<Step<_>> = Vec::new();
-        for first_size in size_edges(&part, ranks, scale).into_iter().take_while(|&size| size <= T::MAX_SIZE) {
+        let mut steps: Vec<SizeStep<_>> = Vec::new();
+        for first_size in size_edges(&part, ranks, scale) {
             let query = Query::new(collective, shape, least_bytes(first_size, scale, ranks));
             let algorithm = self.choice(&part, &query);
             if let Some(last) = steps.last_mut() {
                 if last.algorithm == algorithm {
                     continue;
                 }
+                if first_size > T::MAX_SIZE {
+                    // An imported bound at the limit stands for "and up".
+                    if first_size - 1 > T::MAX_SIZE || algorithm.is_some() || !part.cells.is_empty() {
+                        let (vendor, limit) = (T::VENDOR, T::MAX_SIZE);
+                        self.lose(collective, format_args!("{vendor} tells no sizes above {limit} apart, so the choice does not change at {first_size}"));
+                    }
+                    continue;
+                }
                 last.last_size = Some(first_size - 1);
             }
-            steps.push(Step { first_size, last_size: None, algorithm });
+            steps.push(SizeStep { first_size, last_size: None, algorithm });
         }
         if uniform && steps.len() > 1 {
             self.lose(
                 collective,
                 format_args!("{} cannot safely choose by size, so it keeps its own choice", T::VENDOR),
             );
-            return vec![Step { first_size: 0, last_size: None, algorithm: None }];
+            return vec![SizeStep { first_size: 0, last_size: None, algorithm: None }];
         }
         steps
     }
@@ -241,17 +255,27 @@ impl<'a, T: Target> Planner<'a, T> {
     fn choice(&mut self, part: &TuningFile, query: &Query) -> Option<T::Algorithm> {
         let decision = lookup(&[], false, Some(part), query);
         let rule = if let Decided::Rule(index) = decision.step { Some(&part.rules[index]) } else { None };
-        if let Some(kept) = rule.and_then(|rule| self.target.kept_algorithm(rule)) {
-            return Some(kept);
-        }
-        let (name, reason) = match (decision.preset, rule.and_then(|rule| rule.origin.as_deref())) {
-            (NATIVE, origin) => (origin?, "has no preset to translate it by".into()),
-            (preset, _) => match self.algorithm(query.collective, preset) {
-                Ok(algorithm) => return Some(algorithm),
-                Err(reason) => (preset, reason),
+        let (collective, described) = (query.collective, rule.and_then(|rule| rule.origin.as_deref()));
+        let origin = rule.and_then(Origin::of);
+        let kept = origin.as_ref().and_then(|origin| self.target.kept_algorithm(collective, origin));
+        let (name, reason) = match (kept, decision.preset) {
+            (Some(Ok(algorithm)), _) => return Some(algorithm),
+            (Some(Err(reason)), _) => (described?, reason),
+            (None, NATIVE) => (described?, "has no preset to translate it by".into()),
+            (None, preset) => match self.algorithm(collective, preset) {
+                Ok(algorithm) => {
+                    if origin.is_some_and(|origin| !matches!(origin.lookup(collective), Lookup::Same(_))) {
+                        self.lose(
+                            collective,
+                            format_args!("{} is written as its nearest preset, {preset}", described?),
+                        );
+                    }
+                    return Some(algorithm);
+                }
+                Err(reason) => (described.unwrap_or(preset), reason),
             },
         };
-        self.lose(query.collective, format_args!("{name} {reason}"));
+        self.lose(collective, format_args!("{name} {reason}"));
         None
     }
 

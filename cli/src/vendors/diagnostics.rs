@@ -23,19 +23,19 @@ impl fmt::Display for Severity {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Finding {
+pub struct Diagnostic {
     pub line: Option<usize>,
     pub severity: Severity,
     pub message: String,
 }
 
-impl Finding {
+impl Diagnostic {
     pub fn fatal(line: impl Into<Option<usize>>, message: impl Into<String>) -> Self {
         Self { line: line.into(), severity: Severity::Fatal, message: message.into() }
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(line) = self.line {
             write!(f, "line {line}: ")?;
@@ -47,31 +47,31 @@ impl fmt::Display for Finding {
 /// Findings in order of line, each once.
 #[derive(Debug, Default, Serialize)]
 #[serde(transparent)]
-pub struct Findings {
-    list: BTreeSet<Finding>,
+pub struct Diagnostics {
+    list: BTreeSet<Diagnostic>,
     #[serde(skip)]
     gravest: Option<Severity>,
 }
 
-impl Findings {
+impl Diagnostics {
     const MOST: usize = 1000;
 
     /// Once the list is full, only a finding that is graver than all before it gets in.
-    pub fn push(&mut self, finding: Finding) {
+    pub fn push(&mut self, finding: Diagnostic) {
         if self.list.len() < Self::MOST || !self.reach(finding.severity) {
             self.gravest = self.gravest.max(Some(finding.severity));
             self.list.insert(finding);
         } else if self.list.len() == Self::MOST {
             let message = format!("only the first {} findings are listed", Self::MOST);
-            self.list.insert(Finding { line: None, severity: Severity::Note, message });
+            self.list.insert(Diagnostic { line: None, severity: Severity::Note, message });
         }
     }
 
     pub fn add(&mut self, severity: Severity, line: impl Into<Option<usize>>, message: impl Into<String>) {
-        self.push(Finding { line: line.into(), severity, message: message.into() });
+        self.push(Diagnostic { line: line.into(), severity, message: message.into() });
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
         self.list.iter()
     }
 

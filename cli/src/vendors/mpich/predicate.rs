@@ -1,7 +1,7 @@
 //! The keys that test something, in the dialect of releases 4.0 to 5.0 and in the newer one with named subtrees.
 
-use super::size_test;
-use crate::vendors::reading::{ASSUMED_ELEMENT_BYTES, Reading, saturating_ranks};
+use super::catalog::size_test;
+use crate::vendors::reading::{ASSUMED_ELEMENT_BYTES, RuleCollector, saturating_ranks};
 use colltune_tunefmt::{Kind, Rule, SizeScale};
 
 const MEASURES: [&str; 5] = ["avg_msg_size", "total_msg_size", "comm_size", "comm_avg_ppn", "count"];
@@ -45,7 +45,7 @@ pub enum Test {
 
 impl Test {
     /// `lax_ranks` reads `comm_size<N` as `<=`, as MPICH does below a test of the call.
-    pub fn parse(key: &str, line: usize, lax_ranks: bool, reading: &mut Reading) -> Option<Self> {
+    pub fn parse(key: &str, line: usize, lax_ranks: bool, reading: &mut RuleCollector) -> Option<Self> {
         if key == "any" || key.ends_with("=any") || key.ends_with("(any)") {
             return Some(Self::Any);
         }
@@ -112,7 +112,7 @@ impl Test {
     }
 
     /// The rules that cover those calls of `rule` that pass.
-    pub fn narrow(self, mut rule: Rule, line: usize, reading: &mut Reading) -> Vec<Rule> {
+    pub fn narrow(self, mut rule: Rule, line: usize, reading: &mut RuleCollector) -> Vec<Rule> {
         let passes = match self {
             Self::Any => true,
             Self::Answer(Question(_, yes, ..), answer) => {
@@ -144,7 +144,7 @@ impl Test {
 }
 
 /// A rule can only name one exact number of ranks per node.
-fn by_ranks_per_node(rule: Rule, limit: u64, below: bool, line: usize, reading: &mut Reading) -> Vec<Rule> {
+fn by_ranks_per_node(rule: Rule, limit: u64, below: bool, line: usize, reading: &mut RuleCollector) -> Vec<Rule> {
     const MOST_RANKS_PER_NODE: u32 = 512;
     reading.note(line, "the mean number of ranks per node is taken as that of the fullest node");
     let passing = (1..=MOST_RANKS_PER_NODE).filter(|&most| (u64::from(most) < limit) == below);
@@ -152,10 +152,17 @@ fn by_ranks_per_node(rule: Rule, limit: u64, below: bool, line: usize, reading: 
     agreeing.map(|most| Rule { ranks_per_node: Some(most), ..rule.clone() }).collect()
 }
 
-fn bound_size(rule: &mut Rule, measure: &str, limit: u64, below: bool, line: usize, reading: &mut Reading) -> bool {
+fn bound_size(
+    rule: &mut Rule,
+    measure: &str,
+    limit: u64,
+    below: bool,
+    line: usize,
+    reading: &mut RuleCollector,
+) -> bool {
     let collective = rule.collective;
     let (scale, counts_elements) = match (measure, size_test(collective)) {
-        _ if collective.kind == Kind::Alltoallv => {
+        _ if matches!(collective.kind, Kind::Alltoallv | Kind::Alltoallw) => {
             reading.warn(line, format!("ranks can disagree on the size of {collective}; it is taken as 0"));
             return below;
         }

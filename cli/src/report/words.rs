@@ -1,0 +1,35 @@
+//! Shares, ranks and commands as a report writes them.
+
+/// Zero where there is nothing to divide by.
+pub fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// `rank 3`, or `ranks 0-2, 7` for a list in order. A long list is cut short.
+pub fn rank_list(ranks: &[u32]) -> String {
+    const MOST_RUNS: usize = 8;
+    let runs: Vec<&[u32]> = ranks.chunk_by(|a, b| a + 1 == *b).collect();
+    let shown = runs.iter().take(MOST_RUNS).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    let list = shown.collect::<Vec<_>>().join(", ");
+    match runs.iter().skip(MOST_RUNS).map(|run| run.len()).sum::<usize>() {
+        0 if ranks.len() == 1 => format!("rank {list}"),
+        0 => format!("ranks {list}"),
+        more => format!("ranks {list} and {more} more"),
+    }
+}
+
+/// Words as a POSIX shell reads them back.
+pub fn shell_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = |word: &str| {
+        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=:,./@%".contains(c));
+        if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
