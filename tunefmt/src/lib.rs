@@ -41,7 +41,7 @@ pub use cores::Cores;
 pub use envelope::{Cause, Envelope, FileError};
 pub use evidence::{Estimate, Evidence};
 pub use file::{Platform, TuningFile};
-pub use lookup::{Decision, Step, lookup};
+pub use lookup::{LookedUp, Precedence, lookup, nearby_sizes};
 pub use rule::{Query, Rule, SizeScale};
 pub use run_id::RunId;
 pub use speedup::{Speedup, UnknownGain};

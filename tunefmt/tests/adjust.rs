@@ -13,7 +13,7 @@ fn rules(clauses: &[Clause]) -> Vec<Rule> {
 
 fn forced(rules: &[Rule], bytes: u64, ranks: u32) -> Option<&str> {
     let decision = lookup(rules, false, None, &Query::new(ALLREDUCE, Shape::one_node(ranks), bytes));
-    (decision.step != Step::Native).then_some(decision.preset)
+    (decision.step != Precedence::Native).then_some(decision.preset)
 }
 
 #[test]

@@ -20,19 +20,19 @@ fn each_step_of_precedence_outranks_the_next() {
     let forced = [Rule { min_bytes: 70, max_bytes: 70, ..Rule::new(ALLREDUCE, "forced") }];
     let class = SizeClass::of;
     for (bytes, tuning, preset, step) in [
-        (70, true, "forced", Step::Forced(0)),
-        (71, true, "measured", Step::Tuning),
-        (71, false, "measured", Step::Measured),
-        (150, false, "imported", Step::Rule(0)),
-        (151, false, "measured", Step::Nearest(class(64))),
-        (256, false, NATIVE, Step::Undecided),
-        (512, false, NATIVE, Step::Native),
-        (1024, false, "large", Step::Nearest(class(4096))),
-        (32767, false, "large", Step::Nearest(class(4096))),
-        (32768, false, NATIVE, Step::Native),
-        (u64::MAX, false, NATIVE, Step::Native),
+        (70, true, "forced", Precedence::Forced(0)),
+        (71, true, "measured", Precedence::Tuning),
+        (71, false, "measured", Precedence::Measured),
+        (150, false, "imported", Precedence::Rule(0)),
+        (151, false, "measured", Precedence::Nearest(class(64))),
+        (256, false, NATIVE, Precedence::Undecided),
+        (512, false, NATIVE, Precedence::Native),
+        (1024, false, "large", Precedence::Nearest(class(4096))),
+        (32767, false, "large", Precedence::Nearest(class(4096))),
+        (32768, false, NATIVE, Precedence::Native),
+        (u64::MAX, false, NATIVE, Precedence::Native),
     ] {
-        assert_eq!(lookup(&forced, tuning, Some(&stored), &query(bytes)), Decision { preset, step }, "{bytes}");
+        assert_eq!(lookup(&forced, tuning, Some(&stored), &query(bytes)), LookedUp { preset, step }, "{bytes}");
     }
 }
 

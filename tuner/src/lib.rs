@@ -1,28 +1,44 @@
-//! Decides which preset to try next, when to stop and when to look again. It has no MPI, clock or I/O.
+//! The statistics of tuning: what to expect of a preset, which one to try next, when to stop and when to look again.
+//! It has no MPI, clock or I/O, and knows presets only as numbers.
 //!
-//! One [`Race`] serves one cell. Its owner asks for a [`Plan`], runs it, and reports the times:
+//! | Part | Question |
+//! | --- | --- |
+//! | [`Experience`] and [`Forecast`] | What do other sizes and shapes say of this cell, and how sure is that? |
+//! | [`Race`] | Which trials are worth their cost, and who leads? |
+//! | [`Guard`] | Does the winner still beat `native` in calls that follow each other? |
+//! | [`Drift`] | Has the winner slowed since its race? |
+//!
+//! Start at the race. Its owner asks for a batch of trials, runs them and records their times:
 //!
 //! ```
-//! use colltune_tuner::{Entrant, Options, Plan, Race};
+//! use colltune_tuner::{NextBatch, RaceOptions, Prior, Purpose, Race, Stakes};
 //!
 //! let true_ns = [900, 400, 2500];
-//! let mut race = Race::new(vec![Entrant::default(); 3], Options::default(), 64, 1);
-//! while let Plan::Trials(trials) = race.next_plan() {
-//!     let times: Vec<_> = trials.iter().map(|trial| Some(true_ns[trial.entrant])).collect();
-//!     race.report(&times);
+//! let mut race = Race::new(vec![Prior::default(); 3], Purpose::LaterRuns, RaceOptions::default(), 64, 1);
+//! while let NextBatch::Trials(candidates) = race.next_batch(Stakes::default()) {
+//!     for candidate in candidates {
+//!         race.record(candidate, Some(true_ns[candidate]));
+//!     }
 //! }
-//! assert_eq!(race.leader(), 1);
+//! assert_eq!(race.leader(), Some(1));
 //! ```
 
+mod distance;
 mod drift;
+mod experience;
+mod forecast;
 mod guard;
-mod neighbours;
 mod options;
 mod race;
-mod runner;
+mod score;
+mod standing;
 
-pub use guard::Guard;
-pub use neighbours::neighbour_ratio;
-pub use options::{Options, Pooling};
-pub use race::{MAX_TRIALS, Plan, Race, Trial};
-pub use runner::Entrant;
+pub use distance::{cell_distance, shape_distance};
+pub use drift::Drift;
+pub use experience::Experience;
+pub use forecast::{Expectation, Forecast};
+pub use guard::{Guard, GuardSide};
+pub use options::{Pooling, RaceOptions};
+pub use race::{NextBatch, Purpose, Race, SHORT_TRIAL_CALLS, Stakes};
+pub use score::Score;
+pub use standing::Prior;

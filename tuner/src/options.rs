@@ -13,13 +13,6 @@ pub enum Pooling {
 }
 
 impl Pooling {
-    /// One call's time from each rank's entry and exit on a common clock. It starts at the last entry, so that waiting
-    /// for a late rank is charged to no preset.
-    pub fn score(self, entries_and_exits_ns: impl Iterator<Item = (u64, u64)> + Clone) -> Option<u64> {
-        let last_entry = entries_and_exits_ns.clone().map(|(entry, _)| entry).max()?;
-        self.combine(entries_and_exits_ns.map(|(_, exit)| exit.saturating_sub(last_entry)))
-    }
-
     pub fn combine(self, rank_ns: impl IntoIterator<Item = u64>) -> Option<u64> {
         let times = rank_ns.into_iter();
         match self {
@@ -47,7 +40,7 @@ impl FromStr for Pooling {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
+pub struct RaceOptions {
     /// `ITER_NUM`: the least timed calls of each preset; the race takes more where the result is close.
     /// Above 1, no preset is passed over on the word of its priors.
     pub iterations: u32,
@@ -60,13 +53,13 @@ pub struct Options {
     pub halve_above: Option<u64>,
 }
 
-impl Default for Options {
+impl Default for RaceOptions {
     fn default() -> Self {
         Self { iterations: 1, warm_up: None, policy: Pooling::Max, halve_above: Some(64 << 10) }
     }
 }
 
-impl Options {
+impl RaceOptions {
     /// What is left of `calls` at this size.
     pub(crate) fn scaled(&self, calls: u32, bytes: u64) -> u32 {
         let over = self.halve_above.filter(|&threshold| bytes > threshold);

@@ -24,6 +24,7 @@ pub mod query;
 #[cfg(target_os = "linux")]
 pub mod rank;
 pub mod replay;
+mod replay_race;
 mod replay_timings;
 pub mod report;
 #[cfg(unix)]

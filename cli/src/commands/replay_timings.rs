@@ -9,7 +9,7 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// The rows that may be compared with each other.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct Case {
+pub struct RecordedCase {
     pub run: String,
     pub collective: Collective,
     pub nodes: u32,
@@ -18,7 +18,7 @@ pub struct Case {
     pub bytes: u64,
 }
 
-impl Case {
+impl RecordedCase {
     /// The size as colltune counts it.
     pub fn size(&self) -> u64 {
         use Kind::*;
@@ -37,7 +37,7 @@ impl Case {
 /// Each algorithm's nanoseconds, in call order.
 pub type Rows = BTreeMap<String, Vec<u64>>;
 
-pub fn read(path: &Path) -> anyhow::Result<BTreeMap<Case, Rows>> {
+pub fn read(path: &Path) -> anyhow::Result<BTreeMap<RecordedCase, Rows>> {
     let file = File::open(path)?;
     let too_large = || format!("the file is past the limit of {} GiB", MAX_FILE_BYTES >> 30);
     ensure!(file.metadata()?.len() < MAX_FILE_BYTES, too_large());
@@ -51,7 +51,7 @@ pub fn read(path: &Path) -> anyhow::Result<BTreeMap<Case, Rows>> {
         })?;
     }
 
-    let (columns, mut cases) = (header.len(), BTreeMap::<Case, Rows>::new());
+    let (columns, mut cases) = (header.len(), BTreeMap::<RecordedCase, Rows>::new());
     for record in reader.records() {
         let record = record?;
         if record.iter().all(str::is_empty) {
@@ -69,9 +69,9 @@ pub fn read(path: &Path) -> anyhow::Result<BTreeMap<Case, Rows>> {
     Ok(cases)
 }
 
-fn parse_row(fields: [&str; COLUMNS.len()]) -> anyhow::Result<(Case, &str, Vec<u64>)> {
+fn parse_row(fields: [&str; COLUMNS.len()]) -> anyhow::Result<(RecordedCase, &str, Vec<u64>)> {
     let [run, collective, nodes, ranks, bytes, algorithm, times] = fields;
-    let case = Case {
+    let case = RecordedCase {
         run: run.to_owned(),
         collective: collective.parse().map_err(anyhow::Error::msg)?,
         nodes: number(nodes, "nodes")?,

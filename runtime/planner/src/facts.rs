@@ -1,6 +1,5 @@
 //! What the engine tells the planner about a cell and its calls.
 
-use crate::{knowledge::Knowledge, policy::Policy};
 use colltune_algorithms::{Capabilities, Preset, Topology};
 use colltune_tunefmt::CellKey;
 
@@ -21,14 +20,6 @@ pub struct CellFacts<'a> {
     pub can_exchange: bool,
 }
 
-/// All that a plan rests on, besides the times.
-#[derive(Clone, Copy)]
-pub struct Situation<'a> {
-    pub policy: &'a Policy,
-    pub knowledge: &'a Knowledge,
-    pub facts: &'a CellFacts<'a>,
-}
-
 /// One timed call, pooled over the ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timing {
@@ -39,7 +30,7 @@ pub struct Timing {
 
 /// Rank 0's view of a cell since its last plan began, the timed calls included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Traffic {
+pub struct CellTraffic {
     pub calls: u64,
     /// This and `largest_call_bytes` are read only in cells that have no size.
     pub bytes: u64,

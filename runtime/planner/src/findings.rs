@@ -1,10 +1,8 @@
 //! What one run has learnt.
 
-use crate::source::Source;
-use colltune_algorithms::Preset;
 use colltune_tunefmt::{CellKey, Cells, cell_list};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
@@ -13,29 +11,15 @@ pub struct Findings {
     pub measured: Cells,
     /// Cells whose stored evidence no longer holds, since their winner has slowed.
     pub outdated: BTreeSet<CellKey>,
-    /// Calls by cell and preset id.
-    pub usage: BTreeMap<(CellKey, u16), u64>,
-    /// Where each cell's first choice came from.
-    pub sources: BTreeMap<CellKey, Source>,
 }
 
 impl Findings {
-    pub fn count(&mut self, key: CellKey, preset: &Preset, calls: u64) {
-        if calls > 0 {
-            *self.usage.entry((key, preset.id.0)).or_default() += calls;
-        }
-    }
-
     /// Adds another process's findings.
     pub fn absorb(&mut self, other: Self) {
         for (key, cell) in &other.measured {
             self.measured.entry(*key).or_default().absorb(cell);
         }
-        for (key, calls) in other.usage {
-            *self.usage.entry(key).or_default() += calls;
-        }
         self.outdated.extend(other.outdated);
-        self.sources.extend(other.sources);
     }
 
     /// Picks the winners of `measured`.

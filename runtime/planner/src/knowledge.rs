@@ -1,54 +1,151 @@
-//! What every rank knows of the loaded file.
+//! What every rank knows of the loaded file: the winners that the job may use, and a bounded digest of the evidence.
 
-use colltune_algorithms::{Preset, Transport, find, presets_for};
-use colltune_tunefmt::{CellKey, Query, Shape, TuningFile};
+use colltune_algorithms::{Preset, PresetId, Transport, find, presets_for};
+use colltune_tunefmt::{Cell, CellKey, Collective, Kind, Query, Rule, Shape, TuningFile, nearby_sizes};
+use colltune_tuner::{Experience, Score, shape_distance};
 use serde::{Deserialize, Serialize};
+
+/// Scores are kept for this many cells, those nearest to the job's shape, and for this many presets in each. That
+/// bounds them to about 3 MiB.
+const MOST_SCORED_CELLS: usize = 10_000;
+const MOST_SCORES: usize = 14;
+
+/// What a file says of one cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FileEntry {
+    /// The winner follows from the cell's evidence.
+    Won(u16),
+    /// It does not, so someone has chosen it, and it holds with no checks.
+    SetByHand(u16),
+    Undecided,
+}
+
+/// A [`CellKey`] that sorts alike and is shorter on the wire.
+type PackedKey = (u8, u32, u32, u32, u8);
+
+fn pack(CellKey { collective, shape, size }: CellKey) -> PackedKey {
+    (collective.index() as u8, shape.ranks, shape.nodes, shape.ranks_per_node, size.index() as u8)
+}
 
 /// World rank 0 makes it and sends it to the others. The default is that of a run with no file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Knowledge {
-    pub(crate) file: TuningFile,
+    /// Sorted by key.
+    entries: Vec<(PackedKey, FileEntry)>,
+    rules: Vec<Rule>,
+    pub(crate) experience: Experience,
+    may_run_one_sided: bool,
 }
 
 impl Knowledge {
     /// Keeps what a job of this shape may use.
     pub fn new(file: &TuningFile, job: Shape) -> Self {
-        let mut file = file.clone();
-        file.cells.retain(|key, _| key.shape.ranks <= job.ranks);
-        Self { file }
+        let fits = |shape: Shape| {
+            shape.ranks <= job.ranks && shape.nodes <= job.nodes && shape.ranks_per_node <= job.ranks_per_node
+        };
+        let usable = file.cells.iter().filter(|(key, _)| fits(key.shape));
+        let mut entries: Vec<_> = usable.map(|(key, cell)| (pack(*key), entry(key.collective.kind, cell))).collect();
+        entries.sort_unstable_by_key(|entry| entry.0);
+        let rules = file.rules.iter().filter(|rule| rule.min_ranks <= job.ranks);
+        let rules: Vec<_> = rules.map(|rule| Rule { origin: None, ..rule.clone() }).collect();
+
+        let winners = file.cells.iter().map(|(key, cell)| (key.collective.kind, cell.preset()));
+        let mut named = winners.chain(rules.iter().map(|rule| (rule.collective.kind, rule.preset.as_str())));
+        let may_run_one_sided = named.any(|(kind, name)| named_preset(kind, name).transport == Transport::OneSided);
+        Self { entries, rules, experience: digest(file, job), may_run_one_sided }
     }
 
     /// Whether it is that of a run with no file.
     pub fn is_empty(&self) -> bool {
-        self.file.cells.is_empty() && self.file.rules.is_empty()
+        self.entries.is_empty() && self.rules.is_empty() && self.experience.is_empty()
     }
 
     /// Whether [`Knowledge::rule`] may decide some call of the cell.
     pub fn has_rules(&self, key: CellKey) -> bool {
-        self.file.rules.iter().any(|rule| rule.collective == key.collective)
-            && self.file.cells.get(&key).is_none_or(|cell| cell.winner.is_none())
+        self.rules.iter().any(|rule| rule.collective == key.collective) && !self.has_winner(key)
     }
 
-    /// The preset of the first rule that matches, unless the cell has a measured winner. In [`crate::Mode::Stored`] and
+    /// The preset of the first rule that matches, unless the cell has a measured winner. In [`crate::PlanningMode::Stored`] and
     /// in a reproducible cell it comes before the cell's plan, and the call does not count as one of the plan's.
     pub fn rule(&self, query: &Query) -> Option<&'static Preset> {
-        let kind = query.collective.kind;
-        let rule = self.file.rules.iter().find(|rule| rule.matches(query))?;
-        if !self.has_rules(query.cell()) {
-            return None;
-        }
-        Some(find(kind, &rule.preset).unwrap_or(&presets_for(kind)[0]))
+        let rule = self.rules.iter().find(|rule| rule.matches(query))?;
+        if self.has_winner(query.cell()) { None } else { Some(named_preset(query.collective.kind, &rule.preset)) }
     }
 
-    pub fn rules(&self) -> &[colltune_tunefmt::Rule] {
-        &self.file.rules
+    /// The rules that can match in this job, in their order.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
     }
 
     /// Whether the file can lead to a one-sided preset, which needs a window.
     pub fn may_run_one_sided(&self) -> bool {
-        let winners = self.file.cells.iter().map(|(key, cell)| (key.collective.kind, cell.preset()));
-        let ruled = self.file.rules.iter().map(|rule| (rule.collective.kind, rule.preset.as_str()));
-        let mut presets = winners.chain(ruled).filter_map(|(kind, name)| find(kind, name));
-        presets.any(|preset| preset.transport == Transport::OneSided)
+        self.may_run_one_sided
     }
+
+    /// The cell's own entry or, failing that, the nearest size's that has a winner.
+    pub(crate) fn entry_near(&self, key: CellKey) -> Option<(CellKey, FileEntry)> {
+        if let Some(entry) = self.entry(key) {
+            return Some((key, entry));
+        }
+        let near = nearby_sizes(key.size).map(|size| CellKey { size, ..key }).find(|&near| self.has_winner(near))?;
+        Some((near, self.entry(near)?))
+    }
+
+    fn entry(&self, key: CellKey) -> Option<FileEntry> {
+        let at = self.entries.binary_search_by_key(&pack(key), |entry| entry.0).ok()?;
+        Some(self.entries[at].1)
+    }
+
+    fn has_winner(&self, key: CellKey) -> bool {
+        self.entry(key).is_some_and(|entry| entry != FileEntry::Undecided)
+    }
+}
+
+pub(crate) fn native(collective: Collective) -> &'static Preset {
+    &presets_for(collective.kind)[0]
+}
+
+pub(crate) fn preset(id: u16) -> &'static Preset {
+    PresetId(id).preset().expect("all ranks run the same build")
+}
+
+/// A name that this build does not know means `native`.
+fn named_preset(kind: Kind, name: &str) -> &'static Preset {
+    find(kind, name).unwrap_or(&presets_for(kind)[0])
+}
+
+fn entry(kind: Kind, cell: &Cell) -> FileEntry {
+    let Some(winner) = cell.winner.as_deref() else { return FileEntry::Undecided };
+    let id = named_preset(kind, winner).id.0;
+    if cell.pick(|_| true) == Some(winner) { FileEntry::Won(id) } else { FileEntry::SetByHand(id) }
+}
+
+fn digest(file: &TuningFile, job: Shape) -> Experience {
+    // A job's communicators lie on one node, or on some of its nodes.
+    let distance = |shape: Shape| {
+        let whole = if shape.nodes <= 1 { Shape::one_node(job.ranks_per_node) } else { job };
+        shape_distance(whole, shape)
+    };
+    let timed = file.cells.iter().filter(|(_, cell)| !cell.evidence.is_empty());
+    let mut cells: Vec<_> = timed.filter_map(|(key, cell)| Some((distance(key.shape)?, key, cell))).collect();
+    cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+    cells.truncate(MOST_SCORED_CELLS);
+    cells.sort_by_key(|&(_, key, _)| key);
+    let mut experience = Experience::default();
+    for (_, key, cell) in cells {
+        experience.insert(*key, scores(key.collective.kind, cell));
+    }
+    experience
+}
+
+/// Those of `native` and of the fastest other presets.
+fn scores(kind: Kind, cell: &Cell) -> Vec<Score> {
+    let known = cell.evidence.iter().filter_map(|(name, evidence)| Score::new(find(kind, name)?.id.0, evidence));
+    let mut scores: Vec<Score> = known.collect();
+    if scores.len() > MOST_SCORES {
+        let order = |score: &Score| if preset(score.preset).is_native() { 0.0 } else { score.median_ns() };
+        scores.sort_by(|a, b| order(a).total_cmp(&order(b)));
+        scores.truncate(MOST_SCORES);
+    }
+    scores
 }

@@ -5,23 +5,34 @@
 //! [`Plan`]. When a plan has run out, the communicator's rank 0 gives the times to the cell's [`Planner`] and asks it for
 //! the next. What a process learns that way collects in its [`Ledger`].
 
+mod borrowing;
+mod budget;
+mod doubt;
 mod facts;
 mod findings;
 mod knowledge;
+mod mix;
 mod opening;
 mod plan;
 mod planner;
 mod policy;
+mod racing;
 mod remark;
-mod source;
+mod shortlist;
+mod situation;
+mod watch;
 
-pub use colltune_tuner::{Options, Pooling};
-pub use facts::{CellFacts, Situation, Timing, Traffic};
+pub use borrowing::Borrowing;
+pub use budget::Overheads;
+pub use colltune_tuner::{Pooling, RaceOptions};
+pub use doubt::least_sure_first;
+pub use facts::{CellFacts, CellTraffic, Timing};
 pub use findings::Findings;
 pub use knowledge::Knowledge;
 pub use opening::{Opening, opening};
 pub use plan::{MAX_TRIALS, PLAN_WORDS, Plan};
 pub use planner::{Ledger, Planner};
-pub use policy::{Mode, Policy};
+pub use policy::{PlanningMode, Policy};
 pub use remark::{Remark, describe};
-pub use source::Source;
+pub use shortlist::{Contender, shortlist};
+pub use situation::Situation;

@@ -1,17 +1,26 @@
 //! A cell's first plan, which every rank works out alone.
 
 use crate::{
+    borrowing::Borrowing,
     facts::CellFacts,
-    knowledge::Knowledge,
-    plan::Plan,
-    policy::{Mode, Policy},
-    source::Source,
+    knowledge::{FileEntry, Knowledge, native, preset},
+    plan::{MAX_TRIALS, Plan},
+    policy::{PlanningMode, Policy},
+    situation::Situation,
 };
-use colltune_algorithms::{Preset, find, presets_for};
-use colltune_tunefmt::{Query, Step, lookup};
+use colltune_algorithms::{Preset, Transport, presets_for};
+use colltune_tunefmt::{Query, summary::Source};
+use colltune_tuner::Forecast;
 
-/// The calls before a cell's first exchange. They spare a cell that is hardly used.
-const FIRST_CALLS: u64 = 4;
+/// A cell runs its first choice untimed for about this long, within these limits on the calls. One that is hardly used
+/// then pays for no exchange, and one with long calls soon learns whether the choice was right.
+pub(crate) const UNCHECKED_NS: f64 = 500_000.0;
+const FEWEST_UNCHECKED_CALLS: u64 = 4;
+pub(crate) const MOST_UNCHECKED_CALLS: u64 = 128;
+/// Where the ranks share no size, the calls may be of any length.
+const UNCHECKED_SIZELESS_CALLS: u64 = 12;
+/// A trial beside a sum that must not change costs a whole call more, so it waits until the cell can bear that.
+const UNCHECKED_SUM_CALLS: u64 = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Opening {
@@ -21,24 +30,153 @@ pub struct Opening {
     pub source: Source,
 }
 
+/// What is known of a cell before any call.
+struct FirstChoice {
+    /// What is safe with no trial.
+    stored: &'static Preset,
+    likeliest: &'static Preset,
+    source: Source,
+    is_set_by_hand: bool,
+}
+
+impl FirstChoice {
+    fn new(preset: &'static Preset, source: Source) -> Self {
+        Self { stored: preset, likeliest: preset, source, is_set_by_hand: false }
+    }
+}
+
 /// Equal arguments give the same result on any processor.
 pub fn opening(policy: &Policy, knowledge: &Knowledge, facts: &CellFacts<'_>) -> Opening {
-    let kind = facts.key.collective.kind;
-    let query = Query::new(facts.key.collective, facts.key.shape, facts.bytes);
-    let decision = lookup(&[], false, Some(&knowledge.file), &query);
-    let stored = find(kind, decision.preset).filter(|preset| !preset.is_native() && (facts.is_eligible)(preset));
-    let stored = stored.unwrap_or(&presets_for(kind)[0]);
-    let source = match decision.step {
-        Step::Measured => Source::Measured,
-        Step::Nearest(size) => Source::NearestSize(size),
-        Step::Rule(_) => Source::Rule,
-        _ => Source::None,
+    let situation = Situation { policy, knowledge, facts };
+    let mode = if facts.is_reproducible { PlanningMode::Stored } else { policy.mode };
+    let has_trials = !facts.is_reproducible && facts.can_exchange && (policy.guards || mode != PlanningMode::Stored);
+    let mut choice = from_file(situation, has_trials);
+    if let Some(ruled) = knowledge.rule(&Query::new(facts.key.collective, facts.key.shape, facts.bytes)) {
+        // While a file alone steers, the engine asks for each call's rule, and the plan serves the calls that have none.
+        if mode == PlanningMode::Stored {
+            return Opening { plan: Plan::for_ever(choice.stored), stored: choice.stored, source: Source::Rule };
+        }
+        choice = FirstChoice::new(situation.if_eligible(ruled), Source::Rule);
+    }
+    if mode == PlanningMode::Tuning {
+        if choice.source == Source::None && has_trials {
+            choice = from_cost_model(situation).unwrap_or(choice);
+        }
+        if !situation.may_race(choice.likeliest) {
+            choice = FirstChoice { stored: choice.stored, ..FirstChoice::new(situation.native(), Source::None) };
+        }
+    }
+    let FirstChoice { stored, likeliest, source, is_set_by_hand } = choice;
+    let is_checked = matches!(source, Source::Borrowed(_)) || !likeliest.is_native() && !is_set_by_hand;
+    let plan = match mode {
+        PlanningMode::Stored if has_trials && is_checked => unchecked(situation, likeliest),
+        PlanningMode::Stored => Plan::for_ever(stored),
+        PlanningMode::Tuning if !policy.races_at_once() => unchecked(situation, likeliest),
+        PlanningMode::Tuning if facts.can_exchange => Plan::trials(likeliest, vec![likeliest], 1),
+        PlanningMode::Tuning => rounds(situation, likeliest),
+        PlanningMode::Verify => {
+            let verified = if facts.key.collective.kind.reduces() { stored } else { likeliest };
+            let pairs = if facts.can_exchange { 4 } else { MAX_TRIALS / 2 };
+            comparison(verified, native(facts.key.collective), pairs, &mut situation.random())
+        }
     };
-    let has_trials = match policy.mode {
-        _ if facts.is_reproducible => false,
-        Mode::Tuning => true,
-        Mode::Verify => !stored.is_native(),
-        Mode::Stored => policy.guards && !stored.is_native() && source != Source::Rule,
+    Opening { plan, stored, source }
+}
+
+fn from_file(situation: Situation<'_>, has_trials: bool) -> FirstChoice {
+    let (key, native) = (situation.facts.key, situation.native());
+    let nothing = FirstChoice::new(native, Source::None);
+    let Some((near, entry)) = situation.knowledge.entry_near(key) else {
+        return borrowed(situation, has_trials).unwrap_or(nothing);
     };
-    Opening { plan: Plan::untimed(stored, if has_trials { FIRST_CALLS } else { u64::MAX }), stored, source }
+    let (FileEntry::Won(id) | FileEntry::SetByHand(id)) = entry else { return nothing };
+    let source = if near == key { Source::Winner } else { Source::Nearest };
+    FirstChoice {
+        is_set_by_hand: entry != FileEntry::Won(id),
+        ..FirstChoice::new(situation.if_eligible(preset(id)), source)
+    }
+}
+
+fn borrowed(situation: Situation<'_>, has_trials: bool) -> Option<FirstChoice> {
+    if !situation.policy.borrows {
+        return None;
+    }
+    let borrowing = Borrowing::new(situation.knowledge, situation.facts.key, |preset| situation.is_eligible(preset))?;
+    let (source, agreed) = (Source::Borrowed(borrowing.lender.shape), borrowing.agreed);
+    if !has_trials {
+        return Some(FirstChoice::new(agreed?, source));
+    }
+    Some(FirstChoice {
+        likeliest: borrowing.likeliest,
+        ..FirstChoice::new(agreed.unwrap_or(situation.native()), source)
+    })
+}
+
+/// Within a node, shared memory nearly always beats the host. Across nodes the model cannot tell what the host's network
+/// does for it, so `native` starts.
+fn from_cost_model(situation: Situation<'_>) -> Option<FirstChoice> {
+    let CellFacts { key, bytes, capabilities, .. } = *situation.facts;
+    if key.shape.nodes > 1 {
+        return None;
+    }
+    let mut best: Option<(&'static Preset, f64)> = None;
+    for preset in presets_for(key.collective.kind) {
+        let shares = matches!(
+            preset.transport,
+            Transport::Shared { .. } | Transport::SharedOrHost { .. } | Transport::SingleCopy { .. }
+        );
+        if shares && preset.is_available(&capabilities) && !preset.name.starts_with("hier") {
+            let ns = preset.estimate_ns(key.shape, bytes);
+            if best.is_none_or(|best| ns < best.1) && situation.may_race(preset) {
+                best = Some((preset, ns));
+            }
+        }
+    }
+    Some(FirstChoice { likeliest: best?.0, ..FirstChoice::new(situation.native(), Source::CostModel) })
+}
+
+fn unchecked(situation: Situation<'_>, steady: &'static Preset) -> Plan {
+    let CellFacts { key, bytes, .. } = *situation.facts;
+    let calls = if situation.has_mixed_sizes() {
+        UNCHECKED_SIZELESS_CALLS
+    } else {
+        let fewest = if situation.repeats_sums() { UNCHECKED_SUM_CALLS } else { FEWEST_UNCHECKED_CALLS };
+        ((UNCHECKED_NS / steady.estimate_ns(key.shape, bytes)) as u64).clamp(fewest, MOST_UNCHECKED_CALLS)
+    };
+    Plan::untimed(steady, calls)
+}
+
+/// A cell that may never get a second plan opens with a few rounds of the favourites, for the sake of the next run. Which
+/// of the others join them changes from run to run.
+fn rounds(situation: Situation<'_>, steady: &'static Preset) -> Plan {
+    const ROUNDS: usize = 4;
+    const FAVOURITES: usize = 3;
+    let forecast = Forecast::new(&[&situation.knowledge.experience], situation.facts.key);
+    let (mut candidates, mut random) = (situation.candidates(&forecast, &[steady]), situation.random());
+    candidates[1..].sort_by(|a, b| a.1.lag.total_cmp(&b.1.lag));
+    if let Some(others) = candidates.get_mut(FAVOURITES..) {
+        random.shuffle(others);
+    }
+    candidates.truncate(MAX_TRIALS / ROUNDS);
+    let mut trials = Vec::new();
+    for _ in 0..ROUNDS {
+        random.shuffle(&mut candidates);
+        trials.extend(candidates.iter().map(|candidate| candidate.0));
+    }
+    Plan::trials(steady, trials, 1)
+}
+
+/// For [`PlanningMode::Verify`]: equally many trials of `verified` and of `native`, shuffled.
+pub(crate) fn comparison(
+    verified: &'static Preset,
+    native: &'static Preset,
+    pairs: usize,
+    random: &mut fastrand::Rng,
+) -> Plan {
+    if verified.is_native() {
+        return Plan::for_ever(native);
+    }
+    let mut trials = [verified, native].repeat(pairs);
+    random.shuffle(&mut trials);
+    Plan::trials(verified, trials, 1)
 }

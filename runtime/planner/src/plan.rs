@@ -31,6 +31,11 @@ impl Plan {
         Self::untimed(steady, u64::MAX)
     }
 
+    /// A plan with no untimed calls.
+    pub(crate) fn trials(steady: &'static Preset, trials: Vec<&'static Preset>, calls_per_trial: usize) -> Self {
+        Self { steady, trials, calls_per_trial: calls_per_trial as u32, steady_calls: 0 }
+    }
+
     pub fn timed_calls(&self) -> usize {
         self.trials.len() * self.calls_per_trial as usize
     }

@@ -2,11 +2,11 @@
 
 use colltune_algorithms::Preset;
 use colltune_tunefmt::Collective;
-use colltune_tuner::Options;
+use colltune_tuner::RaceOptions;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mode {
+pub enum PlanningMode {
     /// The loaded file steers, if there is one.
     #[default]
     Stored,
@@ -18,8 +18,8 @@ pub enum Mode {
 /// Equal on all ranks. The default is that of a run with no variable set.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    pub mode: Mode,
-    pub race: Options,
+    pub mode: PlanningMode,
+    pub race: RaceOptions,
     /// `COLLTUNE_GUARD`: whether winners are held against `native` now and then.
     pub guards: bool,
     /// `COLLTUNE_BORROW`: whether a shape that the file lacks is served from the shapes that it has.
@@ -35,11 +35,18 @@ pub struct Policy {
     pub trial_share: Option<f64>,
 }
 
+impl Policy {
+    /// Whether a race starts with a cell's first call, rather than once the cell can repay it.
+    pub(crate) fn races_at_once(&self) -> bool {
+        self.writes_evidence && self.trial_share != Some(0.0) || self.race.iterations > 1
+    }
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self {
-            mode: Mode::Stored,
-            race: Options::default(),
+            mode: PlanningMode::Stored,
+            race: RaceOptions::default(),
             guards: true,
             borrows: true,
             writes_evidence: false,

@@ -1,10 +1,10 @@
 //! A made-up machine on which races run as they do in the library.
 
 use colltune_tunefmt::{Cell, Evidence, NATIVE};
-use colltune_tuner::{Entrant, MAX_TRIALS, Options, Plan, Race};
+use colltune_tuner::{Forecast, NextBatch, Prior, Purpose, Race, RaceOptions, Stakes};
 
 /// Times with a few percent of jitter, a heavy tail, interruptions, cold first calls and a speed that varies by run.
-pub struct Machine {
+pub struct MadeUpMachine {
     pub true_ns: Vec<f64>,
     /// How many of each preset's first calls in a run take three times as long.
     pub slow_start: Vec<u64>,
@@ -12,9 +12,6 @@ pub struct Machine {
     pub model_ns: Vec<Option<f64>>,
     /// What the counting trials of all runs have shown, as the library would store it.
     pub stored: Vec<Evidence>,
-    pub timed_calls: u64,
-    pub plans: u64,
-    pub reopenings: u64,
     /// Each preset's calls in this run.
     pub calls: Vec<u64>,
     jitter: f64,
@@ -22,7 +19,7 @@ pub struct Machine {
     random: fastrand::Rng,
 }
 
-impl Machine {
+impl MadeUpMachine {
     pub fn new(true_ns: &[f64], seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         Self {
@@ -30,9 +27,6 @@ impl Machine {
             slow_start: vec![0; true_ns.len()],
             model_ns: vec![None; true_ns.len()],
             stored: vec![Evidence::default(); true_ns.len()],
-            timed_calls: 0,
-            plans: 0,
-            reopenings: 0,
             calls: vec![0; true_ns.len()],
             jitter: 0.02 + 0.13 * random.f64(),
             run_speed: 1.0,
@@ -66,52 +60,33 @@ impl Machine {
     }
 
     /// Starts a run from the stored evidence.
-    pub fn start(&mut self, options: Options) -> Race {
+    pub fn start(&mut self) -> Race {
         self.calls.fill(0);
         self.run_speed = (0.05 * self.normal()).exp();
-        let entrants = (self.stored.iter().zip(&self.model_ns)).map(|(evidence, &estimate_ns)| Entrant {
+        let best_model_ns = self.model_ns.iter().flatten().copied().fold(f64::INFINITY, f64::min);
+        let prior = |(evidence, model_ns): (&Evidence, &Option<f64>)| Prior {
             evidence: evidence.clone(),
-            estimate_ns,
-            ..Entrant::default()
-        });
-        Race::new(entrants.collect(), options, 1024, self.random.u64(..))
+            expectation: Forecast::default().expect(0, model_ns.map(|ns| (ns / best_model_ns).ln())),
+        };
+        let priors = self.stored.iter().zip(&self.model_ns).map(prior).collect();
+        Race::new(priors, Purpose::LaterRuns, RaceOptions::default(), 1024, self.random.u64(..))
     }
 
-    /// Serves `calls` calls. A plan that is cut short is stored but never reported.
-    pub fn serve(&mut self, race: &mut Race, mut calls: u64) {
-        while calls > 0 {
-            self.plans += 1;
-            match race.next_plan() {
-                Plan::Settled { winner, calls: spell } => {
-                    self.calls[winner] += spell.min(calls);
-                    calls = calls.saturating_sub(spell);
+    /// A run of at most `calls` calls. Its batches start small and grow, as the planner's do.
+    pub fn run(&mut self, calls: usize) -> Race {
+        let (mut race, mut made) = (self.start(), 0);
+        while made < calls {
+            let stakes = Stakes { most_trials: (made / 2).clamp(4, 24), overhead_ns: 500.0, ..Stakes::default() };
+            let NextBatch::Trials(candidates) = race.next_batch(stakes) else { break };
+            assert!((1..=stakes.most_trials).contains(&candidates.len()));
+            for candidate in candidates.into_iter().take(calls - made) {
+                let ns = self.time(candidate);
+                if race.record(candidate, Some(ns)) {
+                    self.stored[candidate].record(ns);
                 }
-                Plan::Trials(trials) => {
-                    assert!((1..=MAX_TRIALS).contains(&trials.len()));
-                    let mut times = Vec::new();
-                    for trial in trials.iter().take(calls as usize) {
-                        let ns = self.time(trial.entrant);
-                        if trial.counts {
-                            self.stored[trial.entrant].record(ns);
-                        }
-                        times.push(Some(ns));
-                    }
-                    calls -= times.len() as u64;
-                    if times.len() == trials.len() {
-                        race.report(&times);
-                    }
-                    if race.take_reopened() {
-                        self.reopenings += 1;
-                        self.stored.fill(Evidence::default());
-                    }
-                }
+                made += 1;
             }
         }
-    }
-
-    pub fn run(&mut self, calls: u64) -> Race {
-        let mut race = self.start(Options::default());
-        self.serve(&mut race, calls);
         race
     }
 
@@ -137,7 +112,6 @@ impl Machine {
             _ => {}
         }
         self.calls[preset] += 1;
-        self.timed_calls += 1;
         ns as u64
     }
 

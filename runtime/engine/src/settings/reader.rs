@@ -6,7 +6,7 @@ use super::values::{self, Parsed, number, switch};
 use super::variables::{
     ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,
 };
-use colltune_planner::{Mode, Options, Policy};
+use colltune_planner::{PlanningMode, Policy, RaceOptions};
 use colltune_tunefmt::adjust;
 use std::{path::PathBuf, time::Duration};
 
@@ -58,15 +58,15 @@ impl VariableReader<'_> {
         }
     }
 
-    fn race(&mut self) -> Options {
+    fn race(&mut self) -> RaceOptions {
         const MOST_CALLS: u32 = 1_000_000;
-        let default = Options::default();
+        let default = RaceOptions::default();
         let iterations = self.value("I_MPI_TUNING_AUTO_ITER_NUM", "1 is used", |text| number(text, 1..=MOST_CALLS));
         let warm_up = self.value("I_MPI_TUNING_AUTO_WARMUP_ITER_NUM", "1 is used", |text| number(text, 0..=MOST_CALLS));
         let policy = self.value("I_MPI_TUNING_AUTO_POLICY", "max is used", str::parse);
         let halves = self.value("I_MPI_TUNING_AUTO_ITER_POLICY", "it stays on", switch).unwrap_or(true);
         let threshold = self.value("I_MPI_TUNING_AUTO_ITER_POLICY_THRESHOLD", "64K is used", values::size);
-        Options {
+        RaceOptions {
             iterations: iterations.unwrap_or(default.iterations),
             warm_up,
             policy: policy.unwrap_or(default.policy),
@@ -90,9 +90,9 @@ impl VariableReader<'_> {
         });
         Policy {
             mode: match steering {
-                Steering::Tuning => Mode::Tuning,
-                Steering::Verify => Mode::Verify,
-                Steering::Stored | Steering::Shuffle(_) => Mode::Stored,
+                Steering::Tuning => PlanningMode::Tuning,
+                Steering::Verify => PlanningMode::Verify,
+                Steering::Stored | Steering::Shuffle(_) => PlanningMode::Stored,
             },
             race: self.race(),
             guards: self.value("COLLTUNE_GUARD", "it stays on", switch).unwrap_or(true),

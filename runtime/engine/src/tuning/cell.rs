@@ -11,7 +11,7 @@ use crate::peers::Peers;
 use crate::settings::Steering;
 use colltune_algorithms::{Preset, find};
 use colltune_host::{Invocation, Reduction};
-use colltune_planner::{self as planner, PLAN_WORDS, Plan, describe};
+use colltune_planner::{PLAN_WORDS, Plan, describe};
 use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
 use std::sync::Arc;
 
@@ -96,15 +96,8 @@ impl LiveCell {
         let (job, kind) = (peers.job, self.key.collective.kind);
         let (planning, plan) = Planning::open(peers, self.key, bytes, has_room);
         let (opening, follows_file) = (&planning.opening, job.settings.follows_file(kind));
-        self.source = match opening.source {
-            _ if !follows_file && job.settings.steering == Steering::Tuning => Source::Tuning,
-            planner::Source::Measured => Source::Winner,
-            planner::Source::NearestSize(_) => Source::Nearest,
-            planner::Source::Rule => Source::Rule,
-            planner::Source::Borrowed(shape) => Source::Borrowed(shape),
-            planner::Source::CostModel => Source::CostModel,
-            planner::Source::None => Source::None,
-        };
+        let is_tuned = !follows_file && job.settings.steering == Steering::Tuning;
+        self.source = if is_tuned { Source::Tuning } else { opening.source };
         let able = capabilities(job, &peers.group.topology, self.key.collective);
         if !able.shared_memory && !able.point_to_point {
             self.reason = if job.machine.has_shared_memory { Reason::NoPreset } else { Reason::NoSharedMemory };

@@ -8,7 +8,7 @@ use crate::locks::lock;
 use crate::notice;
 use crate::peers::Peers;
 use colltune_algorithms::Preset;
-use colltune_planner::{CellFacts, Opening, Plan, Planner, Remark, Situation, Timing, Traffic, opening};
+use colltune_planner::{CellFacts, CellTraffic, Opening, Plan, Planner, Remark, Situation, Timing, opening};
 use colltune_platform::with_default_floats;
 use colltune_tunefmt::{CellKey, Collective};
 
@@ -24,7 +24,7 @@ pub struct Planning {
     awaits_listing: bool,
     planner: Option<Planner>,
     /// Since the current plan began.
-    pub traffic: Traffic,
+    pub traffic: CellTraffic,
     began_ns: u64,
     /// Whether some call has stayed on the stored preset to keep its sum.
     pub has_kept_sums: bool,
@@ -63,7 +63,7 @@ impl Planning {
             (true, true) => Plan::untimed(opening.stored, 1),
             (true, false) => opening.plan.clone(),
         };
-        let (traffic, began_ns) = (Traffic::default(), peers.job.outside.now_ns());
+        let (traffic, began_ns) = (CellTraffic::default(), peers.job.outside.now_ns());
         (Self { key, bytes, opening, awaits_listing, planner: None, traffic, began_ns, has_kept_sums: false }, plan)
     }
 
@@ -83,7 +83,7 @@ impl Planning {
     pub fn next_plan(&mut self, peers: &Peers, times: &[Option<Timing>], most_calls: usize) -> Plan {
         self.report(peers, times);
         let (job, now_ns) = (peers.job, peers.job.outside.now_ns());
-        let traffic = Traffic { elapsed_ns: now_ns - self.began_ns, ..std::mem::take(&mut self.traffic) };
+        let traffic = CellTraffic { elapsed_ns: now_ns - self.began_ns, ..std::mem::take(&mut self.traffic) };
         self.began_ns = now_ns;
         let Some(planner) = &mut self.planner else {
             self.awaits_listing = !is_listed(peers);
