@@ -8,10 +8,10 @@ use crate::lineage::Lineage;
 use crate::peers::Peers;
 use crate::tuning::{BoundPreset, CellTable};
 use crate::waiter::Waiter;
-use colltune_algorithms::Preset;
+use colltune_algorithms::PresetId;
 use colltune_host::{Buffers, DenseCall, Invocation};
 use colltune_shm::{Delivery, Span};
-use colltune_tunefmt::{Collective, coverage::Reason};
+use colltune_tunefmt::{Collective, Kind, coverage::Reason};
 use std::sync::Arc;
 
 /// A root that cannot see a peer's call after this long goes by its own.
@@ -40,9 +40,18 @@ impl LiveCommunicator {
         }
     }
 
-    /// The size of a call's cell, or why the call has none and is the host's.
+    /// The quick view of a call, if it allows one.
     #[inline(always)]
-    pub fn size_of(&mut self, collective: Collective, call: &(impl Invocation + ?Sized)) -> Result<u64, Reason> {
+    pub fn dense<'a>(&mut self, call: &'a (impl Invocation + ?Sized)) -> Option<DenseCall<'a>> {
+        if call.kind().is_neighborhood() && !self.peers.find_neighbors() {
+            return None;
+        }
+        call.dense(&self.peers.lineage.membership)
+    }
+
+    /// The size of a call's cell, or why the call has none and is the host's.
+    #[inline(never)]
+    pub fn size_of(&mut self, collective: Collective, call: &dyn Invocation) -> Result<u64, Reason> {
         let has_neighbors_if_needed = !collective.kind.is_neighborhood() || self.peers.find_neighbors();
         let (size, reason) = match call.size(&self.peers.lineage.membership) {
             Some(size) if size.bytes != size.at_root => {
@@ -91,23 +100,15 @@ impl LiveCommunicator {
 
     /// The quick way for short messages of predefined types. Unless it is done, the call must be loaded and go on.
     #[inline(always)]
-    pub fn run_if_dense(
+    pub fn run_dense(
         &mut self,
         position: usize,
-        preset: &Preset,
-        size: u64,
-        call: &(impl Invocation + ?Sized),
+        preset: PresetId,
+        kind: Kind,
+        call: &DenseCall<'_>,
         polls: u32,
     ) -> Delivery {
-        match &call.dense(&self.peers.lineage.membership, size) {
-            Some(dense) => self.run_dense(position, preset, dense, polls),
-            None => Delivery::InPieces,
-        }
-    }
-
-    #[inline(never)]
-    fn run_dense(&mut self, position: usize, preset: &Preset, call: &DenseCall<'_>, polls: u32) -> Delivery {
-        let Some(program) = self.cells.cell(position).programs.near_program(preset.id, call) else {
+        let Some(program) = self.cells.cell(position).programs.near_program(preset, call) else {
             return Delivery::InPieces;
         };
         let scratch = match program.needs.scratch {
@@ -115,7 +116,7 @@ impl LiveCommunicator {
             blocks => self.buffers.lasting_scratch(blocks * call.size() as usize),
         };
         let Some(scratch) = scratch else { return Delivery::InPieces };
-        let (stream, log) = self.peers.stream_for(preset.kind);
+        let (stream, log) = self.peers.stream_for(kind);
         stream.take_dense_steps(program, &DenseMemory { call, scratch }, log.number, polls)
     }
 

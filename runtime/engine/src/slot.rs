@@ -11,7 +11,7 @@ use crate::locks::{lock, spin_lock};
 use crate::peers::Peers;
 use colltune_algorithms::Preset;
 use colltune_host::Invocation;
-use colltune_tunefmt::{CellKey, Collective, coverage::Reason, summary::Source};
+use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use std::sync::atomic::{
     AtomicBool, AtomicUsize,
@@ -26,7 +26,9 @@ pub struct PersistentCall {
     pub source: Source,
 }
 
+/// A tag of its own is quicker to read than one that is hidden in a field.
 #[derive(Default)]
+#[repr(u8)]
 pub enum SlotState {
     #[default]
     Vacant,
@@ -60,23 +62,23 @@ impl SlotState {
         }
     }
 
-    /// The communicator that is to serve `call` and the size of its cell, or why the call is the host's.
+    /// The communicator that is to serve `call`, or why the call is the host's.
     #[inline(always)]
-    pub fn serving(
-        &mut self,
-        job: &'static Job,
-        collective: Collective,
-        call: &(impl Invocation + ?Sized),
-    ) -> Result<(&mut LiveCommunicator, u64), Reason> {
-        if !matches!(self, Self::Awake(_)) {
-            if !self.lineage()?.wakes_at(call) {
-                return Err(Reason::ShortLived);
-            }
-            self.wake(job);
+    pub fn serving(&mut self, job: &'static Job, call: &dyn Invocation) -> Result<&mut LiveCommunicator, Reason> {
+        match self {
+            Self::Awake(communicator) => Ok(communicator),
+            _ => self.wake_if_due(job, call),
         }
+    }
+
+    #[inline(never)]
+    fn wake_if_due(&mut self, job: &'static Job, call: &dyn Invocation) -> Result<&mut LiveCommunicator, Reason> {
+        if !self.lineage()?.wakes_at(call) {
+            return Err(Reason::ShortLived);
+        }
+        self.wake(job);
         let Self::Awake(communicator) = self else { return Err(Reason::UnknownCommunicator) };
-        let size = communicator.size_of(collective, call)?;
-        Ok((communicator, size))
+        Ok(communicator)
     }
 
     #[cold]

@@ -40,9 +40,9 @@ pub struct DenseCall<'a> {
 }
 
 impl Arguments {
-    /// `size` is the cell's.
+    /// Its size is the one that [`Arguments::size`] gives, and is not 0 if its kind has one.
     #[inline(always)]
-    pub fn dense<'a>(&self, host: &'a Host, membership: &Membership, size: u64) -> Option<DenseCall<'a>> {
+    pub fn dense<'a>(&self, host: &'a Host, membership: &Membership) -> Option<DenseCall<'a>> {
         use Kind::*;
         let (kind, rank) = (self.kind, membership.rank);
         if matches!(kind, Alltoallw | NeighborAlltoallw)
@@ -50,9 +50,12 @@ impl Arguments {
         {
             return None;
         }
+        if kind.has_root() && self.root as u32 >= membership.ranks {
+            return None;
+        }
         let in_place = self.is_in_place(host, rank);
         let mut call = DenseCall {
-            size: size as usize,
+            size: 0,
             root: self.root as u32,
             in_place,
             is_wide: self.is_wide,
@@ -73,17 +76,18 @@ impl Arguments {
                 return None;
             }
             let input = BufferArguments { counts: self.receive.counts, ..self.send };
-            call.sides[SEND] = self.listed_side(host, &input, membership.ranks, true)?;
+            (call.sides[SEND], call.size) = self.listed_side(host, &input, membership.ranks, true)?;
             // SAFETY: the counts have an entry for each rank.
             let output = BufferArguments { count: unsafe { self.entry(input.counts, rank as usize) }, ..self.receive };
-            call.sides[RECEIVE] = self.listed_side(host, &output, 1, false)?;
+            call.sides[RECEIVE] = self.listed_side(host, &output, 1, false)?.0;
         } else if lists_blocks(kind) {
             let [(sent, send_has_arrays), (received, receive_has_arrays)] = self.listed_blocks(membership);
             if has_send {
-                call.sides[SEND] = self.listed_side(host, &self.send, sent, send_has_arrays)?;
+                call.sides[SEND] = self.listed_side(host, &self.send, sent, send_has_arrays)?.0;
             }
             if has_receive {
-                call.sides[RECEIVE] = self.listed_side(host, &self.receive, received, receive_has_arrays)?;
+                let (side, bytes) = self.listed_side(host, &self.receive, received, receive_has_arrays)?;
+                (call.sides[RECEIVE], call.size) = (side, if kind.has_size() { bytes } else { 0 });
             }
             let own = |buffer, has_arrays| call.block(buffer, if has_arrays { rank } else { 0 }).len();
             let has_own_block = has_send && has_receive && !kind.is_neighborhood();
@@ -93,31 +97,49 @@ impl Arguments {
         } else {
             let [sent, received] = self.regular_blocks(membership, in_place);
             if has_send {
-                call.sides[SEND] = regular_side(host, &self.send, call.size, sent)?;
+                (call.sides[SEND], call.size) = regular_side(host, &self.send, sent)?;
             }
             if has_receive {
-                call.sides[RECEIVE] = regular_side(host, &self.receive, call.size, received)?;
+                let (side, block_bytes) = regular_side(host, &self.receive, received)?;
+                if has_send && block_bytes != call.size {
+                    return None;
+                }
+                (call.sides[RECEIVE], call.size) = (side, block_bytes);
             }
         }
-        Some(call)
+        if call.size > 0 || !kind.has_size() { Some(call) } else { None }
     }
 
+    /// With the bytes of all the blocks that its array of counts lists.
     #[inline(always)]
-    fn listed_side(&self, host: &Host, side: &BufferArguments, blocks: u32, has_arrays: bool) -> Option<DenseSide> {
+    fn listed_side(
+        &self,
+        host: &Host,
+        side: &BufferArguments,
+        blocks: u32,
+        has_arrays: bool,
+    ) -> Option<(DenseSide, usize)> {
         let unit = element_bytes(host, side)?;
         let dense = DenseSide { address: side.address, blocks: blocks as usize, unit, ..DenseSide::default() };
         if !has_arrays {
-            return Some(DenseSide { unit: usize::try_from(side.count).ok()?.checked_mul(unit)?, ..dense });
+            return Some((DenseSide { unit: short_count(side.count)? * unit, ..dense }, 0));
         }
         if side.counts == 0 || side.displacements == 0 && self.kind != Kind::ReduceScatter {
             return None;
         }
+        let mut elements = 0;
         for block in 0..blocks as usize {
             // SAFETY: the side is significant, so its arrays have an entry for each block.
-            u32::try_from(unsafe { self.entry(side.counts, block) }).ok()?;
+            elements += short_count(unsafe { self.entry(side.counts, block) })?;
         }
-        Some(DenseSide { counts: side.counts, displacements: side.displacements, ..dense })
+        Some((DenseSide { counts: side.counts, displacements: side.displacements, ..dense }, elements * unit))
     }
+}
+
+/// So short that its product with an element's size and a number of ranks cannot overflow.
+#[inline(always)]
+fn short_count(count: i64) -> Option<usize> {
+    if (0..1 << 24).contains(&count) { Some(count as usize) } else { None }
 }
 
 #[inline(always)]
@@ -127,12 +149,11 @@ fn element_bytes(host: &Host, side: &BufferArguments) -> Option<usize> {
     if predefined.is_dense && has_memory { Some(predefined.size as usize) } else { None }
 }
 
+/// With the bytes of one block.
 #[inline(always)]
-fn regular_side(host: &Host, side: &BufferArguments, size: usize, blocks: usize) -> Option<DenseSide> {
-    if usize::try_from(side.count).ok()?.checked_mul(element_bytes(host, side)?)? != size {
-        return None;
-    }
-    Some(DenseSide { address: side.address, len: size.checked_mul(blocks)?, ..DenseSide::default() })
+fn regular_side(host: &Host, side: &BufferArguments, blocks: usize) -> Option<(DenseSide, usize)> {
+    let block_bytes = short_count(side.count)? * element_bytes(host, side)?;
+    Some((DenseSide { address: side.address, len: block_bytes * blocks, ..DenseSide::default() }, block_bytes))
 }
 
 impl DenseCall<'_> {

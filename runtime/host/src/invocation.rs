@@ -28,8 +28,8 @@ pub trait Invocation {
     /// returns, and before a request is reported as complete or freed.
     fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool;
 
-    /// A quicker view of what [`Invocation::load`] would describe, for a call that allows one.
-    fn dense(&self, _membership: &Membership, _size: u64) -> Option<DenseCall<'_>> {
+    /// A quicker view of what [`Invocation::size`] and [`Invocation::load`] would say, for a call that allows one.
+    fn dense(&self, _membership: &Membership) -> Option<DenseCall<'_>> {
         None
     }
 

@@ -83,7 +83,6 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
         self.arguments().root()
     }
 
-    #[inline(always)]
     fn size(&self, membership: &Membership) -> Option<Size> {
         self.arguments().size(self.host, membership)
     }
@@ -96,14 +95,13 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
         self.arguments().reduction(self.host)
     }
 
-    #[inline(always)]
     fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool {
         load::<KIND>(self.host, self.words, self.is_wide, membership, size, buffers)
     }
 
     #[inline(always)]
-    fn dense(&self, membership: &Membership, size: u64) -> Option<DenseCall<'_>> {
-        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, membership, size) }
+    fn dense(&self, membership: &Membership) -> Option<DenseCall<'_>> {
+        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, membership) }
     }
 
     fn give_complete_request(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Blocking collectives.
 
-use super::served::{PresetOutcome, Served};
+use super::served::{PresetOutcome, Served, leave_to_host};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::peers::Peers;
@@ -9,7 +9,7 @@ use crate::stream::LoadedCall;
 use crate::tuning::{BoundPreset, CallDecision, TimedCall};
 use crate::waiter::Waiter;
 use colltune_algorithms::{Composition, Transport};
-use colltune_host::{Buffers, Invocation, RECEIVE, SEND};
+use colltune_host::{Buffers, DenseCall, Invocation, RECEIVE, SEND};
 use colltune_shm::Delivery;
 use colltune_tunefmt::{Collective, coverage::Reason};
 use spin::mutex::SpinMutexGuard;
@@ -17,12 +17,14 @@ use spin::mutex::SpinMutexGuard;
 #[inline(always)]
 pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
     let (collective, mut state) = (Collective::blocking(call.kind()), slot.lock());
-    let (communicator, size) = match state.serving(slot.job, collective, call) {
-        Ok(found) => found,
-        Err(reason) => {
-            drop(state);
-            return Served::by_host(call, reason);
-        }
+    let communicator = match state.serving(slot.job, call) {
+        Ok(communicator) => communicator,
+        Err(reason) => return leave_to_host(state, call, reason),
+    };
+    let dense = communicator.dense(call);
+    let size = match dense.as_ref().map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size())) {
+        Ok(size) => size,
+        Err(reason) => return leave_to_host(state, call, reason),
     };
     let LiveCommunicator { peers, cells, .. } = communicator;
     let position = cells.find(peers, collective, size);
@@ -35,7 +37,7 @@ pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
     if choice.protocol.is_none() {
         peers.log.check_before_host(slot.job, call, true);
     } else {
-        outcome = run_preset(communicator, position, choice, size, call, call);
+        outcome = run_preset(communicator, position, choice, size, call, dense.as_ref());
         if outcome == PresetOutcome::Declined {
             communicator.cells.cell(position).note_refused_call();
             reason = Reason::Unsupported;
@@ -45,21 +47,24 @@ pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
     Served::after(outcome, call, reason)
 }
 
-/// The quick way is compiled for each export, and the long way, through `same_call`, only once.
 #[inline(always)]
 fn run_preset(
     communicator: &mut LiveCommunicator,
     position: usize,
     choice: BoundPreset,
     size: u64,
-    call: &(impl Invocation + ?Sized),
-    same_call: &dyn Invocation,
+    call: &dyn Invocation,
+    dense: Option<&DenseCall<'_>>,
 ) -> PresetOutcome {
     let polls = Waiter::quiet_polls(communicator.peers.job);
-    match communicator.run_if_dense(position, choice.preset, size, call, polls) {
-        Delivery::Done => PresetOutcome::Taken,
-        delivery => load_and_run(communicator, position, choice, size, same_call, delivery == Delivery::Absent),
+    let delivery = match dense {
+        Some(dense) => communicator.run_dense(position, choice.preset.id, call.kind(), dense, polls),
+        None => Delivery::InPieces,
+    };
+    if delivery == Delivery::Done {
+        return PresetOutcome::Taken;
     }
+    load_and_run(communicator, position, choice, size, call, delivery == Delivery::Absent)
 }
 
 #[inline(never)]
@@ -161,7 +166,10 @@ fn run_choice(
         return Served::by_host(call, reason);
     }
     let outcome = match &mut *slot.lock() {
-        SlotState::Awake(communicator) => run_preset(communicator, position, choice, size, call, call),
+        SlotState::Awake(communicator) => {
+            let dense = communicator.dense(call);
+            run_preset(communicator, position, choice, size, call, dense.as_ref())
+        }
         _ => PresetOutcome::Declined,
     };
     Served::after(outcome, call, Reason::Unsupported)

@@ -1,6 +1,6 @@
 //! Starting a non-blocking collective. Nothing here waits for another rank.
 
-use super::served::{PresetOutcome, Served};
+use super::served::{PresetOutcome, Served, leave_to_host};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::slot::Slot;
@@ -22,12 +22,14 @@ pub fn nonblocking(
     open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> Arc<Task>,
 ) -> (Served, Option<Arc<Stopwatch>>) {
     let (collective, mut state) = (Collective { nonblocking: true, kind: call.kind() }, slot.lock());
-    let (communicator, size) = match state.serving(slot.job, collective, call) {
-        Ok(found) => found,
-        Err(reason) => {
-            drop(state);
-            return (Served::by_host(call, reason), None);
-        }
+    let communicator = match state.serving(slot.job, call) {
+        Ok(communicator) => communicator,
+        Err(reason) => return (leave_to_host(state, call, reason), None),
+    };
+    let dense = communicator.dense(call);
+    let size = match dense.as_ref().map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size())) {
+        Ok(size) => size,
+        Err(reason) => return (leave_to_host(state, call, reason), None),
     };
     let LiveCommunicator { peers, cells, .. } = communicator;
     let position = cells.find(peers, collective, size);
@@ -53,7 +55,9 @@ pub fn nonblocking(
             let needs_no_task = is_done && stopwatch.is_none() && call.give_complete_request();
             if needs_no_task { None } else { Some(open_request(stopwatch.clone())) }
         };
-        if communicator.run_if_dense(position, choice.preset, size, call, 0) == Delivery::Done {
+        if let Some(dense) = &dense
+            && communicator.run_dense(position, choice.preset.id, call.kind(), dense, 0) == Delivery::Done
+        {
             open_request(true);
             outcome = PresetOutcome::Taken;
         } else {

@@ -20,7 +20,8 @@ pub fn make_persistent(
     let mut state = slot.lock();
     // A request is made to be used many times.
     state.wake(job);
-    let (communicator, size) = state.serving(job, collective, call)?;
+    let communicator = state.serving(job, call)?;
+    let size = communicator.size_of(collective, call)?;
     let position = communicator.cells.find(&communicator.peers, collective, size);
     let (choice, source) =
         communicator.cells.lasting_choice(&communicator.peers, position, size, call.reduction().as_ref());

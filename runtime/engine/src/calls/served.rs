@@ -1,7 +1,9 @@
 //! What became of a call.
 
+use crate::slot::SlotState;
 use colltune_host::{Buffers, Invocation};
 use colltune_tunefmt::coverage::Reason;
+use spin::mutex::SpinMutexGuard;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Served {
@@ -42,4 +44,10 @@ impl Served {
             PresetOutcome::Truncated => Self { code: call.report_truncation(), reason: Reason::Tuned },
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn leave_to_host(state: SpinMutexGuard<'_, SlotState>, call: &impl Invocation, reason: Reason) -> Served {
+    drop(state);
+    Served::by_host(call, reason)
 }

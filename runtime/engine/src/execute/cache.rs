@@ -50,6 +50,8 @@ pub struct Programs {
     families: Vec<ProgramFamily>,
     positions: FxHashMap<Signature, usize>,
     latest: usize,
+    /// The last answer of [`Programs::near_program`], with a short form of its signature.
+    latest_near: (u64, Option<Arc<Program>>),
     steps: usize,
 }
 
@@ -74,14 +76,23 @@ impl Programs {
     }
 
     /// The program for any sizes that an earlier call like this one has left, if it stays on this node.
+    /// All the calls that are asked about must be of one size class.
     #[inline(always)]
     pub fn near_program(&mut self, preset: PresetId, call: &DenseCall<'_>) -> Option<&Program> {
         let unit = call.kernel().map_or(0, |(_, unit)| unit);
-        let signature = Signature::new(preset, call.size(), call.root(), unit, [call.is_in_place(), unit > 0, false]);
-        if self.families.get(self.latest)?.signature != signature {
-            self.latest = *self.positions.get(&signature)?;
+        let key = u64::from(call.root()) << 32 | u64::from(preset.0) << 16 | unit << 1 | u64::from(call.is_in_place());
+        if self.latest_near.0 != key {
+            let flags = [call.is_in_place(), unit > 0, false];
+            self.find_near_program(key, Signature::new(preset, call.size(), call.root(), unit, flags))?;
         }
-        self.families[self.latest].for_any_sizes.as_deref().filter(|program| program.is_near)
+        self.latest_near.1.as_deref()
+    }
+
+    #[inline(never)]
+    fn find_near_program(&mut self, key: u64, signature: Signature) -> Option<()> {
+        let program = self.families[*self.positions.get(&signature)?].for_any_sizes.clone();
+        self.latest_near = (key, program.filter(|program| program.is_near));
+        Some(())
     }
 
     #[inline(never)]

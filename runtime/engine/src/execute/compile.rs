@@ -157,7 +157,7 @@ impl<'a> Compiler<'a> {
         };
         let kind = self.operands.kind;
         let program = Program {
-            preset: self.target.preset,
+            preset: self.target.preset.id,
             is_near: !self.has_far_steps && rounds.iter().all(|round| round.is_near),
             rounds,
             needs: Needs { scratch: self.scratch_bytes.div_ceil(self.scale) as usize, ..self.needs },

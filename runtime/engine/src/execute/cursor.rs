@@ -3,11 +3,12 @@
 use super::far::FarSends;
 use super::links::{Links, StrayMessage};
 use super::memory::CallMemory;
-use super::program::{Program, Round, Way};
+use super::program::{Program, Round};
 use super::receives::Receives;
 use super::sends::{Idleness, NearSends};
+use super::whole::{TakenSteps, take_whole_round};
 use colltune_host::Buffers;
-use colltune_shm::{Channel, Delivery, Progress, SpanSink};
+use colltune_shm::{Channel, Delivery, Progress};
 
 /// Local work is done this much at a time, so that messages keep flowing beside it.
 const LOCAL_BYTES: usize = 128 << 10;
@@ -30,59 +31,46 @@ impl Cursor {
     /// The quick way, for short messages of dense data on this node: it takes the steps whole, one after another, and
     /// looks for each message `polls` times. Unless that is all of the program, [`Cursor::advance`] must follow sooner or
     /// later, since a sender that is held up may depend on it.
+    ///
+    /// `IS_FRESH` promises that the cursor is at the start of a program whose rounds are all near.
     #[inline(always)]
-    pub fn take_whole_steps(
+    pub fn take_whole_steps<const IS_FRESH: bool>(
         &mut self,
         program: &Program,
         memory: &impl CallMemory,
         channel: &mut Channel,
         polls: u32,
     ) -> Delivery {
-        let short = |part| memory.span(part).filter(|span| span.len() <= program.whole_bytes);
-        while let Some(round) = program.rounds.get(self.round) {
-            if self.is_round_open || !round.is_near {
-                return Delivery::InPieces;
+        let (first_round, mut steps) = match IS_FRESH {
+            true => (0, TakenSteps::default()),
+            false if self.is_round_open => return Delivery::InPieces,
+            false => (
+                self.round,
+                TakenSteps { sends: self.near_sends.next, locals: self.next_local, receives: self.receives.next },
+            ),
+        };
+        for (index, round) in program.rounds.iter().enumerate().skip(first_round) {
+            let delivery = if IS_FRESH || round.is_near {
+                take_whole_round((program, round), &mut steps, memory, channel, polls)
+            } else {
+                Delivery::InPieces
+            };
+            if delivery != Delivery::Done {
+                self.move_to(index, steps);
+                return delivery;
             }
-            while let Some(send) = round.near_sends.get(self.near_sends.next) {
-                let Some(data) = short(send.data) else { return Delivery::InPieces };
-                if !program.skips(memory, send.data) && !channel.send_whole(&send.readers, data) {
-                    return Delivery::InPieces;
-                }
-                self.near_sends.next += 1;
-            }
-            while let Some(local) = round.locals.get(self.next_local) {
-                let len = memory.local_len(local);
-                if len > program.whole_bytes {
-                    return Delivery::InPieces;
-                }
-                memory.work_on(local, 0, len);
-                self.next_local += 1;
-            }
-            while let Some(step) = round.receives.get(self.receives.next) {
-                let (Way::Near(writer), Some(into)) = (step.way, short(step.into)) else { return Delivery::InPieces };
-                let mut sink = SpanSink { into, reduction: None, incoming_is_left: false };
-                if let Some((with, is_left)) = step.with {
-                    (sink.reduction, sink.incoming_is_left) =
-                        (memory.streaming_kernel().zip(memory.span(with)), is_left);
-                }
-                if !program.skips(memory, step.into) {
-                    match channel.receive_whole(writer, sink, polls) {
-                        Delivery::Done => {}
-                        unfinished => return unfinished,
-                    }
-                }
-                self.receives.next += 1;
-            }
-            self.next_round();
+            steps = TakenSteps::default();
         }
-        self.round = 0;
+        if !IS_FRESH {
+            self.move_to(0, steps);
+        }
         Delivery::Done
     }
 
     #[inline(always)]
-    fn next_round(&mut self) {
-        self.round += 1;
-        (self.near_sends.next, self.next_local, self.receives.next) = (0, 0, 0);
+    fn move_to(&mut self, round: usize, steps: TakenSteps) {
+        (self.round, self.near_sends.next, self.next_local, self.receives.next) =
+            (round, steps.sends, steps.locals, steps.receives);
     }
 
     /// After the quick way found a message absent: whether that is the round's last step, so that the quick way will do
@@ -128,7 +116,7 @@ impl Cursor {
                 return Ok(if has_moved { Progress::Moved } else { Progress::Stalled });
             }
             (self.is_round_open, self.was_stalled, has_moved) = (false, false, true);
-            self.next_round();
+            self.move_to(self.round + 1, TakenSteps::default());
         }
         self.round = 0;
         Ok(Progress::Done)

@@ -73,7 +73,7 @@ impl CallMemory for DenseMemory<'_> {
 
     #[inline(always)]
     fn is_empty_block(&self, part: BufferPart) -> bool {
-        matches!(part.portion, Portion::Block(_)) && self.call.span(part, self.scratch).is_empty()
+        self.call.span(part, self.scratch).is_empty()
     }
 
     /// A program whose kernel cannot stream has landings, and so never takes its receives whole.

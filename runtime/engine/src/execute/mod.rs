@@ -10,6 +10,7 @@ mod memory;
 mod program;
 mod receives;
 mod sends;
+mod whole;
 
 pub use cache::Programs;
 pub use compile::Target;

@@ -1,6 +1,6 @@
 //! A schedule bound to transports. It names its memory by [`BufferPart`]s, so one program can serve calls of many sizes.
 
-use colltune_algorithms::Preset;
+use colltune_algorithms::PresetId;
 use colltune_host::{BufferPart, Needs};
 use colltune_shm::Route;
 
@@ -74,7 +74,7 @@ pub struct Round {
 }
 
 pub struct Program {
-    pub preset: &'static Preset,
+    pub preset: PresetId,
     pub rounds: Vec<Round>,
     pub needs: Needs,
     pub route: Route,

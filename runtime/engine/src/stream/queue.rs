@@ -35,7 +35,7 @@ impl<'a> LoadedCall<'a> {
 #[inline(always)]
 fn label(program: &Program, size: u64, root: u32, number: u64) -> u16 {
     const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
-    let what = size ^ u64::from(root) << 32 ^ u64::from(program.preset.id.0) << 52;
+    let what = size ^ u64::from(root) << 32 ^ u64::from(program.preset.0) << 52;
     ((what.wrapping_mul(ODD) >> 48) as u16).wrapping_add(number as u16)
 }
 
@@ -67,12 +67,12 @@ impl Stream {
     fn take_whole_steps(&mut self, run: &LoadedCall<'_>, polls: u32) -> Delivery {
         let Some(channel) = &mut self.channel else { return Delivery::InPieces };
         channel.set_label(run.label);
-        self.cursor.take_whole_steps(run.program, &*run.buffers, channel, polls)
+        self.cursor.take_whole_steps::<false>(run.program, &*run.buffers, channel, polls)
     }
 
     /// Takes a call that has not been loaded as far as whole steps go. Unless it is done, it must be loaded and run, or
     /// begun, before anything else: it then goes on from there.
-    #[inline(always)]
+    #[inline(never)]
     pub fn take_dense_steps(
         &mut self,
         program: &Program,
@@ -82,7 +82,7 @@ impl Stream {
     ) -> Delivery {
         let (Some(channel), true) = (&mut self.channel, self.queue.is_empty()) else { return Delivery::InPieces };
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
-        self.cursor.take_whole_steps(program, memory, channel, polls)
+        self.cursor.take_whole_steps::<true>(program, memory, channel, polls)
     }
 
     fn take_steps_side_by_side(&mut self, log: &mut CallLog, run: &mut LoadedCall<'_>, access: HostAccess) -> Progress {

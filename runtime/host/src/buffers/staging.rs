@@ -70,7 +70,7 @@ impl Buffers {
     }
 
     /// Scratch space that the next call to be loaded will get too, if it is short enough for that.
-    #[inline(always)]
+    #[inline(never)]
     pub fn lasting_scratch(&mut self, len: usize) -> Option<Span<'_>> {
         if len > MOST_OWN_BYTES {
             return None;
