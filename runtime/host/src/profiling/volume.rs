@@ -58,6 +58,8 @@ impl Arguments {
             _ => host.membership(self.comm, self.kind),
         };
         let bytes = self.volume(host, &membership);
-        Volume { size: if self.kind.has_size() { bytes } else { 0 }, bytes }
+        // A neighbourhood cell goes by the most neighbours of any rank, and this rank knows only its own.
+        let neighbors = membership.sources.max(membership.destinations);
+        Volume { size: if self.kind.has_size() { bytes } else { neighbors.into() }, bytes }
     }
 }
