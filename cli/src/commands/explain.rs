@@ -26,7 +26,7 @@ const TUNING_MODE: &str = "I_MPI_TUNING_MODE";
 Examples:
   colltune explain tuning.dat --collective allreduce --ranks 64 --size 4K
   I_MPI_ADJUST_BCAST=1 colltune explain tuning.dat -c bcast -n 8 -s 1M")]
-pub struct Args {
+pub struct ExplainArgs {
     /// A tuning file or store
     file: PathBuf,
     /// The collective, such as allreduce or ibcast
@@ -104,7 +104,7 @@ struct PresetTimes<'a> {
     high_ns: f64,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
     let collective = args.collective;
     ensure!(args.size.is_some() || !collective.kind.has_size(), "{collective} is tuned by size: give --size");
     let is_neighborhood = collective.kind.is_neighborhood();
@@ -129,7 +129,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// The part of the file that steers the job. Times from jobs with too few cores steer only such jobs.
-fn serving(file: &TuningFile, args: &Args) -> TuningFile {
+fn serving(file: &TuningFile, args: &ExplainArgs) -> TuningFile {
     let mut cells = file.all_cells().filter(|(key, _)| key.collective == args.collective).peekable();
     let has_no_other = cells.peek().is_some() && cells.all(|(_, cell)| !cell.cores.serves(Cores::Enough));
     if has_no_other && !args.oversubscribed {
@@ -141,7 +141,7 @@ fn serving(file: &TuningFile, args: &Args) -> TuningFile {
     file.serving(if args.oversubscribed || has_no_other { Cores::TooFew } else { Cores::Enough })
 }
 
-fn shape(args: &Args, file: &TuningFile) -> anyhow::Result<Shape> {
+fn shape(args: &ExplainArgs, file: &TuningFile) -> anyhow::Result<Shape> {
     let ranks = args.ranks;
     let fits = |shape: &Shape| {
         shape.ranks == ranks

@@ -67,12 +67,12 @@ commands! {
 
     // Commands on profiles, timings and stores.
     Report => report::ReportArgs,
-    Replay => replay::Args,
+    Replay => replay::ReplayArgs,
     Store => store::Args,
 
     // Commands on tuning files.
     Inspect => inspect::InspectArgs,
-    Explain => explain::Args,
+    Explain => explain::ExplainArgs,
     Diff => diff::DiffArgs,
     Merge => merge::MergeArgs,
     Plot => plot::PlotArgs,

@@ -20,7 +20,7 @@ Examples:
   colltune replay datasets/timings/lumi.csv
   colltune replay --unseen datasets/timings/lumi.csv
   colltune replay --format csv datasets/timings/leonardo.csv > picks.csv")]
-pub struct Args {
+pub struct ReplayArgs {
     /// CSV with the columns run, collective, nodes, ranks, bytes, algorithm and times_ns (separated by spaces)
     timings: PathBuf,
     #[arg(long, value_enum, default_value = "text")]
@@ -70,7 +70,7 @@ struct ReplayTotals {
     drawn_per_case: f64,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ReplayArgs) -> anyhow::Result<ExitCode> {
     let name = args.timings.display();
     let mut cases = replay_timings::read(&args.timings).with_context(|| name.to_string())?;
     cases.retain(|_, rows| {

@@ -7,7 +7,7 @@ use colltune_algorithms::{
     vendor::{Lookup, Vendor},
 };
 use colltune_tunefmt::{
-    Cell, Cells, Collective, NATIVE, Query, Rule, Shape, SizeClass, SizeScale, Step as Decided, TuningFile, lookup,
+    Cell, Cells, Collective, NATIVE, Precedence, Query, Rule, Shape, SizeClass, SizeScale, TuningFile, lookup,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -254,7 +254,7 @@ impl<'a, T: VendorFormat> BandMaker<'a, T> {
 
     fn choice(&mut self, part: &TuningFile, query: &Query) -> Option<T::Algorithm> {
         let decision = lookup(&[], false, Some(part), query);
-        let rule = if let Decided::Rule(index) = decision.step { Some(&part.rules[index]) } else { None };
+        let rule = if let Precedence::Rule(index) = decision.step { Some(&part.rules[index]) } else { None };
         let (collective, described) = (query.collective, rule.and_then(|rule| rule.origin.as_deref()));
         let origin = rule.and_then(Origin::of);
         let kept = origin.as_ref().and_then(|origin| self.target.kept_algorithm(collective, origin));
