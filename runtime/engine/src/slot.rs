@@ -64,21 +64,22 @@ impl SlotState {
 
     /// The communicator that is to serve `call`, or why the call is the host's.
     #[inline(always)]
-    pub fn serving(&mut self, job: &'static Job, call: &dyn Invocation) -> Result<&mut LiveCommunicator, Reason> {
+    pub fn serving(
+        &mut self,
+        job: &'static Job,
+        call: &(impl Invocation + ?Sized),
+    ) -> Result<&mut LiveCommunicator, Reason> {
+        if let Self::Dormant(lineage) = self {
+            if !lineage.wakes_at(call) {
+                return Err(Reason::ShortLived);
+            }
+            self.wake(job);
+        }
         match self {
             Self::Awake(communicator) => Ok(communicator),
-            _ => self.wake_if_due(job, call),
+            Self::Native(reason) => Err(*reason),
+            _ => Err(Reason::UnknownCommunicator),
         }
-    }
-
-    #[inline(never)]
-    fn wake_if_due(&mut self, job: &'static Job, call: &dyn Invocation) -> Result<&mut LiveCommunicator, Reason> {
-        if !self.lineage()?.wakes_at(call) {
-            return Err(Reason::ShortLived);
-        }
-        self.wake(job);
-        let Self::Awake(communicator) = self else { return Err(Reason::UnknownCommunicator) };
-        Ok(communicator)
     }
 
     #[cold]

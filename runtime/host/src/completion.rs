@@ -3,6 +3,7 @@
 use crate::functions::call;
 use crate::host::Host;
 use crate::library::Entry;
+use crate::outside::Comm;
 use crate::request::{Request, RequestArray, RequestStatus};
 use std::cell::Cell;
 
@@ -134,6 +135,23 @@ impl<'a> Completion<'a> {
         let code = self.call_host(manner, shown);
         for &(index, request) in hidden {
             shown.set(index, request);
+        }
+        code
+    }
+
+    /// The host's `MPI_Waitall`, with the requests at `hidden` replaced by complete ones from `comm`. Null requests would
+    /// not do: beside one, MPICH 4.0 aborts on a generalized request that has not ended.
+    pub fn wait_for_the_rest(&self, hidden: &[(usize, Request)], comm: Comm) -> i32 {
+        let mut code = 0;
+        if hidden.len() < self.requests.len() {
+            for &(index, _) in hidden {
+                self.requests.set(index, self.host.complete_request(comm));
+            }
+            code = self.forward();
+        }
+        for &(index, request) in hidden {
+            self.requests.set(index, request);
+            self.empty_status(index);
         }
         code
     }

@@ -29,6 +29,7 @@ pub use cpu_set::CpuSet;
 pub use extent::Extent;
 pub use floats::{FloatGuard, with_default_floats};
 pub use system::clock::{has_steady_time_stamp_counter, now_ns, off_core_ns};
+pub use system::code::populate_own_code;
 pub use system::exit::exit_at_once;
 pub use system::futex::Futex;
 pub use system::loader;

@@ -1,6 +1,7 @@
 //! Linux. Nothing here needs a function that glibc 2.17 lacks.
 
 pub mod clock;
+pub mod code;
 pub mod cpus;
 mod elf;
 pub mod exit;

@@ -2,6 +2,7 @@
 
 mod finish;
 mod helpers;
+mod rank_counts;
 mod roll_call;
 mod start;
 mod survey;

@@ -2,6 +2,7 @@
 
 use super::finish::finish;
 use super::helpers::{Helpers, save_from_time_to_time};
+use super::rank_counts::RankCounts;
 use super::roll_call::has_one_build;
 use super::survey::survey;
 use crate::agenda::HostAccess;
@@ -17,9 +18,9 @@ use crate::notice;
 use crate::registry::Registry;
 use crate::settings::{ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, Settings, Steering, Variables};
 use colltune_algorithms::{Topology, Transport, find};
-use colltune_host::{Combine, Hook, Host, Link, Window, environment};
+use colltune_host::{Hook, Host, Link, Window, environment};
 use colltune_planner::Knowledge;
-use colltune_platform::{now_ns, with_default_floats};
+use colltune_platform::{now_ns, populate_own_code, with_default_floats};
 use colltune_tunefmt::{RunId, Shape, coverage::Reason, summary::Mode};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -99,20 +100,26 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
     let private = host.duplicate_world();
     host.learn_datatypes(private);
     let (helpers, hook) = (Helpers::spawn(&settings, &survey), Hook::find(host));
-    let mut counts = [
-        !settings.has_only_host_buffers && environment::has_gpu() && host.accepts_gpu_buffers(),
-        host.is_fault_tolerant(),
-        helpers.is_none(),
-        !host.is_thread_multiple(),
-        hook.is_none(),
-        *own_variables != variables,
-        !helpers.as_ref().is_some_and(|helpers| helpers.have_spare_cores),
-        helpers.as_ref().is_some_and(|helpers| helpers.are_misplaced),
-    ]
-    .map(u64::from);
-    host.allreduce(private, Combine::Sum, &mut counts);
-    let [gpus, fault_tolerant, without_helper, single_threaded, without_hook, other_settings, crowded, misplaced] =
-        counts;
+    let RankCounts {
+        gpus,
+        fault_tolerant,
+        without_helper,
+        single_threaded,
+        without_hook,
+        other_settings,
+        crowded,
+        misplaced,
+    } = RankCounts {
+        gpus: (!settings.has_only_host_buffers && environment::has_gpu() && host.accepts_gpu_buffers()).into(),
+        fault_tolerant: host.is_fault_tolerant().into(),
+        without_helper: helpers.is_none().into(),
+        single_threaded: (!host.is_thread_multiple()).into(),
+        without_hook: hook.is_none().into(),
+        other_settings: (*own_variables != variables).into(),
+        crowded: (!helpers.as_ref().is_some_and(|helpers| helpers.have_spare_cores)).into(),
+        misplaced: helpers.as_ref().is_some_and(|helpers| helpers.are_misplaced).into(),
+    }
+    .summed(host, private);
 
     let refusal = match (fault_tolerant, gpus) {
         (1.., _) => {
@@ -196,6 +203,9 @@ fn open_for_calls(process: &'static Process, helpers: Option<Helpers>) {
     // Ahead of the program's first call, which should not pay for it.
     if let Some(slot) = process.registry.find(host.world()) {
         slot.lock().wake(job);
+    }
+    if process.mode != Mode::Idle {
+        populate_own_code();
     }
     host.at_finalize(|in_call| with_default_floats(|| finish(in_call)));
     if let Some(helpers) = helpers {

@@ -8,8 +8,8 @@ use colltune_host::{Arity, Completion, EarlyEnding, Manner, Request};
 use colltune_platform::now_ns;
 use smallvec::SmallVec;
 
-/// Searching a longer array costs as much as the host's whole `MPI_Waitany`, which stops at the first request that is done.
-const LONG_ARRAY: usize = 64;
+/// Searching a longer array would show beside the host's `MPI_Waitany`, which stops at the first request that is done.
+const LONG_ARRAY: usize = 8;
 
 /// One of the call's requests that colltune knows.
 struct Known {
@@ -139,7 +139,7 @@ fn with_own(process: &Process, call: &Completion<'_>, known: &[Known]) -> i32 {
                 has_moved |= slot.poll(polls);
             }
         }
-        if let Some(code) = attempt(call, known, &hosts) {
+        if let Some(code) = attempt(process, call, known, &hosts) {
             return code;
         }
         if call.manner != Manner::Wait {
@@ -194,7 +194,7 @@ fn own_requests(known: &[Known]) -> SmallVec<[(usize, Request); 4]> {
 
 /// `None` if the call has nothing to report yet.
 #[inline]
-fn attempt(call: &Completion<'_>, known: &[Known], hosts: &HostRequests) -> Option<i32> {
+fn attempt(process: &Process, call: &Completion<'_>, known: &[Known], hosts: &HostRequests) -> Option<i32> {
     if matches!(call.arity, Arity::One | Arity::All) && known.iter().any(|known| known.entry.is_running()) {
         return None;
     }
@@ -205,7 +205,10 @@ fn attempt(call: &Completion<'_>, known: &[Known], hosts: &HostRequests) -> Opti
     let mut hidden = own_requests(known);
     if call.arity == Arity::All {
         hidden.extend(hosts.endings.iter().map(|ending| (ending.index, call.requests.get(ending.index))));
-        let code = call.forward_without(call.manner, &hidden, None);
+        let code = match call.manner {
+            Manner::Wait => call.wait_for_the_rest(&hidden, process.private),
+            manner => call.forward_without(manner, &hidden, None),
+        };
         return Some(call.add_early_endings(&hosts.endings, code));
     }
     if !known.iter().any(|known| known.entry.is_due()) {
