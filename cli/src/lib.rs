@@ -10,12 +10,11 @@
 
 pub mod commands;
 mod coverage;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod driver;
 pub mod files;
 mod frames;
 pub mod json_dump;
-#[cfg(unix)]
 pub mod launch;
 pub mod output;
 mod plot;

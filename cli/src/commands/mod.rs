@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 // The modules are declared outside the macro so that rustfmt finds them.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 pub mod bench;
 pub mod completions;
 pub mod diff;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 pub mod doctor;
 pub mod dump;
 pub mod explain;
@@ -18,20 +18,19 @@ pub mod man;
 pub mod merge;
 pub mod plot;
 pub mod presets;
-#[cfg(unix)]
 pub mod profile;
 pub mod query;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 pub mod rank;
+#[cfg(windows)]
+pub mod rank_start;
 pub mod replay;
 mod replay_race;
 mod replay_timings;
 pub mod report;
-#[cfg(unix)]
 pub mod run;
 pub mod store;
 pub mod validate;
-#[cfg(unix)]
 pub mod verify;
 
 macro_rules! commands {
@@ -58,12 +57,13 @@ macro_rules! commands {
 
 commands! {
     // Commands that launch a job.
-    #[cfg(unix)] Run => run::Args,
-    #[cfg(unix)] Profile => profile::ProfileArgs,
-    #[cfg(target_os = "linux")] Bench => bench::Args,
-    #[cfg(unix)] Verify => verify::VerifyArgs,
-    #[cfg(target_os = "linux")] Doctor => doctor::Args,
-    #[cfg(target_os = "linux")] Rank => rank::Args,
+    Run => run::Args,
+    Profile => profile::ProfileArgs,
+    #[cfg(any(target_os = "linux", windows))] Bench => bench::Args,
+    Verify => verify::VerifyArgs,
+    #[cfg(any(target_os = "linux", windows))] Doctor => doctor::Args,
+    #[cfg(any(target_os = "linux", windows))] Rank => rank::Args,
+    #[cfg(windows)] RankStart => rank_start::RankStartArgs,
 
     // Commands on profiles, timings and stores.
     Report => report::ReportArgs,

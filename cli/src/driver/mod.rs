@@ -2,6 +2,7 @@
 //!
 //! The ranks answer with lines of JSON on standard output, which every launcher brings home.
 
+#[cfg_attr(windows, path = "libmpi_windows.rs")]
 pub mod libmpi;
 mod nodes;
 pub mod ranks;

@@ -1,10 +1,9 @@
 //! Finds and edits the values that a launch line gives to variables.
 
-use super::{executable::base_name, line::Line};
+use super::{executable::base_name, line::Line, system::files::os_str};
 use std::{
     ffi::{OsStr, OsString},
     ops::Range,
-    os::unix::ffi::OsStrExt,
 };
 
 /// Where the line gives a variable its value.
@@ -26,11 +25,11 @@ impl Line {
             }
         };
         let (words, contexts, exports) = (self.words(), self.contexts(), self.options(&["export"]));
-        let word = |at: Option<usize>| at.map_or(&[][..], |at| words[at].as_bytes());
+        let word = |at: Option<usize>| at.map_or(&[][..], |at| words[at].as_encoded_bytes());
         for at in 0..words.len() {
             // Among a program's arguments only `env` sets variables.
             let is_argument = contexts.iter().any(|context| (context.sure_end..context.command.end).contains(&at));
-            let command = words[..at].iter().rfind(|word| !word.as_bytes().contains(&b'='));
+            let command = words[..at].iter().rfind(|word| !word.as_encoded_bytes().contains(&b'='));
             if is_argument && command.is_none_or(|command| base_name(command) != "env") {
                 continue;
             }
@@ -64,12 +63,12 @@ impl Line {
     pub(super) fn assigned_value(&self, name: &str) -> Option<OsString> {
         let end = self.contexts()[0].command.end;
         let found = self.assignments().into_iter().rfind(|found| found.name == name && found.word < end)?;
-        Some(OsStr::from_bytes(&self.words()[found.word].as_bytes()[found.value]).into())
+        Some(os_str(&self.words()[found.word].as_encoded_bytes()[found.value]).into())
     }
 
     pub(super) fn edit_variable(&mut self, name: &str, change: impl Fn(&OsStr) -> OsString) {
         for found in self.assignments().into_iter().rev().filter(|found| found.name == name) {
-            let value = change(OsStr::from_bytes(&self.words()[found.word].as_bytes()[found.value.clone()]));
+            let value = change(os_str(&self.words()[found.word].as_encoded_bytes()[found.value.clone()]));
             self.replace_bytes(found.word, found.value, value);
         }
     }

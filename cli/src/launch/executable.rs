@@ -1,11 +1,11 @@
 //! Finds the file behind a word of a command line.
 
+use super::system::files::{BINARY_MAGIC, runnable, without_program_suffix};
 use std::{
     env,
     ffi::OsStr,
-    fs::{self, File},
+    fs::File,
     io::Read,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -16,22 +16,24 @@ pub fn find_program(word: &OsStr) -> Option<PathBuf> {
 
 /// As [`find_program`], for ranks that start in `directory`.
 pub fn find_program_from(directory: &Path, word: &OsStr) -> Option<PathBuf> {
-    let runs =
-        |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    if word.as_encoded_bytes().contains(&b'/') {
-        return Some(directory.join(word)).filter(runs);
+    if !is_bare_name(word) {
+        return runnable(directory.join(word));
     }
     // Unlike a shell, launchers also look in the working directory.
     let search_path = env::var_os("PATH")?;
-    env::split_paths(&search_path).chain([directory.join(".")]).map(|place| place.join(word)).find(runs)
+    env::split_paths(&search_path).chain([directory.join(".")]).find_map(|place| runnable(place.join(word)))
+}
+
+pub fn is_bare_name(word: &OsStr) -> bool {
+    !word.to_string_lossy().contains(std::path::is_separator)
 }
 
 pub fn is_binary(path: &Path) -> bool {
     let mut magic = [0; 4];
-    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
+    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic.starts_with(BINARY_MAGIC)
 }
 
-/// The last part of a word that may be a path.
+/// The last part of a word that may be a path, without Windows' `.exe`.
 pub fn base_name(word: &OsStr) -> &str {
-    Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or_default()
+    without_program_suffix(Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or_default())
 }

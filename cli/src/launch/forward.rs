@@ -7,6 +7,7 @@ use super::{
     names::{ASAN_OPTIONS, PRELOAD},
     open_mpi,
     scratch::Scratch,
+    system::files::NEEDS_STARTER,
     wrappers::APPTAINER_COMMANDS,
 };
 use crate::output;
@@ -40,6 +41,8 @@ pub fn to_every_rank(job: &mut Job, scratch: &Scratch) -> anyhow::Result<()> {
     match job.line.launcher() {
         Some(Launcher::Hydra) => hydra(job, &names),
         Some(Launcher::Srun) => srun(job, &names),
+        Some(Launcher::Microsoft) => {}
+        None if NEEDS_STARTER => {}
         // Other launchers ignore what is set for a hidden Open MPI.
         Some(Launcher::OpenMpi) | None => open_mpi::forward(job, &names, scratch)?,
     }
@@ -79,7 +82,7 @@ fn apptainer(job: &mut Job, names: &[String], scratch: &Scratch) -> Vec<String> 
 
 /// Hydra passes the whole environment on unless it is told not to.
 fn hydra(job: &mut Job, names: &[String]) {
-    if let Some(library) = job.library().filter(|_| job.line.has_option(&INTEL_PRELOADING_OPTIONS)) {
+    if let Some(library) = job.library().filter(|_| !NEEDS_STARTER && job.line.has_option(&INTEL_PRELOADING_OPTIONS)) {
         let script = r#"export LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$0"; exec "$@""#;
         let wrapper = ["/bin/sh".into(), "-c".into(), script.into(), library.into()];
         if !job.line.wrap_programs(&wrapper) {

@@ -1,7 +1,7 @@
 //! Reads one option of a launcher.
 //!
 //! The lists follow srun(1) of Slurm 22.05, `mpirun --help all` of Open MPI 4.1, the help of PRRTE for Open MPI 5, the
-//! option table of MPICH's Hydra, and `mpiexec --help` of Intel MPI 2021.
+//! option table of MPICH's Hydra, `mpiexec --help` of Intel MPI 2021, and `mpiexec -help3` of Microsoft MPI 10.
 
 use super::launcher::Launcher;
 use std::{ffi::OsString, ops::Range};
@@ -29,7 +29,7 @@ struct Grammar {
 
 const HYDRA: Grammar = Grammar {
     flags: "aps check check_mpi disable-auto-cleanup disable-hostname-propagation disable-x enable-x envall envnone gdb \
-        genvall genvnone hybrid-hosts ilp64 info l mps nolocal pmi-port prepend-rank prepend-timestamp \
+        genvall genvnone hybrid-hosts ilp64 info l localonly localroot mps nolocal pmi-port prepend-rank prepend-timestamp \
         print-all-exitcodes print-rank-map profile prot rr silent-abort skip-launch-node t trace trace-collectives \
         trace-pt2pt v verbose",
     one_value: "bind-to binding bootstrap bootstrap-exec bootstrap-exec-args configfile cpu-bind demux envexcl envlist \
@@ -54,6 +54,13 @@ const OPEN_MPI: Grammar = Grammar {
         prefix preload-files pset rank-by rankfile report-events report-pid report-uri rf runtime-options set-env \
         spawn-timeout stdin timeout tmpdir tune unset-env wd wdir with-ft x xml-file xterm",
     two_values: "append-env gmca gpmixmca mca omca pmixmca prepend-env prtemca",
+};
+
+const MICROSOFT: Grammar = Grammar {
+    flags: "a aa affinity affinity_auto exitcodes l lines saveCreds unicode",
+    one_value: "affinity_layout al c configfile cores dir gdir genvlist ghost gmachinefile gpath gwdir host job \
+        logFile machinefile n np optionfile p path port priority pwd timeout wdir",
+    two_values: "env genv",
 };
 
 /// An option whose value is optional takes it only in the same word, so it counts as a flag.
@@ -103,6 +110,7 @@ pub fn read_options(launcher: Launcher, words: &[OsString], at: usize) -> Vec<Li
     let grammar = match launcher {
         Launcher::Hydra => &HYDRA,
         Launcher::OpenMpi => &OPEN_MPI,
+        Launcher::Microsoft => &MICROSOFT,
         // `colltune run` takes this one off any line.
         Launcher::Srun if word == "-tune" => &HYDRA,
         Launcher::Srun if word.starts_with("--") || word == "-" => &SRUN,

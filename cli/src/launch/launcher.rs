@@ -1,7 +1,8 @@
 //! Tells launchers apart by their installation, without running them.
 
 use super::executable::{base_name, find_program};
-use std::{ffi::OsStr, fs, path::Path};
+use super::system::files::NEEDS_STARTER;
+use std::{env::consts::EXE_SUFFIX, ffi::OsStr, fs, path::Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launcher {
@@ -9,6 +10,7 @@ pub enum Launcher {
     Hydra,
     OpenMpi,
     Srun,
+    Microsoft,
 }
 
 impl Launcher {
@@ -28,14 +30,15 @@ impl Launcher {
 
     /// The launcher to which an executable belongs, be it the command or one of its daemons.
     pub fn installed_at(executable: &Path) -> Option<Self> {
-        let beside = |name| executable.with_file_name(name).exists();
-        match executable.file_name()?.to_str()? {
+        let beside = |name| executable.with_file_name(format!("{name}{EXE_SUFFIX}")).exists();
+        match base_name(executable.as_os_str()) {
             "mpiexec.hydra" | "hydra_pmi_proxy" | "hydra_bstrap_proxy" => Some(Self::Hydra),
             "orterun" | "orted" | "prterun" | "prted" | "prte" => Some(Self::OpenMpi),
             "srun" => Some(Self::Srun),
             "mpiexec" | "mpirun" => match (beside("hydra_pmi_proxy"), beside("ompi_info")) {
                 (true, false) => Some(Self::Hydra),
                 (false, true) => Some(Self::OpenMpi),
+                (false, false) if NEEDS_STARTER && beside("smpd") => Some(Self::Microsoft),
                 _ => None,
             },
             _ => None,
@@ -46,6 +49,7 @@ impl Launcher {
         match self {
             Self::Hydra => "Hydra",
             Self::OpenMpi => "Open MPI's mpirun",
+            Self::Microsoft => "Microsoft MPI's mpiexec",
             Self::Srun => "Slurm's srun",
         }
     }

@@ -30,6 +30,10 @@ impl Line {
                 self.remove_options(&policies);
                 self.add_options(["--map-by".into(), format!("ppr:{count}:node{}", modifiers.unwrap_or_default())]);
             }
+            Launcher::Microsoft => {
+                self.remove_options(&["cores"]);
+                self.add_options(["-cores".into(), count.to_string()]);
+            }
             Launcher::Srun => {
                 self.remove_options(&["ntasks-per-node", "tasks-per-node"]);
                 self.add_options([format!("--ntasks-per-node={count}")]);

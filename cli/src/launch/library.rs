@@ -1,16 +1,16 @@
 //! Finds `libcolltune.so`, or unpacks the copy that `cargo install` built into the command.
 
+use super::system::files::{LIBRARY_NAME, NEEDS_STARTER, os_str};
 use anyhow::{Context, bail, ensure};
 use std::{
     env,
     ffi::{OsStr, OsString},
     fs,
     hash::{DefaultHasher, Hasher},
-    os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
 };
 
-pub const FILE_NAME: &str = "libcolltune.so";
+pub const FILE_NAME: &str = LIBRARY_NAME;
 
 /// Empty in a build that puts the library beside the command.
 static EMBEDDED: &[u8] = include_bytes!(env!("COLLTUNE_EMBEDDED_LIBRARY"));
@@ -46,7 +46,7 @@ fn is_separator(byte: &u8) -> bool {
 
 /// The loader has no way to quote a separator.
 fn can_be_preloaded(path: &Path) -> bool {
-    !path.as_os_str().as_bytes().iter().any(is_separator)
+    NEEDS_STARTER || !path.as_os_str().as_encoded_bytes().iter().any(is_separator)
 }
 
 /// The user's own directory for colltune, which compute nodes see where homes are shared.
@@ -84,7 +84,7 @@ fn unpack(library: &[u8], prefix: &Path) -> anyhow::Result<PathBuf> {
 
 /// The user's libraries stay first, as sanitizers demand. Another copy of ours would take every call twice.
 pub(super) fn preload_list(existing: &OsStr, library: Option<&Path>) -> OsString {
-    let entries = existing.as_bytes().split(is_separator).map(|entry| Path::new(OsStr::from_bytes(entry)));
+    let entries = existing.as_encoded_bytes().split(is_separator).map(|entry| Path::new(os_str(entry)));
     let kept =
         entries.filter(|&entry| Some(entry) != library && entry.file_name().is_some_and(|name| name != FILE_NAME));
     kept.chain(library).map(Path::as_os_str).collect::<Vec<_>>().join(OsStr::new(":"))
@@ -95,6 +95,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg(unix)]
     fn other_preloads_stay_and_another_copy_of_ours_goes() {
         let list = preload_list("a.so /old/libcolltune.so::b.so".as_ref(), Some("/new/libcolltune.so".as_ref()));
         assert_eq!(list, "a.so:b.so:/new/libcolltune.so");

@@ -4,15 +4,15 @@
 //! program turns up where the guess expects one, so that a program's own arguments are never taken for the launcher's.
 
 use super::{
-    executable::{base_name, find_program_from, is_binary},
+    executable::{base_name, find_program_from, is_bare_name, is_binary},
     grammar::{LineOption, read_options},
     launcher::Launcher,
+    system::files::os_str,
     wrappers::{Container, is_prefix},
 };
 use std::{
     ffi::{OsStr, OsString},
     ops::Range,
-    os::unix::ffi::{OsStrExt, OsStringExt},
     path::PathBuf,
 };
 
@@ -92,7 +92,7 @@ impl Line {
 
     fn context(&self, launcher: Launcher, range: Range<usize>, mut directory: PathBuf) -> LineContext {
         let words = &self.words[..range.end];
-        let is_option = |at: usize| words.get(at).is_some_and(|word| word.as_bytes().starts_with(b"-"));
+        let is_option = |at: usize| words.get(at).is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
         let (mut options, mut first_guess, mut at) = (Vec::new(), None, range.start);
         while is_option(at) {
             if words[at] == "--" {
@@ -184,7 +184,7 @@ impl Line {
     }
 
     pub(super) fn value_of(&self, option: &LineOption) -> &OsStr {
-        OsStr::from_bytes(&self.words[option.words.end - 1].as_bytes()[option.value_start..])
+        os_str(&self.words[option.words.end - 1].as_encoded_bytes()[option.value_start..])
     }
 
     pub(super) fn set_value(&mut self, option: &LineOption, value: OsString) {
@@ -193,13 +193,12 @@ impl Line {
     }
 
     pub(super) fn replace_bytes(&mut self, word: usize, range: Range<usize>, text: OsString) {
-        let mut bytes = std::mem::take(&mut self.words[word]).into_vec();
-        bytes.splice(range, text.into_vec());
-        self.words[word] = OsString::from_vec(bytes);
+        let bytes = self.words[word].as_encoded_bytes();
+        self.words[word] = [os_str(&bytes[..range.start]), &text, os_str(&bytes[range.end..])].into_iter().collect();
     }
 
     pub(super) fn remove(&mut self, option: &LineOption) {
-        let others = OsStr::from_bytes(&self.words[option.words.start].as_bytes()[..option.shared_bytes]).to_owned();
+        let others = os_str(&self.words[option.words.start].as_encoded_bytes()[..option.shared_bytes]).to_owned();
         self.splice(option.words.clone(), Some(others).filter(|others| !others.is_empty()));
     }
 
@@ -237,7 +236,7 @@ impl Line {
             // The wrapper would not find a bare name in the working directory, as the launcher does.
             let word = &self.words[command.start];
             let path = find_program_from(&directory, word).and_then(|path| std::path::absolute(path).ok());
-            let is_bare = !word.as_bytes().contains(&b'/');
+            let is_bare = is_bare_name(word);
             edits.push((command.start, path.filter(|_| is_bare).map_or_else(|| word.clone(), OsString::from)));
         }
         for (at, program) in edits {

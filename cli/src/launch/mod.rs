@@ -17,6 +17,9 @@ mod open_mpi;
 mod process;
 mod scratch;
 mod start;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 mod tune_option;
 mod wrappers;
 
@@ -29,4 +32,5 @@ pub use names::{BIN, DUMP, MODE, PRELOAD, PROFILE, SHUFFLE, STORE, VERIFY};
 pub use process::{Ended, run_reading, was_interrupted};
 pub use scratch::Scratch;
 pub use start::{NO_MPI_CALL, Outcome};
+pub use system::files::{NEEDS_STARTER, changes_identity};
 pub use wrappers::is_prefix;

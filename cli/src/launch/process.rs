@@ -1,15 +1,9 @@
 //! Runs the launcher and passes signals on to it.
 
+use super::system::signals::{self, CaughtSignal};
 use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::{
-    consts::signal::*,
-    iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
-};
 use std::{
-    fs,
     io::{BufRead, BufReader, ErrorKind},
-    os::unix::process::ExitStatusExt,
     process::{Child, Command, ExitCode, ExitStatus, Stdio},
     sync::{
         Mutex, OnceLock, PoisonError,
@@ -20,9 +14,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-const ENDING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
-/// Batch systems warn of a time limit with these.
-const WARNING: [i32; 4] = [SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
 /// How long a launcher gets to end its ranks, and its output to arrive.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -35,13 +26,14 @@ pub struct Ended {
 }
 
 impl Ended {
-    /// The status as a shell gives it: 128 plus the number of a fatal signal.
-    pub fn code(&self) -> u8 {
-        self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    /// The status as a shell gives it.
+    pub fn code(&self) -> u32 {
+        signals::shell_code(self.status)
     }
 
+    /// For `main` to return. Only Windows has codes too long for that, and with one this process ends at once.
     pub fn exit_code(&self) -> ExitCode {
-        self.code().into()
+        u8::try_from(self.code()).map_or_else(|_| std::process::exit(self.code() as i32), ExitCode::from)
     }
 
     pub fn success(&self) -> bool {
@@ -50,7 +42,7 @@ impl Ended {
 }
 
 enum Event {
-    Signal { number: i32, from_keyboard: bool },
+    Signal(CaughtSignal),
     Line(String),
     OutputClosed(u32),
 }
@@ -74,27 +66,14 @@ fn events() -> anyhow::Result<&'static (Sender<Event>, Mutex<Receiver<Event>>)> 
     if let Some(events) = EVENTS.get() {
         return Ok(events);
     }
-    let ignored = ignored_signals();
-    let wanted = ENDING.into_iter().chain(WARNING).filter(|number| ignored >> (number - 1) & 1 == 0);
-    let mut signals = SignalsInfo::<WithRawSiginfo>::new(wanted.chain([SIGCHLD])).context("cannot catch signals")?;
     let (sender, receiver) = mpsc::channel();
-    let events = EVENTS.get_or_init(|| (sender, Mutex::new(receiver)));
-    thread::spawn(move || {
-        for signal in signals.forever() {
-            INTERRUPTED.fetch_or(ENDING.contains(&signal.si_signo), Relaxed);
-            // A positive code means that the kernel sent it.
-            let from_keyboard = matches!(signal.si_signo, SIGINT | SIGQUIT) && signal.si_code > 0;
-            let _ = events.0.send(Event::Signal { number: signal.si_signo, from_keyboard });
-        }
-    });
-    Ok(events)
-}
-
-/// What `nohup` or a shell told this process to ignore; the job must inherit that.
-fn ignored_signals() -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+    let signal_sender = sender.clone();
+    signals::catch(move |signal| {
+        INTERRUPTED.fetch_or(signal.asks_to_end(), Relaxed);
+        let _ = signal_sender.send(Event::Signal(signal));
+    })
+    .context("cannot catch signals")?;
+    Ok(EVENTS.get_or_init(|| (sender, Mutex::new(receiver))))
 }
 
 pub fn run(command: Command) -> anyhow::Result<Ended> {
@@ -120,7 +99,7 @@ fn supervise(
         Err(error) => {
             crate::output::notice(format_args!("cannot start {}: {error}", command.get_program().display()));
             let as_a_shell = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
-            return Ok(Ended { status: ExitStatus::from_raw(as_a_shell << 8), interrupted: false, timed_out: false });
+            return Ok(Ended { status: signals::exited_with(as_a_shell), interrupted: false, timed_out: false });
         }
     };
     let mut is_reading = read_lines(&mut child, sender.clone());
@@ -136,19 +115,18 @@ fn supervise(
             return Ok(Ended { status, interrupted: was_interrupted(), timed_out });
         }
         if left.is_zero() {
-            signal(&child, if timed_out { SIGKILL } else { SIGTERM });
+            if timed_out {
+                drop(child.kill())
+            } else {
+                signals::ask_to_end(&mut child)
+            }
             (timed_out, deadline) = (true, Some(Instant::now() + GRACE));
         }
-        match receiver.recv_timeout(left) {
+        match receiver.recv_timeout(left.min(signals::LONGEST_WAIT)) {
             Ok(Event::Line(line)) => on_line(&line),
             Ok(Event::OutputClosed(id)) => is_reading &= id != child.id(),
-            Ok(Event::Signal { number: SIGCHLD, .. }) | Err(_) => {}
-            Ok(Event::Signal { number, from_keyboard }) => {
-                // The terminal has told the launcher too, which takes a second Ctrl-C as an order to skip its cleanup.
-                if !from_keyboard && status.is_none() {
-                    signal(&child, number);
-                }
-            }
+            Ok(Event::Signal(signal)) if status.is_none() => signal.pass_on(&child),
+            Ok(Event::Signal(_)) | Err(_) => {}
         }
     }
 }
@@ -162,11 +140,4 @@ fn read_lines(child: &mut Child, sender: Sender<Event>) -> bool {
         let _ = sender.send(Event::OutputClosed(id));
     });
     true
-}
-
-/// The child is not yet reaped, so its id is still its own.
-fn signal(child: &Child, number: i32) {
-    if let Some(signal) = Signal::from_named_raw(number) {
-        let _ = kill_process(Pid::from_child(child), signal);
-    }
 }

@@ -4,14 +4,17 @@ use super::{
     forward,
     job::Job,
     library,
+    line::Line,
     names::{ASAN_OPTIONS, BIN, DUMP, PRELOAD, PROFILE, STORE, SUMMARY},
     process::{self, Ended},
     scratch::Scratch,
+    system::files::NEEDS_STARTER,
 };
 use crate::output;
 use anyhow::Context;
 use colltune_tunefmt::{Cause, summary::RunSummary};
 use std::{
+    env,
     ffi::{OsStr, OsString},
     path::{self, Path},
     process::Command,
@@ -19,7 +22,11 @@ use std::{
 };
 
 /// What to tell a user whose job left no summary.
-pub const NO_MPI_CALL: &str = "saw no MPI call. Check that the program links MPI dynamically (`ldd`) and reaches \
+pub const NO_MPI_CALL: &str = if NEEDS_STARTER { NO_MPI_CALL_WITH_STARTER } else { NO_MPI_CALL_WITH_PRELOAD };
+const NO_MPI_CALL_WITH_STARTER: &str = "saw no MPI call. Check that the program is a 64-bit one that uses impi.dll or \
+    msmpi.dll, though not through mpi_f08, that it reaches MPI_Finalize, and that rank 0's node sees this directory. \
+    `colltune doctor` tests a launch line";
+const NO_MPI_CALL_WITH_PRELOAD: &str = "saw no MPI call. Check that the program links MPI dynamically (`ldd`) and reaches \
     MPI_Finalize, that no script on the way clears LD_PRELOAD, and that rank 0's node sees this directory. \
     `colltune doctor` tests a launch line";
 
@@ -55,8 +62,13 @@ impl Job {
         let (summary, copy) = (scratch.path("summary"), self.get(SUMMARY));
         self.set(SUMMARY, &summary);
         self.make_paths_absolute();
-        self.preload();
+        if !NEEDS_STARTER {
+            self.preload();
+        }
         forward::to_every_rank(&mut self, &scratch)?;
+        if NEEDS_STARTER && self.library().is_some() {
+            self.add_starter()?;
+        }
 
         let (program, arguments) = self.line.words().split_first().context("the launch line is empty")?;
         let mut command = self.command(program);
@@ -94,6 +106,16 @@ impl Job {
                 _ => absolute(list),
             });
         }
+    }
+
+    /// The starter's library goes into all its descendants, so where the programs are not in sight it starts the line.
+    fn add_starter(&mut self) -> anyhow::Result<()> {
+        let starter = [env::current_exe().context("cannot find colltune's own path")?.into(), "rank-start".into()];
+        let are_found = self.line.launcher().is_some() && self.line.programs().iter().all(|found| found.path.is_file());
+        if !(are_found && self.line.wrap_programs(&starter)) {
+            self.line = Line::new([&starter, self.line.words()].concat());
+        }
+        Ok(())
     }
 
     fn preload(&mut self) {

@@ -7,7 +7,7 @@ use std::ffi::CStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abi {
-    /// MPICH and its family: Intel MPI, MVAPICH, Cray MPICH.
+    /// MPICH and its family: Intel MPI, MVAPICH, Cray MPICH, Microsoft MPI.
     Mpich,
     OpenMpi,
     /// The standard ABI of MPI 5.
@@ -31,12 +31,70 @@ pub struct Handle(pub &'static str, pub usize, pub &'static str, pub usize);
 impl Handle {
     pub(crate) fn resolve(self, abi: Abi, library: Library) -> Option<usize> {
         match abi {
-            Abi::Mpich => Some(self.1),
+            Abi::Mpich => self.in_mpich_family(MpichDialect::of(library)),
             Abi::OpenMpi => library.data(self.2),
             Abi::Standard => Some(self.3),
         }
     }
+
+    /// None if that host has no such handle.
+    pub fn in_mpich_family(self, dialect: MpichDialect) -> Option<usize> {
+        let find_in = |table: &[(&str, usize)]| table.iter().find(|(name, _)| *name == self.0).map(|&(_, value)| value);
+        let on_windows = find_in(&WINDOWS_HANDLES).unwrap_or(self.1);
+        match dialect {
+            MpichDialect::Linux => Some(self.1),
+            MpichDialect::IntelOnWindows => Some(on_windows),
+            MpichDialect::Microsoft if self.0.starts_with("MPI_CXX_") => None,
+            MpichDialect::Microsoft => Some(find_in(&MICROSOFT_HANDLES).unwrap_or(on_windows)),
+        }
+    }
 }
+
+/// Hosts of MPICH's family differ in some datatypes' handles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MpichDialect {
+    Linux,
+    IntelOnWindows,
+    Microsoft,
+}
+
+impl MpichDialect {
+    pub(crate) fn of(library: Library) -> Self {
+        if !cfg!(windows) {
+            Self::Linux
+        } else if library.function("MSMPI_Get_version").is_some() {
+            Self::Microsoft
+        } else {
+            Self::IntelOnWindows
+        }
+    }
+}
+
+/// A handle holds the size of its type, and these types are shorter on Windows.
+const WINDOWS_HANDLES: [(&str, usize); 4] = [
+    ("MPI_LONG", 0x4c00_0407),
+    ("MPI_UNSIGNED_LONG", 0x4c00_0408),
+    ("MPI_WCHAR", 0x4c00_020e),
+    ("MPI_LONG_DOUBLE", 0x4c00_080c),
+];
+
+/// Microsoft MPI numbers the types that MPI 2.2 and 3 added in its own way.
+const MICROSOFT_HANDLES: [(&str, usize); 14] = [
+    ("MPI_INT8_T", 0x4c00_0133),
+    ("MPI_INT16_T", 0x4c00_0234),
+    ("MPI_INT32_T", 0x4c00_0435),
+    ("MPI_INT64_T", 0x4c00_0836),
+    ("MPI_UINT8_T", 0x4c00_0137),
+    ("MPI_UINT16_T", 0x4c00_0238),
+    ("MPI_UINT32_T", 0x4c00_0439),
+    ("MPI_UINT64_T", 0x4c00_083a),
+    ("MPI_AINT", 0x4c00_083b),
+    ("MPI_OFFSET", 0x4c00_083c),
+    ("MPI_COUNT", 0x4c00_083d),
+    ("MPI_C_FLOAT_COMPLEX", 0x4c00_0813),
+    ("MPI_C_DOUBLE_COMPLEX", 0x4c00_1014),
+    ("MPI_C_BOOL", 0x4c00_0117),
+];
 
 /// A C expression and its value in each ABI, in the order of [`Abi`].
 pub struct Number(pub &'static str, pub [i64; 3]);
@@ -210,7 +268,7 @@ pub(crate) fn identify(library: Library) -> Option<(Abi, String, String)> {
     }
     let text = CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy();
     let (name, version) = name_and_version(&text);
-    let file_is_standard = crate::library::is_loaded(&["libmpi_abi."]);
+    let file_is_standard = crate::library::is_loaded(&["libmpi_abi.", "mpi_abi.dll"]);
     let abi = match name {
         _ if file_is_standard => (major == 1).then_some(Abi::Standard)?,
         Some(_) if library.function("ompi_mpi_comm_world").is_some() => Abi::OpenMpi,
@@ -224,6 +282,7 @@ fn name_and_version(text: &str) -> (Option<&'static str>, String) {
     let makers = [
         ("Open MPI", "Open MPI"),
         ("Intel(R) MPI", "Intel MPI"),
+        ("Microsoft MPI", "Microsoft MPI"),
         ("CRAY MPICH", "Cray MPICH"),
         ("MVAPICH", "MVAPICH"),
         ("MPICH", "MPICH"),
@@ -245,6 +304,7 @@ mod tests {
             ("MPICH Version:\t4.0.2\nMPICH Release date", Some("MPICH"), "4.0.2"),
             ("MVAPICH2 Version      :\t2.3.7", Some("MVAPICH"), "2.3.7"),
             ("MPI VERSION    : CRAY MPICH version 8.1.29.34 (ANL base 3.4a2)", Some("Cray MPICH"), "8.1.29.34"),
+            ("Microsoft MPI 10.1.12498.18", Some("Microsoft MPI"), "10.1.12498.18"),
             ("Some other MPI", None, "unknown"),
         ] {
             assert_eq!(name_and_version(text), (name, version.into()));

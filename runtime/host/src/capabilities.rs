@@ -1,6 +1,7 @@
 //! What the host can do, judged by what it exports and not by its version text.
 
 use crate::Host;
+use crate::abi::MpichDialect;
 use crate::functions::call;
 use crate::library::is_loaded;
 
@@ -9,6 +10,9 @@ impl Host {
     pub fn accepts_gpu_buffers(&self) -> bool {
         if self.is_intel() {
             return std::env::var("I_MPI_OFFLOAD").is_ok_and(|level| !matches!(level.trim(), "" | "0"));
+        }
+        if MpichDialect::of(self.library) == MpichDialect::Microsoft {
+            return false;
         }
         // UCX may carry GPU buffers under a host that was built without them, and Open MPI 4 answers for CUDA alone.
         let has_gpu_transport = is_loaded(&["libuct_cuda", "libuct_rocm", "libuct_ze", "libmpi_gtl"]);

@@ -21,6 +21,46 @@ pub fn hiding<T>(names: &[String], initialise: impl FnOnce() -> T) -> T {
     result
 }
 
+/// What [`set_aside`] puts before a name.
+const ASIDE: &str = "COLLTUNE_ASIDE_";
+
+/// Hides these variables from a program that is about to be started, until its `MPI_Init` takes them back. On Windows
+/// the host copies the environment as soon as it is loaded, when [`hiding`] cannot run yet.
+///
+/// # Safety
+/// No other thread may use the environment meanwhile.
+pub unsafe fn set_aside(names: &[String]) {
+    for name in names {
+        // SAFETY: the caller's promise.
+        unsafe { rename(name, &format!("{ASIDE}{name}")) };
+    }
+}
+
+/// Undoes [`set_aside`], but for a variable that has been set anew.
+///
+/// # Safety
+/// As for [`set_aside`].
+pub unsafe fn take_back() {
+    for (aside, _) in std::env::vars_os() {
+        if let Some(aside) = aside.to_str()
+            && let Some(name) = aside.strip_prefix(ASIDE).filter(|name| !name.is_empty())
+        {
+            // SAFETY: the caller's promise.
+            unsafe { if is_set(name) { std::env::remove_var(aside) } else { rename(aside, name) } };
+        }
+    }
+}
+
+unsafe fn rename(from: &str, to: &str) {
+    if let Some(value) = std::env::var_os(from) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            std::env::remove_var(from);
+            std::env::set_var(to, value);
+        }
+    }
+}
+
 /// Whether this process could have a GPU's memory: a device file is there, or a GPU runtime is loaded.
 pub fn has_gpu() -> bool {
     colltune_platform::has_gpu_device()

@@ -1,7 +1,7 @@
 //! What the library needs from the operating system and the processor, behind one portable interface.
 //!
 //! No other crate of the library makes a system call of its own. Each system has a folder here, and every folder
-//! offers the same items, so a port is one more folder. Nothing here knows about MPI.
+//! offers the same items, but for the few marked below, so a port is one more folder. Nothing here knows about MPI.
 //!
 //! | To | Start at |
 //! | --- | --- |
@@ -11,10 +11,14 @@
 //! | start a thread, and place it | [`spawn_without_signals`] and [`CpuSet`] |
 //! | compute without disturbing the program's floating-point state | [`with_default_floats`] |
 //! | find a loaded library and its symbols | [`loader`] |
+//! | do on Windows what `LD_PRELOAD` does on Linux | `inject` and `interpose` |
 #![allow(unsafe_code)]
 
-#[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
-compile_error!("the library needs 64-bit little-endian Linux");
+#[cfg(not(any(
+    all(target_os = "linux", target_pointer_width = "64", target_endian = "little"),
+    all(windows, target_arch = "x86_64")
+)))]
+compile_error!("the library needs 64-bit little-endian Linux, or Windows on x86-64");
 
 mod cpu_set;
 mod extent;
@@ -22,6 +26,7 @@ mod floats;
 pub mod os_text;
 mod random;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 mod thread;
 
@@ -37,4 +42,8 @@ pub use system::machine::{cpu_name, has_gpu_device, process_space};
 pub use system::mapping::Mapping;
 pub use system::remote::{ProcessId, pull, push};
 pub use system::shared_memory::{Invitation, SharedMemory};
+#[cfg(target_os = "linux")]
+pub use system::unnamed_file;
+#[cfg(windows)]
+pub use system::{console, inject, interpose};
 pub use thread::spawn_without_signals;

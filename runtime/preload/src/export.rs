@@ -1,10 +1,7 @@
 //! Defines a function's two symbols, and calls the host's.
 
-use colltune_host::{Host, RequestArray, call_with_words, library::Entry};
-
-/// `MPI_Rget_accumulate` has the most arguments.
-const MOST_WORDS: usize = 13;
-const WORDS_IN_REGISTERS: usize = 6;
+pub use crate::indirect::{call, unsupported};
+use colltune_host::{Host, RequestArray, library::Entry};
 
 /// Exports `MPI_$name` and `PMPI_$name` with `$count` arguments. They go to the host unless `$is_needed`, and otherwise
 /// to `$serve(entry, words)`. Where a profiling tool follows us, `tools` decides who goes first.
@@ -96,22 +93,6 @@ macro_rules! function {
     }};
 }
 
-/// A C function ignores any arguments beyond its own.
-#[inline(always)]
-pub unsafe fn call(function: usize, words: &[usize]) -> i32 {
-    let w: [usize; MOST_WORDS] = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
-    // SAFETY: the caller's promise.
-    unsafe {
-        match words.len() {
-            ..=WORDS_IN_REGISTERS => call_with_words!(function, w[0], w[1], w[2], w[3], w[4], w[5]),
-            7 | 8 => call_with_words!(function, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]),
-            _ => call_with_words!(
-                function, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12]
-            ),
-        }
-    }
-}
-
 /// The host's own call.
 #[inline(always)]
 pub unsafe fn forward(entry: &Entry, words: &[usize]) -> i32 {
@@ -133,13 +114,6 @@ pub unsafe fn forward_counts(entry: &Entry, words: &[usize], counts: &[usize]) -
     }
     // SAFETY: the caller's promise.
     unsafe { if let Some(function) = entry.host() { call(function, words) } else { narrowed(entry, words, counts) } }
-}
-
-/// For a program that has found one of our symbols, which its MPI does not have.
-#[cold]
-pub fn unsupported() -> i32 {
-    const ERR_OTHER_IN_MOST_ABIS: i32 = 16;
-    Host::find().map_or(ERR_OTHER_IN_MOST_ABIS, |host| host.constants.err_other)
 }
 
 #[inline(always)]

@@ -9,6 +9,7 @@ mod export;
 
 mod collectives;
 mod communicators;
+mod indirect;
 mod invocation;
 mod lifecycle;
 mod messages;
@@ -16,3 +17,5 @@ mod one_sided;
 mod requests;
 mod self_attributes;
 mod tools;
+#[cfg(windows)]
+mod windows;

@@ -2,7 +2,7 @@
 
 use crate::export::{call, forward};
 use colltune_engine::hosted::{before_finalize, initialise, profile, thread_level_shown};
-use colltune_host::{Host, InCall, library::Entry, library::Tool};
+use colltune_host::{Host, InCall, environment, library::Entry, library::Tool};
 
 export!("Init", 2, true, |entry, words| init(entry, words, None));
 export!("Init_thread", 4, true, |entry, words| show_thread_level(init(entry, words, Some(words[2] as i32)), words[3]));
@@ -19,6 +19,8 @@ export!("Pcontrol", 6, true, |entry, words| {
 
 unsafe fn init(entry: &Entry, words: &[usize], required: Option<i32>) -> i32 {
     static INIT_THREAD: Entry = Entry::new("Init_thread");
+    // SAFETY: hosts change the environment in `MPI_Init` themselves, so no correct program reads it meanwhile.
+    unsafe { environment::take_back() };
     let mut provided = 0i32;
     let provided = words.get(3).copied().unwrap_or(&raw mut provided as usize);
     // SAFETY: the caller's promise; both functions begin with the command line.

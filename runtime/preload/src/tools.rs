@@ -4,7 +4,7 @@
 //! wait for our request, so we go first and the tool gets what we leave to the host. Since that tool may yet turn out to
 //! call our name, the thread remembers how far its call has come.
 
-use crate::export::{call, unsupported};
+use crate::indirect::{call, unsupported};
 use colltune_host::library::{Entry, Tool};
 use std::cell::Cell;
 

@@ -81,10 +81,12 @@ contains
         call MPI_Testall(3, requests, done, MPI_STATUSES_IGNORE, error)
       case (4)
         call MPI_Waitany(3, requests, which, MPI_STATUS_IGNORE, error)
+        call require_ended([which])
       case (5)
         call MPI_Testany(3, requests, which, done, status, error)
       case (6)
         call MPI_Waitsome(3, requests, finished, indices, MPI_STATUSES_IGNORE, error)
+        call require_ended(indices(1:finished))
       case (7)
         call MPI_Testsome(3, requests, finished, indices, MPI_STATUSES_IGNORE, error)
       case default
@@ -93,6 +95,16 @@ contains
       end select
       call require(error == MPI_SUCCESS, 'completing requests')
     end do
+  end subroutine
+
+  subroutine require_ended(indices)
+    integer, intent(in) :: indices(:)
+    call require(size(indices) > 0, 'an index')
+#ifndef MPI_F08
+    ! This is for the wrappers on Windows, which do not serve mpi_f08.
+    call require(all(indices >= 1 .and. indices <= 3), 'indices that count from 1')
+    call require(all(requests(indices) == MPI_REQUEST_NULL), 'indices of requests that have ended')
+#endif
   end subroutine
 
   subroutine require(condition, what)

@@ -66,3 +66,20 @@ fn a_profiling_tool_that_the_program_links_sees_every_call() {
         assert_eq!(outcome.stdout.matches("the tool saw 1 start and 10 allreduces").count(), 2, "{outcome}");
     });
 }
+
+#[test]
+fn a_tool_that_finds_the_host_by_itself_works_before_or_after_us() {
+    let manners = [&["-DSCOPE=RTLD_NEXT"][..], &["-DSCOPE=RTLD_NEXT", "-DBOTH_NAMES"], &["-DSCOPE=RTLD_DEFAULT"]];
+    each(manners.into_iter().flat_map(|flags| [(flags, true), (flags, false)]), |(flags, tool_first)| {
+        let tool =
+            compile_with(Some(Host::OpenMpi), "shims/searching_tool.c", &[flags, &["-shared", "-fPIC"]].concat());
+        let mut libraries = [paths::library(), tool];
+        libraries.rotate_left(tool_first.into());
+        let job = workload(Host::OpenMpi, 2, "allreduce:8:10 iallreduce:8:10").time_limit(60);
+        let job = job.ranks_env("LD_PRELOAD", env::join_paths(libraries).unwrap());
+        let served = ran_ten_of(job.clone(), &["allreduce", "iallreduce"]);
+        assert_eq!(served.stdout.matches("the tool saw 1 start and").count(), 2, "{served}");
+        let passed_on = job.run().passed_silently();
+        assert_eq!(passed_on.stdout.matches("the tool saw 1 start and 10 allreduces").count(), 2, "{passed_on}");
+    });
+}

@@ -22,6 +22,47 @@ fn each_host_is_recognised() {
 }
 
 #[test]
+fn mvapich_is_recognised_and_right_with_every_preset() {
+    let job = workload(Host::Mvapich, 2, "walk:64 iwalk:64 walk:40000 iwalk:40000").shuffled(1);
+    assert_eq!(job.run().passed_silently().left_the_host().summary().platform.host, "MVAPICH");
+}
+
+/// A ring's later messages are posted from the host's progress hook.
+fn ring_job(host: Host, program: &str) -> Launch {
+    Launch::new(host, 2, program).env("I_MPI_ADJUST_IALLREDUCE", "ring").time_limit(60)
+}
+
+#[test]
+fn a_host_that_runs_no_progress_tasks_is_not_relied_on_to() {
+    let job = ring_job(Host::Mpich5, "workload.c").args(["iallreduce:40000:3"]).two_nodes();
+    job.run().passed().ran_only("iallreduce", 40000, "ring");
+    let parastation = compile_with(None, "shims/one_symbol.c", &["-DSYMBOL=pscom_init", "-shared", "-fPIC"]);
+    job.ranks_env("LD_PRELOAD", env::join_paths([paths::library(), parastation]).unwrap())
+        .run()
+        .passed()
+        .stayed_native();
+}
+
+#[test]
+fn a_collective_in_a_callback_of_finalize_advances_during_a_receive() {
+    each([Host::Mpich5, Host::OpenMpi], |host| {
+        let outcome = ring_job(host, "callers/clean_up.c").run().passed_silently();
+        assert!(outcome.presets("iallreduce").contains("ring"), "{outcome}");
+    });
+}
+
+#[test]
+fn open_mpi_with_its_component_for_intel_gpus_stays_native_beside_such_a_gpu() {
+    let directory = tempfile::tempdir().unwrap();
+    let driver = directory.path().join("libze_loader.so.1");
+    let flags = ["-DSYMBOL=mca_accelerator_ze_component", "-shared", "-fPIC"];
+    fs::copy(compile_with(None, "shims/one_symbol.c", &flags), &driver).unwrap();
+    let job = workload(Host::OpenMpi, 2, "walk:64").tuning();
+    let job = job.ranks_env("LD_PRELOAD", env::join_paths([paths::library(), driver]).unwrap());
+    assert!(job.run().passed().stayed_native().summary().gpu);
+}
+
+#[test]
 fn an_unknown_host_gets_every_call_untouched() {
     let host = compile_with(None, "shims/unknown_mpi.c", &["-DLIBRARY", "-shared", "-fPIC"]);
     let program = compile_with(None, "shims/unknown_mpi.c", &[host.to_str().unwrap()]);
@@ -52,6 +93,24 @@ fn the_library_exports_only_mpi_names_and_its_own_prefix_and_links_no_mpi() {
     assert!(!listing("readelf", &["--dynamic"]).contains("libmpi"));
 }
 
+#[path = "../../../runtime/preload/src/windows/signatures.rs"]
+mod signatures;
+
+/// On Windows, a Fortran call reaches us only if it has a signature.
+#[test]
+fn every_export_has_a_fortran_signature_or_needs_none() {
+    // The first four serve MPICH's progress hook, and the next matters where MPI-IO's own calls reach us.
+    let exempt = ["Attr_delete", "Attr_put", "Comm_delete_attr", "Comm_set_attr", "File_open"];
+    let mut nm = Command::new("nm");
+    let symbols = output_under_the_preload(nm.args(["-D", "--defined-only", "-j"]).arg(paths::library()));
+    let names = symbols.lines().filter_map(|symbol| symbol.strip_prefix("MPI_"));
+    let mut exported: Vec<_> = names.filter(|name| !name.ends_with("_c") && !exempt.contains(name)).collect();
+    let mut described: Vec<_> = signatures::SIGNATURES.iter().map(|&(name, _)| name).collect();
+    exported.sort();
+    described.sort();
+    assert_eq!(exported, described);
+}
+
 /// A compiler that vectorises the AVX-512 kernels with these makes them ten times slower.
 #[test]
 fn the_library_has_no_scatter_instructions() {
@@ -65,7 +124,7 @@ fn the_library_has_no_scatter_instructions() {
 fn one_rank_with_a_gpu_keeps_a_gpu_aware_job_native_unless_its_buffers_are_promised_to_be_the_hosts() {
     let directory = tempfile::tempdir().unwrap();
     let driver = directory.path().join("libcuda.so.1");
-    fs::copy(compile_library(None, "shims/gpu_driver.c"), &driver).unwrap();
+    fs::copy(compile_library(None, "shims/one_symbol.c"), &driver).unwrap();
     let unaware = workload(Host::Intel, 2, "walk:64 iwalk:64").tuning();
     let unaware = unaware.rank_env(1, "LD_PRELOAD", env::join_paths([paths::library(), driver.clone()]).unwrap());
     unaware.run().passed_silently().left_the_host();

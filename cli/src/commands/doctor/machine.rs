@@ -131,6 +131,7 @@ pub fn check_cores(
             _ if summary.platform.host.starts_with("Intel") => "set I_MPI_PIN=1",
             Some(Launcher::Hydra) => "add -bind-to core",
             Some(Launcher::OpenMpi) => "add --bind-to core",
+            Some(Launcher::Microsoft) => "add -affinity",
             Some(Launcher::Srun) => "add --cpu-bind=cores",
             None => "have the launcher bind each rank to a core",
         };

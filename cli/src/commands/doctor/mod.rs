@@ -7,7 +7,7 @@ use crate::{
     output::{self, Format, Tone, printable, units},
 };
 use serde::Serialize;
-use std::{ffi::OsString, os::unix::fs::PermissionsExt, path::PathBuf, process::ExitCode, time::Duration};
+use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
 
 /// Check a launch line, and say what to change
 ///
@@ -100,13 +100,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn check_program(program: &std::path::Path, findings: &mut Findings) {
-    const SET_ID_BITS: u32 = 0o6000;
     let (check, name) = ("program", program.display());
     let Ok(file) = program.metadata() else {
         return findings.problem(check, format!("{name} was not found"), "correct its path, or leave it off the line");
     };
     match crate::driver::libmpi::linkage(program) {
-        _ if file.permissions().mode() & SET_ID_BITS != 0 => findings.problem(
+        _ if crate::launch::changes_identity(&file) => findings.problem(
             check,
             format!("{name} is set-user-ID or set-group-ID, so the loader may ignore LD_PRELOAD"),
             "run a copy without that bit",

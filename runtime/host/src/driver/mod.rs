@@ -11,9 +11,9 @@ pub use image::{Access, Image};
 
 use crate::functions::must;
 use crate::{Comm, Host, abi};
+use colltune_platform::loader::{self, SharedLibrary};
 use std::{
-    ffi::{CStr, CString, OsStr},
-    os::unix::ffi::OsStrExt,
+    ffi::OsStr,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::Duration,
@@ -32,15 +32,8 @@ const TAG: i32 = 1;
 
 /// Loads a libmpi as if the program had been linked to it. A bare name is left to the loader's search.
 pub fn load(libmpi: &OsStr) -> Result<(), String> {
-    let name = CString::new(libmpi.as_bytes()).map_err(|error| error.to_string())?;
-    // SAFETY: the name is a C string, and the library is one that the user would link to. `dlerror` describes the
-    // failure just before it.
-    unsafe {
-        if libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL).is_null() {
-            return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into());
-        }
-    }
-    Ok(())
+    // SAFETY: the library is one that the user would link to.
+    unsafe { SharedLibrary::load(libmpi) }.map(drop)
 }
 
 /// MPI between `MPI_Init` and `MPI_Finalize`.
@@ -178,6 +171,5 @@ fn filled(bytes: usize) -> Vec<u64> {
 
 /// Whether a library that takes MPI's collectives is in this process. Ask before [`load`].
 pub fn is_preloaded() -> bool {
-    // SAFETY: the name is a C string.
-    !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"PMPI_Allreduce".as_ptr()) }.is_null()
+    loader::global_symbol("PMPI_Allreduce").is_some()
 }

@@ -13,3 +13,4 @@ pub mod mapping;
 pub mod remote;
 pub mod shared_memory;
 pub mod signals;
+pub mod unnamed_file;

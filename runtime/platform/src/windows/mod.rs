@@ -1,0 +1,19 @@
+//! Windows on x86-64. Beside what every system offers, it has a stand-in for `LD_PRELOAD`: `inject` starts a program
+//! with a library in it, and `interpose` puts that library's functions in front of another's.
+
+mod calls;
+pub mod clock;
+pub mod console;
+pub mod cpus;
+pub mod exit;
+pub mod futex;
+mod image;
+pub mod inject;
+pub mod interpose;
+pub mod loader;
+pub mod machine;
+pub mod mapping;
+pub mod remote;
+pub mod shared_memory;
+pub mod signals;
+mod thunks;
