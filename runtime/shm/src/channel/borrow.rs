@@ -19,7 +19,7 @@ const LEAST_HELPED_REDUCTION: usize = 8 * REDUCED_PIECE;
 const SLOTS: usize = 3;
 
 /// What one poll of a single copy achieved.
-pub enum Borrowing {
+pub enum CopyProgress {
     Stalled,
     Moved,
     /// The writer's buffer is not needed any more. What has not been received must come through shared memory.
@@ -54,10 +54,10 @@ impl Drop for ReductionSlots {
 impl Lent {
     /// # Safety
     /// Once this has been called, the writer may write `into` until it says that the copy has ended.
-    pub unsafe fn copy(&self, state: &mut Incoming, into: Data<'_>, is_idle: bool) -> Borrowing {
+    pub unsafe fn copy(&self, state: &mut Incoming, into: Data<'_>, is_idle: bool) -> CopyProgress {
         let (into, pieces) = (into.slice(0, self.len), self.len.div_ceil(self.piece));
         if into.dense().is_none() && (self.address.is_none() || !remote::is_worth_copying_once(into)) {
-            return Borrowing::Ended { has_failed: false };
+            return CopyProgress::Ended { has_failed: false };
         }
         let share = state.share.get_or_insert_with(|| {
             self.loan.begin(pieces);
@@ -72,17 +72,17 @@ impl Lent {
         }
         if share.claimed + pushes == pieces {
             state.received = if share.has_failed { 0 } else { self.len };
-            return Borrowing::Ended { has_failed: share.has_failed };
+            return CopyProgress::Ended { has_failed: share.has_failed };
         }
         if !is_idle || self.address.is_none() || self.loan.claim().is_none() {
-            return Borrowing::Stalled;
+            return CopyProgress::Stalled;
         }
         let offset = share.claimed * self.piece;
         share.claimed += 1;
         if !self.pull(offset, into.slice(offset, self.piece.min(self.len - offset))) {
             self.give_up(share, pieces);
         }
-        Borrowing::Moved
+        CopyProgress::Moved
     }
 
     /// While this rank reduces one piece, an idle writer pushes the next.
@@ -92,13 +92,13 @@ impl Lent {
         sink: &Sink<'_>,
         ready: usize,
         window: &mut ReductionSlots,
-    ) -> Borrowing {
+    ) -> CopyProgress {
         if self.address.is_none() {
-            return Borrowing::Ended { has_failed: false };
+            return CopyProgress::Ended { has_failed: false };
         }
         if state.share.is_none() {
             if self.len.min(state.received + REDUCED_PIECE) > ready {
-                return Borrowing::Stalled;
+                return CopyProgress::Stalled;
             }
             if window.0.is_some() || state.received > 0 || self.len < LEAST_HELPED_REDUCTION {
                 return self.reduce_alone(state, sink);
@@ -110,13 +110,13 @@ impl Lent {
         }
         let (Some(share), Some(slots)) = (&mut state.share, &window.0) else { unreachable!("a share has the window") };
         let step = self.reduce_with_help(&mut state.received, share, sink, ready, slots.span());
-        if matches!(step, Borrowing::Ended { .. }) {
+        if matches!(step, CopyProgress::Ended { .. }) {
             *lock(&self.node.idle_bounce) = window.0.take();
         }
         step
     }
 
-    fn reduce_alone(&self, state: &mut Incoming, sink: &Sink<'_>) -> Borrowing {
+    fn reduce_alone(&self, state: &mut Incoming, sink: &Sink<'_>) -> CopyProgress {
         let bounce = take_bounce(self.node);
         let slot = bounce.span().slice(0, REDUCED_PIECE.min(self.len - state.received));
         let has_failed = !self.pull(state.received, slot.into());
@@ -125,7 +125,7 @@ impl Lent {
             state.received += slot.len();
         }
         *lock(&self.node.idle_bounce) = Some(bounce);
-        if has_failed || state.received == self.len { Borrowing::Ended { has_failed } } else { Borrowing::Moved }
+        if has_failed || state.received == self.len { CopyProgress::Ended { has_failed } } else { CopyProgress::Moved }
     }
 
     fn reduce_with_help(
@@ -135,7 +135,7 @@ impl Lent {
         sink: &Sink<'_>,
         ready: usize,
         slots: Span<'_>,
-    ) -> Borrowing {
+    ) -> CopyProgress {
         let (piece, pieces) = (REDUCED_PIECE, self.len.div_ceil(REDUCED_PIECE));
         let slot = |index: usize| slots.slice(index % SLOTS * piece, piece.min(self.len - index * piece));
         let bit = |index: usize| 1 << (index % SLOTS);
@@ -145,7 +145,7 @@ impl Lent {
         }
         if share.has_failed {
             let has_ended = share.claimed + pushes == pieces;
-            return if has_ended { Borrowing::Ended { has_failed: true } } else { Borrowing::Stalled };
+            return if has_ended { CopyProgress::Ended { has_failed: true } } else { CopyProgress::Stalled };
         }
         // The writer pushes in order, so a next piece that this side has not filled is the first push not yet taken.
         let next = *received / piece;
@@ -156,15 +156,15 @@ impl Lent {
             share.filled &= !bit(next);
             share.pushes_taken += usize::from(!is_own);
             self.loan.set_limit(pieces.min(next + 1 + SLOTS));
-            return if *received == self.len { Borrowing::Ended { has_failed: false } } else { Borrowing::Moved };
+            return if *received == self.len { CopyProgress::Ended { has_failed: false } } else { CopyProgress::Moved };
         }
-        let Some(index) = self.loan.claim() else { return Borrowing::Stalled };
+        let Some(index) = self.loan.claim() else { return CopyProgress::Stalled };
         share.claimed += 1;
         share.filled |= bit(index);
         if !self.pull(index * piece, slot(index).into()) {
             self.give_up(share, pieces);
         }
-        Borrowing::Moved
+        CopyProgress::Moved
     }
 
     fn pull(&self, offset: usize, into: Data<'_>) -> bool {

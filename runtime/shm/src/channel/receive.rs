@@ -1,6 +1,6 @@
 //! The reader's side of a message.
 
-use super::borrow::{Borrowing, Lent, ReductionSlots};
+use super::borrow::{CopyProgress, Lent, ReductionSlots};
 use super::inboxes::{Inboxes, Via};
 use super::inline::read_lines;
 use super::message::{Incoming, Mismatch, Progress};
@@ -106,14 +106,14 @@ impl Receiver {
         let lent = Lent { node, process, loan, stamp: reader.next_stamp(), len, piece, address };
         let borrowing = match sink.reduction {
             Some(_) => lent.reduce(state, sink, ready, &mut self.window),
-            None if len > ready => Borrowing::Stalled,
+            None if len > ready => CopyProgress::Stalled,
             // SAFETY: the caller's promise.
             None => unsafe { lent.copy(state, sink.into, is_idle) },
         };
         match borrowing {
-            Borrowing::Stalled => Progress::Stalled,
-            Borrowing::Moved => Progress::Moved,
-            Borrowing::Ended { has_failed } => {
+            CopyProgress::Stalled => Progress::Stalled,
+            CopyProgress::Moved => Progress::Moved,
+            CopyProgress::Ended { has_failed } => {
                 if state.received < len {
                     lent.loan.refuse(lent.stamp, Refusal { offset: state.received, has_failed });
                 }
