@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | [`hosted`] | The engine inside a real MPI program: start-up, files, requests, constructors, helper threads, profiles |
 //! | [`calls`] | Blocking, non-blocking and persistent collectives |
-//! | `registry`, `slot`, `communicator` | From a handle to a communicator's state |
+//! | `registry`, `slot`, `dormancy`, `communicator` | From a handle to a communicator's state |
 //! | `tuning` | Cells: which preset a call runs, and how the ranks agree on plans |
 //! | `peers`, `lineage`, `call_log` | A communicator's ranks, what it inherits, and what each rank has called |
 //! | `stream`, `waiter` | Runs a communicator's calls in order, and waits |
@@ -23,6 +23,7 @@ mod agenda;
 mod call_log;
 pub mod calls;
 mod communicator;
+mod dormancy;
 mod execute;
 mod group;
 pub mod hosted;

@@ -3,7 +3,7 @@
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::{Branch, Key};
-use colltune_host::{Comm, Invocation, Membership};
+use colltune_host::{Comm, Membership};
 use colltune_tunefmt::{Collective, Kind};
 use std::sync::Arc;
 
@@ -12,8 +12,6 @@ use std::sync::Arc;
 const EAGER_CHILDREN: u64 = 16;
 /// By then the host's own calls have cost ten times the set-up.
 const DORMANT_CALLS: u32 = 64;
-/// One call of this size repays it too.
-const WAKING_BYTES: u64 = 64 << 10;
 
 /// What the ranks have agreed about a topology.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +39,6 @@ pub struct Lineage {
     pub topology: TopologyFacts,
     children: u64,
     was_born_dormant: bool,
-    dormant_calls_left: u32,
 }
 
 impl Lineage {
@@ -57,7 +54,6 @@ impl Lineage {
             topology: TopologyFacts::default(),
             children: 0,
             was_born_dormant: false,
-            dormant_calls_left: 0,
         }
     }
 
@@ -66,7 +62,7 @@ impl Lineage {
     pub fn next_child(&mut self, job: &Job, comm: Comm) -> Self {
         self.children += 1;
         let key = self.key.branch(Branch::Child(self.children));
-        let mut child = Self { key, comm, id: None, children: 0, dormant_calls_left: 0, ..self.clone() };
+        let mut child = Self { key, comm, id: None, children: 0, ..self.clone() };
         if self.was_born_dormant || self.children > EAGER_CHILDREN {
             child.lie_dormant(job);
         }
@@ -75,7 +71,7 @@ impl Lineage {
 
     pub fn lie_dormant(&mut self, job: &Job) {
         if !job.settings.names_presets() {
-            (self.was_born_dormant, self.dormant_calls_left) = (true, DORMANT_CALLS);
+            self.was_born_dormant = true;
         }
     }
 
@@ -90,15 +86,8 @@ impl Lineage {
         if kind.is_neighborhood() { self.topology.most_neighbors.into() } else { size }
     }
 
-    /// Counts a call of a dormant communicator, and says whether colltune is to serve it and all later ones.
-    #[inline]
-    pub fn wakes_at(&mut self, call: &(impl Invocation + ?Sized)) -> bool {
-        if self.dormant_calls_left == 0 || !self.topology.misordered.is_empty() {
-            return true;
-        }
-        self.dormant_calls_left -= 1;
-        // Hosts let the ranks of these differ in size, and then only some would wake.
-        let is_lenient = matches!(call.kind(), Kind::Bcast | Kind::Gather | Kind::Scatter);
-        !is_lenient && call.size(&self.membership).is_some_and(|size| size.bytes >= WAKING_BYTES)
+    /// How many calls the host is to serve before colltune sets the communicator up.
+    pub fn dormant_calls(&self) -> u32 {
+        if self.was_born_dormant && self.topology.misordered.is_empty() { DORMANT_CALLS } else { 0 }
     }
 }

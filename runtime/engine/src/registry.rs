@@ -133,6 +133,9 @@ impl Registry {
             all.push(slot);
             slot
         });
+        if let SlotState::Dormant(lineage) = &state {
+            slot.dormancy.begin(lineage);
+        }
         *slot.lock() = state;
         slot
     }

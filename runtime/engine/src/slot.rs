@@ -4,13 +4,13 @@
 use crate::agenda::{Advanceable, HostAccess};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
+use crate::dormancy::Dormancy;
 use crate::job::Job;
 use crate::key::Key;
 use crate::lineage::Lineage;
 use crate::locks::{lock, spin_lock};
 use crate::peers::Peers;
 use colltune_algorithms::Preset;
-use colltune_host::Invocation;
 use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use std::sync::atomic::{
@@ -62,17 +62,10 @@ impl SlotState {
         }
     }
 
-    /// The communicator that is to serve `call`, or why the call is the host's.
+    /// The communicator that is to serve a call, or why the call is the host's.
     #[inline(always)]
-    pub fn serving(
-        &mut self,
-        job: &'static Job,
-        call: &(impl Invocation + ?Sized),
-    ) -> Result<&mut LiveCommunicator, Reason> {
-        if let Self::Dormant(lineage) = self {
-            if !lineage.wakes_at(call) {
-                return Err(Reason::ShortLived);
-            }
+    pub fn serving(&mut self, job: &'static Job) -> Result<&mut LiveCommunicator, Reason> {
+        if matches!(self, Self::Dormant(_)) {
             self.wake(job);
         }
         match self {
@@ -116,6 +109,7 @@ pub struct Slot {
     pub(crate) index: usize,
     /// The communicator's handle, or 0.
     pub(crate) handle: AtomicUsize,
+    pub(crate) dormancy: Dormancy,
     /// Whether it is on the agenda. This changes only under the state's lock.
     is_listed: AtomicBool,
     state: SpinMutex<SlotState>,
@@ -123,8 +117,8 @@ pub struct Slot {
 
 impl Slot {
     pub(crate) fn leak(job: &'static Job, index: usize) -> &'static Self {
-        let (handle, is_listed, state) = Default::default();
-        let slot = Box::leak(Box::new(Self { job, index, handle, is_listed, state }));
+        let (handle, dormancy, is_listed, state) = Default::default();
+        let slot = Box::leak(Box::new(Self { job, index, handle, dormancy, is_listed, state }));
         job.agenda.introduce(slot);
         slot
     }
@@ -167,6 +161,7 @@ impl Slot {
     /// Retires its state, and says whether it is vacant. It is not while calls are unfinished.
     pub(crate) fn vacate(&self) -> bool {
         self.handle.store(0, Release);
+        self.dormancy.end();
         let mut state = self.lock();
         state.retire();
         matches!(*state, SlotState::Vacant)

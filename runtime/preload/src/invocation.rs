@@ -83,6 +83,7 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
         self.arguments().root()
     }
 
+    #[inline]
     fn size(&self, membership: &Membership) -> Option<Size> {
         self.arguments().size(self.host, membership)
     }

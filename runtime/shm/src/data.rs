@@ -6,6 +6,8 @@ use std::mem::MaybeUninit;
 
 /// Two layouts exchange this much at a time, which stays in the first-level cache.
 const BOUNCE_BYTES: usize = 16 << 10;
+/// A shorter run does not repay the search for its start.
+const LEAST_DIRECT_RUN: usize = 512;
 
 /// Where the bytes of a type signature lie, for any number of elements from some address.
 ///
@@ -109,7 +111,28 @@ impl<'a> Data<'a> {
         }
     }
 
+    /// Where one side has long runs, the other packs or unpacks straight into them.
     fn copy_between_layouts(self, source: Data<'_>) {
+        let mut done = 0;
+        while done < self.len {
+            let (into, from) = (self.slice(done, self.len - done), source.slice(done, self.len - done));
+            done += if into.typical_run() >= LEAST_DIRECT_RUN.max(from.typical_run())
+                && let Some(run) = into.first_run().filter(|run| !run.is_empty())
+            {
+                Data::from(run).convert_from(from.slice(0, run.len()));
+                run.len()
+            } else if from.typical_run() >= LEAST_DIRECT_RUN
+                && let Some(run) = from.first_run().filter(|run| !run.is_empty())
+            {
+                into.slice(0, run.len()).convert_from(run.into());
+                run.len()
+            } else {
+                return into.copy_through_bounce(from);
+            };
+        }
+    }
+
+    fn copy_through_bounce(self, source: Data<'_>) {
         let mut room = MaybeUninit::<[u8; BOUNCE_BYTES]>::uninit();
         // SAFETY: `room` outlives the span, whose bytes are written before they are read.
         let room = unsafe { Span::from_raw(room.as_mut_ptr().expose_provenance(), BOUNCE_BYTES) };

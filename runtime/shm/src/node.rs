@@ -15,7 +15,7 @@ use crate::word::LINE_WORDS;
 use colltune_platform::{Mapping, ProcessId};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Words of a slice's header, past the doorbell.
@@ -24,6 +24,8 @@ const MAPPED_AT: usize = 33;
 /// Up to this many ranks, mapping the peers' first rings ahead of time costs little memory.
 const MOST_RANKS_TO_POPULATE: usize = 4;
 const LEAST_LONG: usize = 16 << 10;
+/// Mapping them takes about as long as moving this much.
+const BYTES_THAT_REPAY_WHOLE_RINGS: usize = 16 << 20;
 
 /// Tells whether the line with some stamp has been acknowledged.
 pub(crate) enum Receipt {
@@ -50,7 +52,8 @@ pub struct Node {
     /// Where pieces copied from another process wait to be reduced, while no message needs it.
     pub(crate) idle_bounce: Mutex<Option<Scratch>>,
     has_shortage: AtomicBool,
-    has_seen_long_message: AtomicBool,
+    /// The bytes of long messages so far, until they are enough. Threads may lose each other's additions.
+    long_bytes: AtomicUsize,
 }
 
 impl Node {
@@ -83,7 +86,7 @@ impl Node {
             taking_a_board: Mutex::default(),
             idle_bounce: Mutex::default(),
             has_shortage: AtomicBool::new(false),
-            has_seen_long_message: AtomicBool::new(false),
+            long_bytes: AtomicUsize::new(0),
         };
         let header = node.header(rank);
         header[PROCESS].store(ProcessId::current().0, Relaxed);
@@ -118,15 +121,20 @@ impl Node {
         self.has_shortage.store(true, Relaxed);
     }
 
-    /// Says whether a message of this length needs a whole ring, and maps the rest of the first rings if so.
+    /// Counts `bytes` of a message. Says whether whole rings have become worth their page faults, and maps them then.
     #[inline]
-    pub(crate) fn note_length(&self, message_len: usize) -> bool {
-        let is_long = message_len >= LEAST_LONG;
-        if is_long && !self.has_seen_long_message.load(Relaxed) {
-            self.has_seen_long_message.store(true, Relaxed);
-            self.populate_first_rings(self.geometry.ring(self.rank, 0).len());
+    pub(crate) fn note_traffic(&self, message_len: usize, bytes: usize) -> bool {
+        if message_len < LEAST_LONG {
+            return false;
         }
-        is_long
+        let before = self.long_bytes.load(Relaxed);
+        if before < BYTES_THAT_REPAY_WHOLE_RINGS {
+            self.long_bytes.store(before + bytes, Relaxed);
+            if before + bytes >= BYTES_THAT_REPAY_WHOLE_RINGS {
+                self.populate_first_rings(self.geometry.ring(self.rank, 0).len());
+            }
+        }
+        before >= BYTES_THAT_REPAY_WHOLE_RINGS
     }
 
     #[cold]
@@ -146,7 +154,7 @@ impl Node {
             if let Some(mut ring) = ring.try_lock()
                 && ring.adopt(key, |receipt| self.is_read(receipt))
             {
-                if self.note_length(message_len) {
+                if self.note_traffic(message_len, 0) {
                     ring.widen();
                 }
                 return Some(ring);

@@ -16,8 +16,11 @@ use spin::mutex::SpinMutexGuard;
 
 #[inline(always)]
 pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
+    if slot.dormancy.covers(call) {
+        return Served::by_host(call, Reason::ShortLived);
+    }
     let (collective, mut state) = (Collective::blocking(call.kind()), slot.lock());
-    let communicator = match state.serving(slot.job, call) {
+    let communicator = match state.serving(slot.job) {
         Ok(communicator) => communicator,
         Err(reason) => return leave_to_host(state, call, reason),
     };

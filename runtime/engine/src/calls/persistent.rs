@@ -19,8 +19,8 @@ pub fn make_persistent(
     let (job, collective) = (slot.job, Collective { nonblocking: true, kind: call.kind() });
     let mut state = slot.lock();
     // A request is made to be used many times.
-    state.wake(job);
-    let communicator = state.serving(job, call)?;
+    slot.dormancy.end();
+    let communicator = state.serving(job)?;
     let size = communicator.size_of(collective, call)?;
     let position = communicator.cells.find(&communicator.peers, collective, size);
     let (choice, source) =

@@ -48,13 +48,18 @@ impl NearSends {
         let mut poll = |index: usize, outgoing: &mut Outgoing| {
             let send = &round.near_sends[index];
             let data = buffers.data(send.data);
-            let route = if data.len() >= program.host_from { Route::Elsewhere } else { program.route };
+            // Only the writer can copy data with a layout.
+            let must_push = data.dense().is_none();
+            let may_help = round.receives.is_empty() || data.len() >= LEAST_HELPED_EXCHANGE;
+            let route = match program.route {
+                _ if data.len() >= program.host_from => Route::Elsewhere,
+                Route::SingleCopy(piece) if !may_help => Route::UnaidedCopy(piece),
+                route => route,
+            };
             let may_push = match idleness {
                 Idleness::Busy => false,
-                // Only the writer can copy data with a layout.
-                _ if data.dense().is_none() => true,
-                Idleness::Receiving => false,
-                Idleness::Idle => round.receives.is_empty() || data.len() >= LEAST_HELPED_EXCHANGE,
+                Idleness::Receiving => must_push,
+                Idleness::Idle => must_push || may_help,
             };
             let progress = links.channel().send(outgoing, &send.readers, data, route, may_push);
             if progress == Progress::Done && route == Route::Elsewhere {

@@ -74,13 +74,12 @@ impl LiveCell {
             planning: None,
             calls: Vec::new(),
         };
+        cell.steady = cell.choice_of(peers, cell.steady.preset);
         if settings.leaves_to_host(key.collective) || kind.reduces() && peers.lineage.is_reproducible {
             cell.leave_to_host();
         } else if let Some((choice, source)) = cell.ruling_for_all(peers, bytes) {
             (cell.steady, cell.source) = (choice, source);
             cell.allow_quick_calls();
-        } else if peers.lineage.topology.misordered.contains(&key.collective) {
-            cell.avoid_host(peers);
         } else if !settings.shuffles(kind) {
             cell.open(peers, bytes, has_room);
         }
@@ -130,23 +129,9 @@ impl LiveCell {
         self.reason == Reason::LeftToHost
     }
 
-    /// The host would put the blocks in another order than the presets do, so the plainest of those always runs.
-    fn avoid_host(&mut self, peers: &Peers) {
-        let mut presets = ["cma-direct", "shm-direct-32k", "direct"]
-            .into_iter()
-            .filter_map(|name| find(self.key.collective.kind, name));
-        match presets.find_map(|preset| BoundPreset::of(peers.job, &peers.group.topology, self.key, preset)) {
-            Some(choice) => (self.steady, self.source) = (choice, Source::CostModel),
-            None => self.reason = Reason::NoPreset,
-        }
-        if !peers.job.settings.shuffles(self.key.collective.kind) {
-            self.allow_quick_calls();
-        }
-    }
-
     fn choice_of(&self, peers: &Peers, preset: &'static Preset) -> BoundPreset {
-        BoundPreset::of(peers.job, &peers.group.topology, self.key, preset)
-            .unwrap_or_else(|| BoundPreset::native(preset.kind))
+        let native = BoundPreset::native(preset.kind);
+        bind(peers, self.key, preset).or_else(|| bind(peers, self.key, native.preset)).unwrap_or(native)
     }
 
     fn follow(&mut self, peers: &Peers, plan: Plan) {
@@ -290,7 +275,7 @@ impl LiveCell {
         let needs_dry_run = keeps_sum && preset != steady.0.preset;
         // A user's operation may have effects of its own, and a call that has only started cannot run twice.
         let can_run_twice = !collective.nonblocking && reduction.is_some_and(Reduction::is_builtin);
-        let choice = BoundPreset::of(peers.job, &peers.group.topology, self.key, preset)
+        let choice = bind(peers, self.key, preset)
             .filter(|choice| self.allows(choice, size, reduction) && (can_run_twice || !needs_dry_run));
         let Some(choice) = choice else {
             self.batch.add(None);
@@ -369,4 +354,12 @@ impl LiveCell {
             results.count(self.key, preset, source, calls);
         }
     }
+}
+
+/// Where the host would put the blocks in another order than the presets do, the preset that is most like the host's own
+/// algorithm runs in place of `native`.
+fn bind(peers: &Peers, key: CellKey, preset: &'static Preset) -> Option<BoundPreset> {
+    let is_misordered = preset.is_native() && peers.lineage.topology.misordered.contains(&key.collective);
+    let preset = if is_misordered { find(preset.kind, "direct")? } else { preset };
+    BoundPreset::of(peers.job, &peers.group.topology, key, preset)
 }

@@ -23,6 +23,8 @@ pub enum Route {
     Ring(usize),
     /// From process to process, in pieces of at most this many bytes.
     SingleCopy(usize),
+    /// The same, where the writer will not help: the pieces need not be short enough for two ranks to share.
+    UnaidedCopy(usize),
     /// Only a notice of the message goes through shared memory.
     Elsewhere,
 }

@@ -102,6 +102,7 @@ impl Recipients<'_> {
             return false;
         }
         let Some(position) = ring.find(len, |receipt| node.is_read(receipt)) else { return false };
+        node.note_traffic(message_len, len);
         let offset = ring.offset(position);
         let place = node.span(offset, len);
         match fragment.dense() {

@@ -59,7 +59,7 @@ impl Receiver {
                 }
                 _ if state.received + len > ready => return Ok(progress),
                 LineForm::Ring => {
-                    node.note_length(message_len);
+                    node.note_traffic(message_len, len);
                     sink.accept(state.received, node.span(offset, len));
                     reader.advance();
                     state.received += len;

@@ -89,7 +89,8 @@ impl Sender {
         if readers.is_empty() {
             return SendStage::Done;
         }
-        let lends = matches!(route, Route::SingleCopy(_)) && self.is_worth_lending(readers, data);
+        let lends =
+            matches!(route, Route::SingleCopy(_) | Route::UnaidedCopy(_)) && self.is_worth_lending(readers, data);
         let group = if lends { None } else { self.outboxes.group_for(readers) };
         let is_bound = group.is_some() || self.outboxes.bind_all(readers);
         if !is_bound && stage == SendStage::New {
@@ -120,7 +121,7 @@ impl Sender {
         let done_if = |is_posted| if is_posted { Progress::Done } else { Progress::Stalled };
         let chunk = match route {
             Route::Ring(chunk) => chunk.clamp(LINE_BYTES, MOST_CHUNK),
-            Route::SingleCopy(_) => FALLBACK_CHUNK,
+            Route::SingleCopy(_) | Route::UnaidedCopy(_) => FALLBACK_CHUNK,
             Route::Elsewhere => {
                 return done_if(recipients.post_line(outboxes, LineForm::Notice, [data.len() as u64, 0, 0]));
             }
@@ -185,8 +186,12 @@ impl Sender {
             Leg::Done => Progress::Done,
             Leg::Streaming { sent } => self.stream(sent, recipients, data, route),
             Leg::ToLend => {
-                let most = if let Route::SingleCopy(piece) = route { piece.max(1) } else { data.len() };
-                let piece = (data.len() / PIECES_WANTED).max(LEAST_PIECE).min(most).next_multiple_of(4096);
+                let piece = match route {
+                    Route::SingleCopy(most) => (data.len() / PIECES_WANTED).max(LEAST_PIECE).min(most),
+                    Route::UnaidedCopy(most) => most,
+                    _ => data.len(),
+                };
+                let piece = piece.max(1).next_multiple_of(4096);
                 let payload = [data.len(), piece, data.dense().map_or(0, Span::address)].map(|word| word as u64);
                 if !recipients.post_line(&mut self.outboxes, LineForm::Lent, payload) {
                     return Progress::Stalled;

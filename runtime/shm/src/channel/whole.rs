@@ -118,7 +118,7 @@ fn take(node: &Node, reader: &mut LineReader<'static, AtomicU64>, sink: SpanSink
     if message_len != len || chunk_len != len {
         return false;
     }
-    node.note_length(len);
+    node.note_traffic(len, len);
     sink.accept(0, node.span(offset, len));
     reader.advance();
     true

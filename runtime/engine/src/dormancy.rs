@@ -1,0 +1,42 @@
+//! The first calls of a communicator that may not live long. They go to the host without so much as a lock.
+
+use crate::lineage::Lineage;
+use colltune_host::{Invocation, Membership};
+use colltune_tunefmt::Kind;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// One call of this size repays the set-up.
+const WAKING_BYTES: u64 = 64 << 10;
+
+/// MPI lets only one thread at a time start a communicator's collectives, so plain loads and stores will do.
+#[derive(Default)]
+pub struct Dormancy {
+    calls_left: AtomicU32,
+    rank: AtomicU32,
+    ranks: AtomicU32,
+}
+
+impl Dormancy {
+    pub fn begin(&self, lineage: &Lineage) {
+        self.calls_left.store(lineage.dormant_calls(), Relaxed);
+        self.rank.store(lineage.membership.rank, Relaxed);
+        self.ranks.store(lineage.membership.ranks, Relaxed);
+    }
+
+    pub fn end(&self) {
+        self.calls_left.store(0, Relaxed);
+    }
+
+    /// Counts a call, and says whether it is still the host's. All ranks get the same answer.
+    #[inline(always)]
+    pub fn covers(&self, call: &(impl Invocation + ?Sized)) -> bool {
+        let Some(calls_left) = self.calls_left.load(Relaxed).checked_sub(1) else { return false };
+        // Hosts let the ranks of these differ in size, and then only some would wake.
+        let is_lenient = matches!(call.kind(), Kind::Bcast | Kind::Gather | Kind::Scatter);
+        let membership =
+            Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
+        let is_long = !is_lenient && call.size(&membership).is_some_and(|size| size.bytes >= WAKING_BYTES);
+        self.calls_left.store(if is_long { 0 } else { calls_left }, Relaxed);
+        !is_long
+    }
+}
