@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Microsoft MPI has the non-blocking collectives, but little else of MPI 3. */
+#define HAS_MPI_3 (MPI_VERSION >= 3)
 #define HAS_LARGE_COUNTS (MPI_VERSION >= 4)
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define HAS_MPI_4 1 /* Persistent collectives and sessions. */
@@ -50,6 +52,17 @@ static inline void *allocate(size_t bytes) {
     void *memory = calloc(bytes ? bytes : 1, 1);
     REQUIRE(memory, "no memory for %zu bytes", bytes);
     return memory;
+}
+
+/* Memory in KiB, by its name in /proc/self/status: "VmRSS" now, or "VmHWM" at the most. */
+static inline long memory_kib(const char *field) {
+    char line[256];
+    long kib = -1;
+    FILE *file = fopen("/proc/self/status", "r");
+    while (file && fgets(line, sizeof line, file))
+        if (!strncmp(line, field, strlen(field))) kib = atol(line + strlen(field) + 1);
+    REQUIRE(kib >= 0 && !fclose(file), "cannot read %s", field);
+    return kib;
 }
 
 /* Flags are files in the working directory: a signal between ranks that involves no MPI. */

@@ -1,14 +1,6 @@
 /* usage: communicators LIVE CYCLES. Holds LIVE communicators at once, then creates and frees CYCLES more. */
 #include "calls.h"
 
-static long resident_kib(void) {
-    long pages;
-    FILE *file = fopen("/proc/self/statm", "r");
-    REQUIRE(file && fscanf(file, "%*d %ld", &pages) == 1, "cannot read /proc/self/statm");
-    fclose(file);
-    return pages * (sysconf(_SC_PAGESIZE) / 1024);
-}
-
 /* Handles come back into use with the ranks in another order. */
 static MPI_Comm create(int number) {
     MPI_Comm comm;
@@ -39,9 +31,9 @@ int main(int argc, char **argv) {
     for (int i = 0; i < count; i++) MPI_Comm_free(&live[i]);
 
     cycle(cycles);
-    long before = resident_kib();
+    long before = memory_kib("VmRSS");
     cycle(cycles);
-    long growth = resident_kib() - before;
+    long growth = memory_kib("VmRSS") - before;
     REQUIRE(growth < 2048, "%d communicators left %ld KiB behind", cycles, growth);
     run(SCAN, MPI_COMM_WORLD, 1, 0, false);
     return pass();

@@ -17,8 +17,8 @@ static bool spoil(struct call *call, enum mistake mistake, MPI_Datatype uncommit
     case NEGATIVE_COUNT:
         call->send_count = call->receive_count = call->send_counts[0] = call->receive_counts[0] = -1;
         return call->kind != BARRIER;
-    case NULL_TYPE: call->send_type = call->receive_type = MPI_DATATYPE_NULL; return call->kind != BARRIER;
-    case UNCOMMITTED_TYPE: call->send_type = call->receive_type = uncommitted; return AMONG(call->kind, 1 << BCAST | 1 << ALLTOALL);
+    case NULL_TYPE: set_type(call, MPI_DATATYPE_NULL); return call->kind != BARRIER;
+    case UNCOMMITTED_TYPE: set_type(call, uncommitted); return AMONG(call->kind, 1 << BCAST | 1 << ALLTOALL);
     case NULL_OPERATION: call->op = MPI_OP_NULL; return AMONG(call->kind, REDUCTIONS);
     case UNFIT_OPERATION: call->op = MPI_MAXLOC; return AMONG(call->kind, REDUCTIONS);
     case BAD_ROOT: call->root = call->size; return AMONG(call->kind, TO_ROOT | FROM_ROOT);

@@ -1,17 +1,24 @@
-/* The sixteen collectives, and who sends what to whom in each. */
+/* The collectives, and who sends what to whom in each. */
 #pragma once
+#include "common.h"
 #include <stdbool.h>
 
+enum { MOST_RANKS = 128 };
+
 /* clang-format off */
+/* The first KINDS work on every communicator. The rest need a topology. */
 enum kind {
     ALLGATHER, ALLGATHERV, ALLREDUCE, ALLTOALL, ALLTOALLV, BARRIER, BCAST, EXSCAN, GATHER, GATHERV, REDUCE,
-    REDUCE_SCATTER, REDUCE_SCATTER_BLOCK, SCAN, SCATTER, SCATTERV, KINDS
+    REDUCE_SCATTER, REDUCE_SCATTER_BLOCK, SCAN, SCATTER, SCATTERV, ALLTOALLW, KINDS,
+    NEIGHBOR_ALLGATHER = KINDS, NEIGHBOR_ALLGATHERV, NEIGHBOR_ALLTOALL, NEIGHBOR_ALLTOALLV, NEIGHBOR_ALLTOALLW,
+    ALL_KINDS
 };
 
 static inline const char *kind_name(enum kind kind) {
     static const char *const names[] = {
         "allgather", "allgatherv", "allreduce", "alltoall", "alltoallv", "barrier", "bcast", "exscan", "gather",
-        "gatherv", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv",
+        "gatherv", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv", "alltoallw",
+        "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall", "neighbor_alltoallv", "neighbor_alltoallw",
     };
     return names[kind];
 }
@@ -23,12 +30,19 @@ enum {
     FROM_ROOT = 1 << BCAST | 1 << SCATTER | 1 << SCATTERV,
     REDUCE_SCATTERS = 1 << REDUCE_SCATTER | 1 << REDUCE_SCATTER_BLOCK,
     REDUCTIONS = 1 << ALLREDUCE | 1 << REDUCE | 1 << SCAN | 1 << EXSCAN | REDUCE_SCATTERS,
-    ALLTOALLS = 1 << ALLTOALL | 1 << ALLTOALLV,
-    /* The send buffer has a block for each rank. */
-    SENDS_BLOCKS = ALLTOALLS | 1 << SCATTER | 1 << SCATTERV | REDUCE_SCATTERS,
-    /* The receive buffer has a block from each rank. */
-    RECEIVES_BLOCKS = ALLTOALLS | 1 << GATHER | 1 << GATHERV | 1 << ALLGATHER | 1 << ALLGATHERV,
-    RAGGED = 1 << ALLGATHERV | 1 << ALLTOALLV | 1 << GATHERV | 1 << SCATTERV | 1 << REDUCE_SCATTER,
+    ALLTOALLS = 1 << ALLTOALL | 1 << ALLTOALLV | 1 << ALLTOALLW,
+    NEIGHBOR_ALLTOALLS = 1 << NEIGHBOR_ALLTOALL | 1 << NEIGHBOR_ALLTOALLV | 1 << NEIGHBOR_ALLTOALLW,
+    NEIGHBORHOOD = 1 << NEIGHBOR_ALLGATHER | 1 << NEIGHBOR_ALLGATHERV | NEIGHBOR_ALLTOALLS,
+    /* The send buffer has a block for each rank, or each neighbour. */
+    SENDS_BLOCKS = ALLTOALLS | NEIGHBOR_ALLTOALLS | 1 << SCATTER | 1 << SCATTERV | REDUCE_SCATTERS,
+    /* The receive buffer has a block from each rank, or each neighbour. */
+    RECEIVES_BLOCKS = ALLTOALLS | NEIGHBORHOOD | 1 << GATHER | 1 << GATHERV | 1 << ALLGATHER | 1 << ALLGATHERV,
+    /* Each block has a type of its own, and its offset is in bytes. */
+    TYPE_PER_BLOCK = 1 << ALLTOALLW | 1 << NEIGHBOR_ALLTOALLW,
+    /* Only the two ends of a block know its length. */
+    LENGTH_PER_PAIR = TYPE_PER_BLOCK | 1 << ALLTOALLV | 1 << NEIGHBOR_ALLTOALLV,
+    RAGGED = LENGTH_PER_PAIR | 1 << ALLGATHERV | 1 << NEIGHBOR_ALLGATHERV | 1 << GATHERV | 1 << SCATTERV |
+             1 << REDUCE_SCATTER,
 };
 
 /* The last rank whose contribution is part of this rank's result. */
@@ -38,7 +52,7 @@ static inline int last_contributor(enum kind kind, int rank, int size) {
 
 /*
  * Calls the function for a kind. FORM(Name, Iname, arguments...) chooses among the blocking, non-blocking and other
- * forms. `a` has the members that are named below; the arrays are members of `v`.
+ * forms. `a` has the members that are named below; the arrays of counts and offsets are members of `v`.
  */
 #define CALL_COLLECTIVE(FORM, a, v)                                                                                   \
     switch ((a).kind) {                                                                                               \
@@ -59,12 +73,32 @@ static inline int last_contributor(enum kind kind, int rank, int size) {
     case SCAN: FORM(Scan, Iscan, REDUCE_(a, (a).receive_count), (a).comm); break;                                     \
     case SCATTER: FORM(Scatter, Iscatter, SEND_(a), RECEIVE_(a), (a).root, (a).comm); break;                          \
     case SCATTERV: FORM(Scatterv, Iscatterv, SEND_V_(a, v), RECEIVE_(a), (a).root, (a).comm); break;                  \
+    case ALLTOALLW: FORM(Alltoallw, Ialltoallw, TYPED_(a, v, (v).send_offsets, (v).receive_offsets), (a).comm); break;\
+    NEIGHBORHOOD_CASES_(FORM, a, v)                                                                                   \
     default: FORM##_BARRIER((a).comm);                                                                                \
     }
+#if HAS_MPI_3
+#define NEIGHBORHOOD_CASES_(FORM, a, v)                                                                               \
+    case NEIGHBOR_ALLGATHER: FORM(Neighbor_allgather, Ineighbor_allgather, SEND_(a), RECEIVE_(a), (a).comm); break;   \
+    case NEIGHBOR_ALLGATHERV:                                                                                         \
+        FORM(Neighbor_allgatherv, Ineighbor_allgatherv, SEND_(a), RECEIVE_V_(a, v), (a).comm);                        \
+        break;                                                                                                        \
+    case NEIGHBOR_ALLTOALL: FORM(Neighbor_alltoall, Ineighbor_alltoall, SEND_(a), RECEIVE_(a), (a).comm); break;      \
+    case NEIGHBOR_ALLTOALLV:                                                                                          \
+        FORM(Neighbor_alltoallv, Ineighbor_alltoallv, SEND_V_(a, v), RECEIVE_V_(a, v), (a).comm);                     \
+        break;                                                                                                        \
+    case NEIGHBOR_ALLTOALLW:                                                                                          \
+        FORM(Neighbor_alltoallw, Ineighbor_alltoallw, TYPED_(a, v, (a).send_starts, (a).receive_starts), (a).comm);   \
+        break;
+#else
+#define NEIGHBORHOOD_CASES_(FORM, a, v)
+#endif
 #define SEND_(a) (a).send, (a).send_count, (a).send_type
 #define RECEIVE_(a) (a).receive, (a).receive_count, (a).receive_type
 #define SEND_V_(a, v) (a).send, (v).send_counts, (v).send_offsets, (a).send_type
 #define RECEIVE_V_(a, v) (a).receive, (v).receive_counts, (v).receive_offsets, (a).receive_type
+#define TYPED_(a, v, send_at, receive_at) \
+    (a).send, (v).send_counts, send_at, (a).send_types, (a).receive, (v).receive_counts, receive_at, (a).receive_types
 #define REDUCE_(a, count) (a).send, (a).receive, count, (a).receive_type, (a).op
 
 /* The forms. They set `code`, and all but the first fill `request`. */

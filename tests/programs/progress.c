@@ -1,18 +1,19 @@
 /* Non-blocking calls must start without their peers, and finish wherever their rank happens to be. */
 #include "calls.h"
 
-enum { STEPS = 12 * KINDS };
+enum { STEPS = 9 * ALL_KINDS };
 /* A non-blocking cell stays native until the ranks have agreed on a plan. This many calls in a row reach its trials. */
 enum { CALLS_TO_A_TRIAL = 12 };
 static int rank, size, provided;
+static MPI_Comm graph, second;
 
 /* One rank sits in `elsewhere`, which the others enter only after their own wait. */
 static void finishes_during(void (*elsewhere)(int sitter)) {
     for (int step = 0; step < STEPS; step++) {
         struct call call;
         MPI_Request request;
-        int sitter = step / KINDS % size;
-        begin(&call, kind_at(step), MPI_COMM_WORLD, count_at(step), step, &request);
+        int sitter = step / ALL_KINDS % size;
+        begin(&call, kind_on(graph, step), graph, count_at(step), step, &request);
         if (rank != sitter) MPI_Wait(&request, MPI_STATUS_IGNORE);
         elsewhere(sitter);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -25,8 +26,6 @@ static void receive(int sitter) {
     for (int other = 0; rank == sitter && other < size; other++)
         if (other != rank) MPI_Recv(NULL, 0, MPI_INT, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
-
-static MPI_Comm second;
 
 static void split(int sitter) {
     MPI_Comm part;
@@ -98,7 +97,7 @@ static void requests_outlive_handles(void) {
 #ifndef OPEN_MPI /* User operations go to the host, and this host does not keep what a request needs. */
         if (step / KINDS % 2) call.op = op;
 #endif
-        if (!AMONG(call.kind, REDUCTIONS)) call.send_type = call.receive_type = type;
+        if (!AMONG(call.kind, REDUCTIONS)) set_type(&call, type);
         issue(&call, &request);
         MPI_Op_free(&op);
         MPI_Type_free(&type);
@@ -168,6 +167,7 @@ int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
     MPI_Comm_dup(MPI_COMM_WORLD, &second);
+    graph = with_neighbours(MPI_COMM_WORLD);
     run_scenarios(argv, scenarios, COUNT_OF(scenarios));
     return pass();
 }

@@ -76,6 +76,11 @@ impl Launch {
         self.env("I_MPI_TUNING_MODE", "auto")
     }
 
+    /// Tunes with trials from the first call on, however short the job, and dumps to `raced.dat`.
+    pub fn racing(self) -> Self {
+        self.tuning().env("I_MPI_TUNING_BIN_DUMP", "raced.dat").env("COLLTUNE_TRIAL_SHARE", "100")
+    }
+
     /// Makes successive calls cycle through all presets.
     pub fn shuffled(self, seed: u64) -> Self {
         self.env("COLLTUNE_SHUFFLE", seed.to_string())

@@ -2,6 +2,7 @@
 
 use colltune_tunefmt::{
     NATIVE, SizeClass, TuningFile,
+    coverage::Reason,
     summary::{RunSummary, Usage},
 };
 use std::{collections::BTreeSet, fmt, path::PathBuf, process::ExitStatus};
@@ -38,6 +39,11 @@ impl Outcome {
     pub fn passed_silently(self) -> Self {
         assert!(self.notices().is_empty(), "{self}");
         self.passed()
+    }
+
+    /// Whether the job was ended at its time limit.
+    pub fn timed_out(&self) -> bool {
+        self.status.code() == Some(124)
     }
 
     /// The library's lines on stderr.
@@ -93,6 +99,11 @@ impl Outcome {
         self.usage(collective).map(|usage| usage.calls).sum()
     }
 
+    /// The calls that one reason accounts for, summed over the ranks.
+    pub fn calls_for(&self, reason: Reason) -> u64 {
+        self.summary().coverage.iter().filter(|row| row.reason == reason).map(|row| row.calls).sum()
+    }
+
     /// The presets that ran a collective.
     pub fn presets(&self, collective: &str) -> BTreeSet<String> {
         self.usage(collective).map(|usage| usage.preset).collect()
@@ -117,7 +128,7 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let late = if self.status.code() == Some(124) { ", out of time" } else { "" };
+        let late = if self.timed_out() { ", out of time" } else { "" };
         write!(f, "{}\n{}{late}\n--- stdout\n{}--- stderr\n{}", self.described, self.status, self.stdout, self.stderr)
     }
 }

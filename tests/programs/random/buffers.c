@@ -1,60 +1,95 @@
-/*
- * One rank's memory for a call. Each buffer has a twin that holds what must be there afterwards, holes and guard bytes
- * included, so one comparison finds wrong results and stray writes alike.
- */
+/* Lays out one rank's memory for a call, and turns it into arguments. */
 #include "random.h"
 
 enum { GUARD = 64 };
 
 static bool is_root(const struct plan *plan) { return plan->rank == plan->root; }
 
+/* Whether this rank's own block has one place for input and output. Where that is by an alias, only some ranks do it. */
 static bool in_place(const struct plan *plan) {
-    return plan->in_place && (is_root(plan) || !AMONG(plan->kind, TO_ROOT | FROM_ROOT));
+    if (AMONG(plan->kind, TO_ROOT | FROM_ROOT)) return is_root(plan) && (plan->in_place || plan->aliased);
+    return plan->in_place || (plan->aliased && blend(plan->seed, plan->rank) % 3);
 }
 
 /* Whether this rank's input lies in its receive buffer. */
-static bool input_in_receive(const struct plan *plan) {
+bool input_in_receive(const struct plan *plan) {
     return plan->kind == BCAST || (in_place(plan) && !AMONG(plan->kind, FROM_ROOT));
 }
 
-static bool has_input(const struct plan *plan) { return is_root(plan) || !AMONG(plan->kind, FROM_ROOT); }
+bool has_input(const struct plan *plan) { return is_root(plan) || !AMONG(plan->kind, FROM_ROOT); }
 
 static bool has_output(const struct plan *plan) {
     if (AMONG(plan->kind, FROM_ROOT)) return !in_place(plan);
     return is_root(plan) || !AMONG(plan->kind, TO_ROOT);
 }
 
-static ptrdiff_t position(const struct buffer *buffer, int block, long index) {
-    const struct layout *layout = &buffer->layout;
-    long instance = buffer->offsets[block] + index / layout->elements;
-    return buffer->origin + instance * layout->extent + layout->offsets[index % layout->elements];
+static void list_outgoing(const struct plan *plan, struct buffer *buffer) {
+    bool along_edges = AMONG(plan->kind, NEIGHBOR_ALLTOALLS);
+    buffer->blocks = along_edges ? plan->member->out_degree : AMONG(plan->kind, SENDS_BLOCKS) ? plan->size : 1;
+    for (int i = 0; i < buffer->blocks; i++) {
+        int to = along_edges ? plan->member->out[i].number : i, length = elements_sent(plan, plan->rank, to);
+        buffer->block[i] = (struct block){.from = plan->rank, .to = to, .length = length, .room = length};
+    }
 }
 
-static long length_of(const struct buffer *buffer, int block) {
-    return (long)buffer->counts[block] * buffer->layout.elements;
+static void list_incoming(const struct plan *plan, struct buffer *buffer) {
+    bool along_edges = AMONG(plan->kind, NEIGHBORHOOD);
+    buffer->blocks = along_edges ? plan->member->in_degree : AMONG(plan->kind, RECEIVES_BLOCKS) ? plan->size : 1;
+    for (int i = 0; i < buffer->blocks; i++) {
+        struct edge edge = {AMONG(plan->kind, FROM_ROOT) ? plan->root : i, plan->rank};
+        if (along_edges) edge = plan->member->in[i];
+        /* The block of a missing neighbour has room like any other, and must stay as it is. */
+        bool missing = edge.peer == MPI_PROC_NULL;
+        int from = missing ? plan->rank : edge.peer, length = missing ? 0 : elements_sent(plan, from, edge.number);
+        buffer->block[i] = (struct block){NULL, from, edge.number, length, elements_of_room(plan, from, edge.number), 0};
+    }
 }
 
-/* The blocks of a v-collective lie in any order, with gaps, and may begin before the buffer's address. */
-static void place_blocks(struct buffer *buffer, dice *d, bool freely) {
-    int order[MOST_RANKS], next = freely && one_in(d, 4) ? -roll(d, 5) : 0;
+static void draw_layouts(struct call *call, struct buffer *buffer) {
+    const struct plan *plan = &call->plan;
+    dice shared = plan->seed, *own = &call->own;
+    buffer->layout_count = AMONG(plan->kind, TYPE_PER_BLOCK) ? 1 + roll(own, MOST_LAYOUTS) : 1;
+    for (int i = 0; i < buffer->layout_count; i++) {
+        bool plain = plan->layouts == PLAIN || (plan->layouts == OWN_HOLES && one_in(own, 3));
+        dice *d = plan->layouts == OWN_HOLES ? own : &shared;
+        buffer->layouts[i] = plain ? plain_layout(plan->element) : draw_layout(d, plan);
+    }
+    for (int i = 0; i < buffer->blocks; i++) {
+        const struct layout *layout = buffer->block[i].layout = &buffer->layouts[roll(own, buffer->layout_count)];
+        buffer->counts[i] = buffer->block[i].room / elements_in(layout);
+    }
+}
+
+/* Widens `low` and `high` to the bytes that a block has room in. Its first and last instances tell. */
+static void include(const struct block *block, ptrdiff_t *low, ptrdiff_t *high) {
+    const struct layout *layout = block->layout;
+    for (int i = 0; block->room && i < 2 * layout->runs; i++) {
+        long first = i < layout->runs ? 0 : block->room - elements_in(layout);
+        ptrdiff_t at = block->start + offset_of(layout, first + i % layout->runs * layout->run);
+        if (at < *low) *low = at;
+        if (at + layout->run * layout->element_extent > *high) *high = at + layout->run * layout->element_extent;
+    }
+}
+
+/* The blocks of a v- or w-collective lie in any order, with gaps, and may begin before the buffer's address. */
+static void place_blocks(struct buffer *buffer, dice *d, bool freely, bool in_bytes) {
+    int order[MOST_RANKS], unit = in_bytes ? buffer->layouts[0].element_extent : 1;
+    int next = freely && one_in(d, 4) ? -roll(d, 5) * unit : 0;
     shuffle(d, order, buffer->blocks);
     for (int i = 0; i < buffer->blocks; i++) {
-        int block = freely ? order[i] : i;
-        buffer->offsets[block] = next += freely ? roll(d, 3) : 0;
-        next += buffer->counts[block];
+        int index = freely ? order[i] : i;
+        struct block *block = &buffer->block[index];
+        ptrdiff_t low = 0, high = in_bytes ? 0 : buffer->counts[index];
+        if (in_bytes) include(block, &low, &high);
+        buffer->offsets[index] = next + (freely ? roll(d, 3) * unit : 0) - low;
+        next = buffer->offsets[index] + high;
+        buffer->starts[index] = block->start = buffer->offsets[index] * (in_bytes ? 1 : block->layout->extent);
     }
 }
 
 static void reserve(struct buffer *buffer, const struct plan *plan, dice *d) {
     ptrdiff_t low = 0, high = 0;
-    for (int block = 0; block < buffer->blocks; block++) {
-        long length = length_of(buffer, block), per = buffer->layout.elements;
-        for (long i = 0; length && i < 2 * per; i++) {
-            ptrdiff_t at = position(buffer, block, i < per ? i : length - 2 * per + i);
-            if (at < low) low = at;
-            if (at + plan->element->extent > high) high = at + plan->element->extent;
-        }
-    }
+    for (int i = 0; i < buffer->blocks; i++) include(&buffer->block[i], &low, &high);
     buffer->origin = ((GUARD - low + 15) & ~15) + (plan->unaligned ? roll(d, 16) : 0);
     buffer->bytes = buffer->origin + high + GUARD;
     buffer->memory = malloc(buffer->bytes);
@@ -64,44 +99,67 @@ static void reserve(struct buffer *buffer, const struct plan *plan, dice *d) {
 
 static void build(struct call *call, struct buffer *buffer, bool sending) {
     const struct plan *plan = &call->plan;
-    dice shared = plan->seed, *own = &call->own;
-    bool plain = plan->layouts == PLAIN || (plan->layouts == OWN_HOLES && one_in(own, 3));
-    buffer->layout = plain ? plain_layout(plan->element) : draw_layout(plan->layouts == OWN_HOLES ? own : &shared, plan);
-
-    bool as_input = sending || (AMONG(plan->kind, REDUCE_SCATTERS) && plan->in_place);
-    buffer->blocks = AMONG(plan->kind, as_input ? SENDS_BLOCKS : RECEIVES_BLOCKS) ? plan->size : 1;
-    for (int block = 0; block < buffer->blocks; block++) {
-        int elements = as_input ? elements_sent(plan, plan->rank, block) : elements_sent(plan, block, plan->rank);
-        buffer->counts[block] = elements / buffer->layout.elements;
-    }
+    if (sending || (AMONG(plan->kind, REDUCE_SCATTERS) && plan->in_place)) list_outgoing(plan, buffer);
+    else list_incoming(plan, buffer);
+    draw_layouts(call, buffer);
     bool displaced = AMONG(plan->kind, RAGGED & ~REDUCTIONS & (sending ? SENDS_BLOCKS : RECEIVES_BLOCKS));
-    place_blocks(buffer, own, displaced && !one_in(own, 3));
-    reserve(buffer, plan, own);
+    place_blocks(buffer, &call->own, displaced && !one_in(&call->own, 3), AMONG(plan->kind, TYPE_PER_BLOCK));
+    reserve(buffer, plan, &call->own);
 }
 
-/* Turns a buffer into an address, a count and a type, in one of the ways that mean the same. */
-static void describe(struct call *call, struct buffer *buffer, void **address, int *count, MPI_Datatype *type) {
-    const struct plan *plan = &call->plan;
-    struct layout *layout = &buffer->layout;
-    MPI_Datatype outer;
-    *address = buffer->memory + buffer->origin;
-    *count = buffer->counts[0];
-    bool own_way = plan->layouts == OWN_HOLES;
-    if (own_way && !AMONG(plan->kind, RAGGED) && *count && layout->extent > 0 && one_in(&call->own, 5)) {
-        MPI_Type_contiguous(*count, layout->type, &outer);
-        replace_type(layout, outer);
-        *count = 1;
-    } else if (plan->from_bottom && (AMONG(plan->kind, REDUCTIONS) || one_in(&call->own, 2))) {
-        MPI_Aint absolute;
-        MPI_Datatype moved;
-        MPI_Get_address(*address, &absolute);
+/* Puts the buffer's address into its types, or into the offsets where those are wide enough. */
+static void count_from_bottom(struct buffer *buffer, enum kind kind) {
+    MPI_Aint absolute;
+    MPI_Get_address(buffer->memory + buffer->origin, &absolute);
+    if (kind == NEIGHBOR_ALLTOALLW) {
+        for (int i = 0; i < buffer->blocks; i++) buffer->starts[i] += absolute;
+        return;
+    }
+    for (struct layout *layout = buffer->layouts; layout < buffer->layouts + buffer->layout_count; layout++) {
+        MPI_Datatype moved, outer;
         MPI_Type_create_hindexed_block(1, 1, &absolute, layout->type, &moved);
         MPI_Type_create_resized(moved, absolute, layout->extent, &outer);
         MPI_Type_free(&moved);
         replace_type(layout, outer);
+    }
+}
+
+/* Turns a buffer into an address, a count and types, in one of the ways that mean the same. */
+static void describe(struct call *call, struct buffer *buffer, void **address, int *count, MPI_Datatype *type) {
+    const struct plan *plan = &call->plan;
+    struct layout *layout = &buffer->layouts[0];
+    *address = buffer->memory + buffer->origin;
+    /* A rank with no neighbours still names the count that all others do. */
+    *count = buffer->blocks ? buffer->counts[0] : elements_sent(plan, 0, 0) / elements_in(layout);
+    bool own_way = plan->layouts == OWN_HOLES;
+    if (own_way && !AMONG(plan->kind, RAGGED) && *count && layout->extent > 0 && one_in(&call->own, 5)) {
+        MPI_Datatype outer;
+        MPI_Type_contiguous(*count, layout->type, &outer);
+        replace_type(layout, outer);
+        *count = 1;
+    } else if (plan->from_bottom && (AMONG(plan->kind, REDUCTIONS) || one_in(&call->own, 2))) {
+        count_from_bottom(buffer, plan->kind);
         *address = MPI_BOTTOM;
     }
     *type = layout->type;
+    bool null_if_empty = plan->garbage_where_ignored && tolerates_null_type_in_empty_block();
+    for (int i = 0; i < buffer->blocks; i++)
+        buffer->types[i] = null_if_empty && !buffer->counts[i] ? MPI_DATATYPE_NULL : buffer->block[i].layout->type;
+}
+
+/* Names the rank's own block where it lies, as programs older than MPI_IN_PLACE do. */
+static void alias(struct call *call) {
+    int own = call->kind == ALLREDUCE ? 0 : call->plan.rank;
+    bool ragged = AMONG(call->kind, RAGGED);
+    if (AMONG(call->kind, FROM_ROOT)) {
+        call->receive = (char *)call->send + call->sent.block[own].start;
+        call->receive_count = ragged ? call->send_counts[own] : call->send_count;
+        call->receive_type = call->send_type;
+    } else {
+        call->send = (char *)call->receive + call->received.block[own].start;
+        call->send_count = ragged ? call->receive_counts[own] : call->receive_count;
+        call->send_type = call->receive_type;
+    }
 }
 
 /* Sets every argument but the operation. Those that MPI ignores on this rank are null, or would crash if used. */
@@ -109,7 +167,7 @@ void lay_out(struct call *call) {
     const struct plan *plan = &call->plan;
     struct buffer *sent = &call->sent, *received = &call->received;
     call->kind = plan->kind, call->comm = plan->comm, call->root = plan->root;
-    *sent = *received = (struct buffer){0};
+    sent->layout_count = received->layout_count = sent->blocks = received->blocks = 0;
     if (plan->kind == BARRIER) return;
 
     bool garbage = plan->garbage_where_ignored;
@@ -117,121 +175,35 @@ void lay_out(struct call *call) {
     call->send_count = call->receive_count = garbage ? -7 : 0;
     call->send_type = call->receive_type = garbage ? MPI_DATATYPE_NULL : MPI_BYTE;
     call->send_counts = call->send_offsets = call->receive_counts = call->receive_offsets = NULL;
+    call->send_types = NULL;
 
     if (has_input(plan) && !input_in_receive(plan)) {
         build(call, sent, true);
         describe(call, sent, &call->send, &call->send_count, &call->send_type);
         call->send_counts = sent->counts, call->send_offsets = sent->offsets;
+        call->send_starts = sent->starts, call->send_types = sent->types;
     }
     if (has_output(plan)) {
         build(call, received, false);
         describe(call, received, &call->receive, &call->receive_count, &call->receive_type);
         call->receive_counts = received->counts, call->receive_offsets = received->offsets;
+        call->receive_starts = received->starts, call->receive_types = received->types;
     }
-    if (in_place(plan)) *(AMONG(plan->kind, FROM_ROOT) ? &call->receive : &call->send) = MPI_IN_PLACE;
+    if (in_place(plan) && plan->aliased) alias(call);
+    else if (in_place(plan)) *(AMONG(plan->kind, FROM_ROOT) ? &call->receive : &call->send) = MPI_IN_PLACE;
     if (AMONG(plan->kind, REDUCTIONS)) {
         struct buffer *input = sent->memory ? sent : received;
-        call->receive_type = input->layout.type, call->receive_count = input->counts[0];
+        call->receive_type = input->layouts[0].type, call->receive_count = input->counts[0];
         call->send_counts = input->counts;
     }
 }
 
-static void store(const struct element *element, char *to, const char *value) {
-    for (const struct field *field = element->field; field < element->field + element->fields; field++)
-        memcpy(to + field->offset, value + field->offset, field->size);
-}
-
-/* Writes the reduction of what ranks `first` to `last` send to `to`, which for one rank is what it sends. */
-static void write_block(const struct plan *plan, int round, struct buffer *buffer, char *memory, int block, int first,
-                        int last, int to) {
-    uint64_t stream = blend(plan->seed + round, AMONG(plan->kind, SENDS_BLOCKS) ? to : 0);
-    long length = elements_sent(plan, first, to);
-    char result[LARGEST_ELEMENT] = {0}, left[LARGEST_ELEMENT] = {0};
-    for (long i = 0; i < length; i++) {
-        generate(plan->element, plan->operation, stream + 64 * i + i % 61, last, plan->size, result);
-        for (int rank = last - 1; rank >= first; rank--) {
-            generate(plan->element, plan->operation, stream + 64 * i + i % 61, rank, plan->size, left);
-            combine(plan->element, plan->operation, left, result);
-        }
-        store(plan->element, memory + position(buffer, block, i), result);
-    }
-}
-
-/* Writes the input, and works out the result. A persistent call gets other data in each round. */
-void fill(struct call *call, int round) {
-    const struct plan *plan = &call->plan;
-    struct buffer *sent = &call->sent, *received = &call->received;
-    enum kind kind = plan->kind;
-    int me = plan->rank;
-    if (kind == BARRIER) return;
-    if (sent->memory) memset(sent->memory, 0x40 + me, sent->bytes);
-    if (received->memory) memset(received->memory, 0xC0 + me, received->bytes);
-
-    struct buffer *input = input_in_receive(plan) ? received : sent;
-    if (has_input(plan) && AMONG(kind, SENDS_BLOCKS)) {
-        for (int to = 0; to < plan->size; to++) write_block(plan, round, input, input->memory, to, me, me, to);
-    } else if (has_input(plan)) {
-        write_block(plan, round, input, input->memory, input->blocks > 1 ? me : 0, me, me, me);
-    }
-    if (sent->memory) memcpy(sent->expected, sent->memory, sent->bytes);
-    if (!received->memory) return;
-
-    memcpy(received->expected, received->memory, received->bytes);
-    if (AMONG(kind, REDUCTIONS)) {
-        int last = last_contributor(kind, me, plan->size);
-        if (last >= 0) write_block(plan, round, received, received->expected, 0, 0, last, me);
-        return;
-    }
-    for (int block = 0; block < received->blocks; block++) {
-        int from = AMONG(kind, FROM_ROOT) ? plan->root : block;
-        write_block(plan, round, received, received->expected, block, from, from, me);
-    }
-}
-
-/* Accepts the elements whose value is right in other bits, and those that the standard leaves undefined. */
-static void excuse(const struct plan *plan, struct buffer *buffer) {
-    long defined = plan->kind == EXSCAN && plan->rank == 0 ? 0
-                   : AMONG(plan->kind, REDUCE_SCATTERS)    ? elements_sent(plan, 0, plan->rank)
-                                                           : INT64_MAX;
-    for (int block = 0; block < buffer->blocks; block++) {
-        for (long i = 0; i < length_of(buffer, block); i++, defined--) {
-            ptrdiff_t at = position(buffer, block, i);
-            char *found = buffer->memory + at, *expected = buffer->expected + at;
-            if (defined > 0 && !same_value(plan->element, found, expected)) continue;
-            /* The hosts copy the padding of pair types. */
-            if (plan->on_host && !plan->element->derived) memcpy(expected, found, plan->element->extent);
-            else store(plan->element, expected, found);
-        }
-    }
-}
-
-static void compare(const struct call *call, const struct buffer *buffer, const char *name) {
-    if (!buffer->memory || !memcmp(buffer->memory, buffer->expected, buffer->bytes)) return;
-    ptrdiff_t at = 0;
-    while (buffer->memory[at] == buffer->expected[at]) at++;
-    char place[96] = "a hole or guard", why[200];
-    for (int block = 0; block < buffer->blocks; block++)
-        for (long i = 0; i < length_of(buffer, block); i++)
-            if ((size_t)(at - position(buffer, block, i)) < (size_t)call->plan.element->extent)
-                snprintf(place, sizeof place, "byte %td of element %ld of block %d", at - position(buffer, block, i), i, block);
-    snprintf(why, sizeof why, "byte %td of the %s buffer (%s) is %02x, not %02x", at - buffer->origin, name, place,
-             (unsigned char)buffer->memory[at], (unsigned char)buffer->expected[at]);
-    fail(call, why);
-}
-
-void verify(struct call *call) {
-    struct buffer *received = &call->received;
-    compare(call, &call->sent, "send");
-    if (!received->memory || !memcmp(received->memory, received->expected, received->bytes)) return;
-    excuse(&call->plan, received);
-    compare(call, received, "receive");
-}
-
 /* Spoils the memory first: a peer that still reads it gets a wrong result. */
 void release(struct call *call) {
+    static void *(*volatile const spoil)(void *, int, size_t) = memset; /* A plain call would be optimised away. */
     for (int i = 0; i < 2; i++) {
         struct buffer *buffer = i ? &call->received : &call->sent;
-        if (buffer->memory) explicit_bzero(buffer->memory, buffer->bytes);
+        if (buffer->memory) spoil(buffer->memory, 0, buffer->bytes);
         free(buffer->memory);
         free(buffer->expected);
         buffer->memory = buffer->expected = NULL;

@@ -9,7 +9,11 @@ static struct element elements[80];
 static int element_count;
 
 static void add(struct element element) {
-    if (element.type != MPI_DATATYPE_NULL) elements[element_count++] = element;
+    if (element.type == MPI_DATATYPE_NULL) return;
+#ifdef _WIN32 /* The host's compiler has another long double than MinGW. */
+    if (is_extended(&element)) return;
+#endif
+    elements[element_count++] = element;
 }
 
 #define SCALAR(type, group, form, c) \
@@ -32,6 +36,17 @@ static void add_record(void) {
     MPI_Type_commit(&record.type);
     MPI_Type_free(&unpadded);
     add(record);
+}
+
+/* Predefined for MPI's purposes, but with combiners of their own. */
+static void add_fortran_kinds(void) {
+    MPI_Datatype f90_integer, f90_real, f90_complex;
+    MPI_Type_create_f90_integer(9, &f90_integer);
+    MPI_Type_create_f90_real(15, MPI_UNDEFINED, &f90_real);
+    MPI_Type_create_f90_complex(6, MPI_UNDEFINED, &f90_complex);
+    SCALAR(f90_integer, OPAQUE, SIGNED, int32_t);
+    SCALAR(f90_real, OPAQUE, REAL, double);
+    PARTS("f90_complex", f90_complex, OPAQUE, REAL, float, REAL, float);
 }
 
 void list_elements(void) {
@@ -60,7 +75,6 @@ void list_elements(void) {
     SCALAR(MPI_FLOAT, FLOATING, REAL, float);
     SCALAR(MPI_LONG_DOUBLE, FLOATING, REAL, long double);
     SCALAR(MPI_C_BOOL, LOGICAL, UNSIGNED, bool);
-    SCALAR(MPI_CXX_BOOL, LOGICAL, UNSIGNED, bool);
     SCALAR(MPI_BYTE, BYTE, UNSIGNED, char);
     SCALAR(MPI_CHAR, OPAQUE, UNSIGNED, char);
     SCALAR(MPI_WCHAR, OPAQUE, UNSIGNED, wchar_t);
@@ -68,9 +82,12 @@ void list_elements(void) {
     COMPLEX_OF(MPI_C_FLOAT_COMPLEX, float);
     COMPLEX_OF(MPI_C_DOUBLE_COMPLEX, double);
     COMPLEX_OF(MPI_C_LONG_DOUBLE_COMPLEX, long double);
+#if HAS_MPI_3
+    SCALAR(MPI_CXX_BOOL, LOGICAL, UNSIGNED, bool);
     COMPLEX_OF(MPI_CXX_FLOAT_COMPLEX, float);
     COMPLEX_OF(MPI_CXX_DOUBLE_COMPLEX, double);
     COMPLEX_OF(MPI_CXX_LONG_DOUBLE_COMPLEX, long double);
+#endif
     TWO(MPI_2INT, PAIR, SIGNED, int, SIGNED, int);
     TWO(MPI_SHORT_INT, PAIR, SIGNED, short, SIGNED, int);
     TWO(MPI_LONG_INT, PAIR, SIGNED, long, SIGNED, int);
@@ -78,6 +95,7 @@ void list_elements(void) {
     TWO(MPI_DOUBLE_INT, PAIR, REAL, double, SIGNED, int);
     TWO(MPI_LONG_DOUBLE_INT, PAIR, REAL, long double, SIGNED, int);
     add_record();
+    add_fortran_kinds();
 
     SCALAR(MPI_INTEGER, OTHER_INTEGER, SIGNED, int32_t);
     SCALAR(MPI_INTEGER1, OTHER_INTEGER, SIGNED, int8_t);
@@ -162,10 +180,11 @@ static void write_number(const struct field *field, char *at, long double number
  * every order of evaluation gives one result. Unsigned ones wrap.
  */
 void generate(const struct element *element, enum operation operation, uint64_t place, int rank, int size, char *out) {
+    int carry_bits = size <= 16 ? 4 : 7;
     for (int i = 0; i < element->fields; i++) {
         const struct field *field = &element->field[i];
         uint64_t bits = blend(place, 4 * rank + i);
-        int safe_width = field->form == REAL ? 16 : 8 * field->size - 4;
+        int safe_width = field->form == REAL ? 16 : 8 * field->size - carry_bits;
         int64_t moderate = (int64_t)bits >> (64 - safe_width);
         if (element->group == LOGICAL && operation < USER) write_bits(field, out, bits & 1);
         else if (operation == LAND || operation == LOR || operation == LXOR) write_bits(field, out, bits & 1 ? bits >> 1 : 0);

@@ -8,7 +8,7 @@ enum way {
 };
 
 struct layout plain_layout(const struct element *element) {
-    return (struct layout){"plain", element->type, false, 1, {0}, element->extent};
+    return (struct layout){"plain", element->type, false, 1, 1, {0}, element->extent, element->extent};
 }
 
 void free_type(struct layout *layout) {
@@ -31,23 +31,18 @@ static void resize(struct layout *layout, MPI_Datatype *type, MPI_Aint lower_bou
 }
 
 static void space(struct layout *layout, MPI_Aint first, MPI_Aint step) {
-    for (int i = 0; i < layout->elements; i++) layout->offsets[i] = first + i * step;
+    for (int i = 0; i < layout->runs; i++) layout->offsets[i] = first + i * step;
 }
 
-/* A type whose number of elements divides the granule. */
-struct layout draw_layout(dice *d, const struct plan *plan) {
+/* A type of `n` runs, made in one of the ways that are apt to be mistaken for something simpler. */
+static struct layout arrange(dice *d, enum way way, const struct layout *run, int n) {
     static const char *const names[] = {"contiguous", "duplicate", "strided", "permuted",    "subarray",
                                         "padded",     "reversed",  "shifted", "interleaved", "descending"};
-    /* The hosts' collectives expect the data to lie within a positive extent. */
-    enum way way = roll(d, plan->layouts == DENSE ? DENSE_WAYS : plan->on_host ? USUAL_WAYS : WAYS);
-    const struct element *element = plan->element;
-    int granule = plan->granule, n, order[MOST_PER_TYPE];
-    do n = way == DUPLICATE ? 1 : 1 + roll(d, granule);
-    while (granule % n);
-
-    MPI_Aint unit = element->extent;
-    MPI_Datatype base = element->type, type;
-    struct layout layout = {names[way], base, false, n, {0}, n * unit};
+    int order[MOST_RUNS];
+    MPI_Aint unit = run->extent;
+    MPI_Datatype base = run->type, type;
+    struct layout layout = {"", base, false, n, run->run, {0}, run->element_extent, n * unit};
+    strcpy(layout.name, names[way]);
     space(&layout, 0, unit);
     switch (way) {
     case CONTIGUOUS: MPI_Type_contiguous(n, base, &type); break;
@@ -93,5 +88,25 @@ struct layout draw_layout(dice *d, const struct plan *plan) {
         resize(&layout, &type, 0, -n * unit);
     }
     replace_type(&layout, type);
+    return layout;
+}
+
+/* A type whose number of elements divides the granule. */
+struct layout draw_layout(dice *d, const struct plan *plan) {
+    struct layout run = plain_layout(plan->element), layout;
+    if (plan->run > 1) {
+        MPI_Datatype type;
+        MPI_Type_contiguous(plan->run, run.type, &type);
+        replace_type(&run, type);
+        run.run = plan->run, run.extent *= plan->run;
+    }
+    if (plan->layouts != DENSE && one_in(d, 2)) {
+        layout = draw_nested(d, &run, one_in(d, 2) ? plan->runs : roll_divisor(d, plan->runs));
+    } else {
+        /* The hosts' collectives expect the data to lie within a positive extent. */
+        enum way way = roll(d, plan->layouts == DENSE ? DENSE_WAYS : plan->on_host ? USUAL_WAYS : WAYS);
+        layout = arrange(d, way, &run, way == DUPLICATE ? 1 : roll_divisor(d, plan->runs));
+    }
+    free_type(&run);
     return layout;
 }

@@ -9,10 +9,10 @@ static void apply(enum operation operation, char *in, char *inout, int count, MP
         if (call->plan.operation != operation || call->receive_type != type) continue;
         if (!call->sent.memory && !call->received.memory) continue;
         const struct buffer *input = call->sent.memory ? &call->sent : &call->received;
-        const struct layout *layout = &input->layout;
+        const struct layout *layout = &input->layouts[0];
         ptrdiff_t base = call->plan.from_bottom ? (ptrdiff_t)(input->memory + input->origin) : 0;
-        for (long i = 0; i < (long)count * layout->elements; i++) {
-            ptrdiff_t at = base + i / layout->elements * layout->extent + layout->offsets[i % layout->elements];
+        for (long i = 0; i < (long)count * elements_in(layout); i++) {
+            ptrdiff_t at = base + offset_of(layout, i);
             combine(call->plan.element, operation, in + at, inout + at);
         }
         return;
@@ -35,7 +35,7 @@ static void ordered(void *in, void *inout, int *count, MPI_Datatype *type) { app
 #define LARGE_PERSISTENT_BARRIER PERSISTENT_BARRIER
 
 static int issue_large(struct call *call, MPI_Request *request) {
-    for (int i = 0; call->kind != BARRIER && i < call->plan.size; i++) {
+    for (int i = 0; call->kind != BARRIER && i < MOST_RANKS; i++) {
         call->large.send_counts[i] = call->send_counts ? call->send_counts[i] : -7;
         call->large.send_offsets[i] = call->send_offsets ? call->send_offsets[i] : -7;
         call->large.receive_counts[i] = call->receive_counts ? call->receive_counts[i] : -7;
@@ -80,12 +80,30 @@ void issue(struct call *call, MPI_Request *request) {
 
 /* Legal while the call is pending, and it puts the handles back in use. */
 void free_handles(struct call *call) {
-    free_type(&call->sent.layout);
-    free_type(&call->received.layout);
+    for (int i = 0; i < call->sent.layout_count; i++) free_type(&call->sent.layouts[i]);
+    for (int i = 0; i < call->received.layout_count; i++) free_type(&call->received.layouts[i]);
     if (call->plan.operation >= USER && call->op != MPI_OP_NULL) MPI_Op_free(&call->op);
 }
 
 enum form { WAIT, TEST, GET_STATUS, WAITANY, TESTANY, WAITSOME, TESTSOME, WAITALL, TESTALL, FORMS };
+
+static const char *const form_names[] = {"Wait",     "Test",     "Request_get_status", "Waitany", "Testany",
+                                         "Waitsome", "Testsome", "Waitall",            "Testall"};
+static struct {
+    const bool *pending; /* Null outside `complete`. */
+    int length, chosen;
+    enum form form;
+} waiting;
+
+void print_wait(void) {
+    if (!waiting.pending) return;
+    char listed[200] = "";
+    for (int i = batch_length; i < waiting.length; i++)
+        if (waiting.pending[i]) strcat(strcat(listed, ", "), companion_name(i - batch_length));
+    const char *chosen = waiting.chosen < batch_length ? kind_name(batch[waiting.chosen].kind) : companion_name(waiting.chosen - batch_length);
+    fprintf(stderr, "  in MPI_%s on %s%s%s\n", form_names[waiting.form], waiting.form <= GET_STATUS ? chosen : "the array",
+            *listed ? "; also pending" : "", listed);
+}
 
 /* One call of a Wait or Test form. Returns how many requests it reports complete, and their indices. */
 static int try_form(enum form form, MPI_Request *requests, int length, int chosen, MPI_Status *statuses, int *indices) {
@@ -113,20 +131,33 @@ static int try_form(enum form form, MPI_Request *requests, int length, int chose
     return count;
 }
 
+/* Draws a form and a request for it. Nothing may block on a request that this rank itself has yet to complete. */
+static enum form draw_form(dice *d, const MPI_Request *requests, const bool *pending, int length, int *chosen) {
+    enum form form = roll(d, FORMS);
+    for (int i = 0; i < batch_length && form == TESTALL; i++)
+        if (!may_be_in_testall(&batch[i].plan)) form = TESTSOME;
+    for (int i = 0; i < length && form >= WAITALL; i++)
+        if (is_held_back(requests[i])) form = form == WAITALL ? WAITSOME : TESTSOME;
+    bool polls_less = form == WAITSOME || form == GET_STATUS;
+    if (polls_less && is_accessing_file() && !advances_file_access_in_every_form()) form = TESTSOME;
+    *chosen = roll(d, length);
+    while (!pending[*chosen] || is_held_back(requests[*chosen])) *chosen = (*chosen + 1) % length;
+    return form;
+}
+
 /* Completes the requests that are not null, and reports each at the moment when MPI says that it is complete. */
 void complete(dice *d, MPI_Request *requests, int length, void (*on_completion)(int index)) {
-    bool pending[MOST_IN_BATCH + 2];
-    int left = 0, indices[MOST_IN_BATCH + 2];
-    MPI_Status statuses[MOST_IN_BATCH + 2];
+    bool pending[MOST_REQUESTS];
+    int left = 0, indices[MOST_REQUESTS];
+    MPI_Status statuses[MOST_REQUESTS];
     for (int i = 0; i < length; i++) left += pending[i] = requests[i] != MPI_REQUEST_NULL;
     while (left) {
         /* The dice are rolled per completion, not per poll, so that a replay uses the same forms. */
-        enum form form = roll(d, FORMS);
-        for (int i = 0; i < batch_length && form == TESTALL; i++)
-            if (!may_be_in_testall(&batch[i].plan)) form = TESTSOME;
+        if (one_in(d, 3) || left == 1) release_held_request();
+        int chosen, count;
+        enum form form = draw_form(d, requests, pending, length, &chosen);
+        waiting.pending = pending, waiting.length = length, waiting.chosen = chosen, waiting.form = form;
         MPI_Status *wanted = one_in(d, 2) ? statuses : MPI_STATUSES_IGNORE;
-        int chosen = roll(d, length), count;
-        while (!pending[chosen]) chosen = (chosen + 1) % length;
         while (!(count = try_form(form, requests, length, chosen, wanted, indices))) continue;
         for (int i = 0; i < count; i++) {
             if (!pending[indices[i]] && form < WAITALL) fail(NULL, "a request completed twice");
@@ -136,4 +167,5 @@ void complete(dice *d, MPI_Request *requests, int length, void (*on_completion)(
             on_completion(indices[i]);
         }
     }
+    waiting.pending = NULL;
 }

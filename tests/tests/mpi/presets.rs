@@ -14,14 +14,9 @@ fn serves(preset: &Preset, collective: Collective, nodes: u32) -> bool {
     !(preset.is_native() || (collective.nonblocking && needs_to_block) || (nodes > 1 && preset.one_node_only))
 }
 
-/// The collectives that the workload can call.
-fn swept() -> impl Iterator<Item = Collective> {
-    Collective::all().filter(|collective| collective.kind < Kind::Alltoallw)
-}
-
 /// A job with enough calls of each collective and size for a shuffle to reach every preset.
 fn sweep(host: Host, ranks: u32, nonblocking: bool, sizes: &[u32]) -> Launch {
-    let collectives = swept().filter(|collective| collective.nonblocking == nonblocking);
+    let collectives = Collective::all().filter(|collective| collective.nonblocking == nonblocking);
     let words = collectives.flat_map(|collective| {
         sizes.iter().map(move |bytes| format!("{collective}:{bytes}:{} ", presets_for(collective.kind).len()))
     });
@@ -33,7 +28,7 @@ fn assert_all_ran(outcome: Outcome, nonblocking: bool) {
     let outcome = outcome.passed_silently();
     let summary = outcome.summary();
     let mut missing = Vec::new();
-    for collective in swept().filter(|collective| collective.nonblocking == nonblocking) {
+    for collective in Collective::all().filter(|collective| collective.nonblocking == nonblocking) {
         let usage = summary.usage.iter().filter(|usage| usage.cell.collective == collective && usage.calls > 0);
         let classes: BTreeSet<_> = usage.clone().map(|usage| usage.cell.size).collect();
         assert!(!classes.is_empty(), "{collective} never ran\n{outcome}");
@@ -104,7 +99,7 @@ fn every_preset_is_right_on_described_topologies() {
 fn every_preset_can_be_forced_by_name() {
     let longest = Kind::ALL.iter().map(|&kind| presets_for(kind).len()).max().unwrap();
     each(0..longest, |row| {
-        let forced = swept().filter_map(|collective| {
+        let forced = Collective::all().filter_map(|collective| {
             let preset = presets_for(collective.kind).get(row)?;
             (preset.is_native() || serves(preset, collective, 1)).then_some((collective, preset.name))
         });
