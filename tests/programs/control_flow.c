@@ -94,6 +94,29 @@ static void intercommunicator(void) {
     MPI_Comm_free(&half);
 }
 
+/* Ranks 0 and 1 are each other's only neighbours, as are 2 and 3. Each pair makes its calls while the other stays away. */
+static void strangers_do_not_wait(void) {
+    REQUIRE(size == 4, "takes 4 ranks");
+    MPI_Comm pairs;
+    int partner = rank ^ 1, weight = 1;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &partner, &weight, 1, &partner, &weight, MPI_INFO_NULL, false, &pairs);
+    for (int round = 0; round < 4; round++) {
+        bool goes_first = rank / 2 == round % 2;
+        if (!goes_first) await_flag("done", round);
+        for (int step = 0; step < 1500; step++) {
+            int sent = step + rank, received = -1;
+            MPI_Request request = MPI_REQUEST_NULL;
+            if (step % 3) MPI_Neighbor_alltoall(&sent, 1, MPI_INT, &received, 1, MPI_INT, pairs);
+            else MPI_Ineighbor_allgather(&sent, 1, MPI_INT, &received, 1, MPI_INT, pairs, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            REQUIRE(received == step + partner, "step %d brought %d", step, received);
+        }
+        if (goes_first) raise_flag("done", round);
+        MPI_Barrier(pairs);
+    }
+    MPI_Comm_free(&pairs);
+}
+
 /* Intel MPI would run out of shared memory if all of these ran its allreduce. */
 static void many_communicators_gather(void) {
     MPI_Comm comms[800];
@@ -192,6 +215,7 @@ int main(int argc, char **argv) {
         SCENARIO(wildcard_receive),  SCENARIO(peer_needs_progress), SCENARIO(senders_run_ahead),
         SCENARIO(intercommunicator), SCENARIO(child_processes),     SCENARIO(barrier_holds_everyone),
         SCENARIO(file_access),       SCENARIO(attribute_callbacks), SCENARIO(many_communicators_gather),
+        SCENARIO(strangers_do_not_wait),
     };
     MPI_Init(&argc, &argv);
     rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);

@@ -71,6 +71,12 @@ static void print_sums(void) {
     }
 }
 
+static void repeated_sum(void) {
+    uint64_t first = touchy_allreduce(MPI_SUM, 8192, false);
+    for (int step = 1; step < 400; step++) REQUIRE(touchy_allreduce(MPI_SUM, 8192, false) == first, "sum %d differs", step);
+    if (rank == 0) printf("sum: %llx\n", (unsigned long long)first);
+}
+
 /* A little over 2 GiB, in rows. One word in each 4 KiB is written and checked. */
 enum { ROW = 1 << 20, ROWS = 513, SAMPLED = 1021 };
 static const size_t WORDS = (size_t)ROW * ROWS;
@@ -190,7 +196,7 @@ int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         SCENARIO(read_only_input), SCENARIO(same_bits_on_all_ranks), SCENARIO(print_sums),
         SCENARIO(above_2_gib),     SCENARIO(large_count_forms),      SCENARIO(noncommutative),
-        SCENARIO(many_live_types), SCENARIO(persistent_call_lets_go_of_its_type),
+        SCENARIO(many_live_types), SCENARIO(repeated_sum),           SCENARIO(persistent_call_lets_go_of_its_type),
     };
     MPI_Init(&argc, &argv);
     rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);

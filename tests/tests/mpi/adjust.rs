@@ -69,13 +69,13 @@ fn blocking_and_nonblocking_forms_are_adjusted_apart() {
 
 #[test]
 fn sizes_that_no_range_covers_are_still_tuned() {
-    let outcome = pair("allreduce:8:200 allreduce:512:200").tuning().env(ALLREDUCE, "0:0-100").run().passed_silently();
+    let outcome = pair("allreduce:8:200 allreduce:512:200").racing().env(ALLREDUCE, "0:0-100").run().passed_silently();
     assert!(outcome.ran_only("allreduce", 8, NATIVE).presets_at("allreduce", 512).len() > 1);
 }
 
 #[test]
 fn a_list_limits_the_search() {
-    let job = workload(Host::OpenMpi, 3, "allreduce:4096:300").tuning();
+    let job = workload(Host::OpenMpi, 3, "allreduce:4096:300").racing();
     let mut ran = job.env("I_MPI_ADJUST_ALLREDUCE_LIST", "1-2,linear").run().passed_silently().presets("allreduce");
     ran.remove(NATIVE);
     assert!(ran.iter().eq(["linear", "rabenseifner", "recursive-doubling"]), "{ran:?}");

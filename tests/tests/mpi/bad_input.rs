@@ -56,6 +56,7 @@ fn each_bad_value_is_named_once() {
         ("I_MPI_DEBUG", "loud"),
         ("I_MPI_ASYNC_PROGRESS", "sometimes"),
         ("COLLTUNE_SAVE_SECONDS", "often"),
+        ("COLLTUNE_SCRATCH_SIZE", "ample"),
         ("COLLTUNE_SHUFFLE", "well"),
         ("COLLTUNE_TOPOLOGY", "two sockets"),
     ];

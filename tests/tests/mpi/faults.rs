@@ -72,7 +72,7 @@ fn a_killed_rank_ends_the_job_and_leaves_nothing_behind() {
     each(Host::MAIN, |host| {
         let scratch = tempfile::tempdir().unwrap();
         let outcome = workload(host, 2, "walk:64 die:1").shuffled(1).ranks_env("TMPDIR", scratch.path()).run();
-        assert!(!outcome.status.success() && !matches!(outcome.status.code(), Some(124)), "{outcome}");
+        assert!(!outcome.status.success() && !outcome.timed_out(), "{outcome}");
         assert!(names_in(outcome.path(".")).iter().eq(["stderr", "stdout"]), "{outcome}");
         let left = names_in("/dev/shm").into_iter().chain(names_in(&scratch));
         assert_eq!(left.filter(|name| name.to_string_lossy().contains("colltune")).count(), 0);

@@ -5,12 +5,20 @@ mod adjust;
 mod bad_input;
 mod callers;
 mod control_flow;
+mod coverage;
 mod data;
+mod disagreement;
 mod faults;
+mod foreign_requests;
 mod guard;
 mod hosts;
+mod lenient;
+mod lifetimes;
+mod memory;
+mod neighbours;
 mod nonblocking;
 mod presets;
+mod process_state;
 mod random;
 mod tuning;
 mod variables;
@@ -57,7 +65,7 @@ fn jobs_on(hosts: impl IntoIterator<Item = Host>) -> impl Iterator<Item = (Host,
 #[track_caller]
 fn passes_shuffled_and_tuning(job: Launch) {
     job.clone().shuffled(1).run().passed_silently().left_the_host();
-    job.tuning().run().passed_silently().left_the_host();
+    job.racing().run().passed_silently().left_the_host();
 }
 
 fn collective(name: &str) -> Collective {

@@ -119,7 +119,14 @@ fn an_unmeasured_size_takes_the_nearest_class_within_a_factor_of_four() {
     let outcome = pair("allreduce:4096:3 allreduce:256:3 allreduce:8192:3 allreduce:8:3").env(BIN, &path).run();
     let outcome = outcome.passed_silently().ran_only("allreduce", 4096, "ring").ran_only("allreduce", 256, "ring");
     outcome.ran_only("allreduce", 8192, NATIVE).ran_only("allreduce", 8, NATIVE);
-    workload(Host::Mpich, 3, "allreduce:1024:3").env(BIN, path).run().passed_silently().stayed_native();
+}
+
+#[test]
+fn an_unmeasured_shape_borrows_a_winner_unless_told_not_to() {
+    let (_kept, path) = file_with_winner("ring", |_| {});
+    let job = workload(Host::Mpich, 3, "allreduce:1024:3").env(BIN, path);
+    job.clone().run().passed_silently().ran_only("allreduce", 1024, "ring");
+    job.env("COLLTUNE_BORROW", "off").run().passed().noticed_once(&[FILE, "3 ranks"]).stayed_native();
 }
 
 #[test]
@@ -149,7 +156,7 @@ fn a_list_of_files_is_read_as_one() {
 #[test]
 fn a_forced_preset_outranks_tuning_which_outranks_the_file() {
     let directory = tempfile::tempdir().unwrap();
-    let job = pair("allreduce:64:200").env(BIN, file_that_picks(directory.path(), "allreduce", "ring")).tuning();
+    let job = pair("allreduce:64:200").env(BIN, file_that_picks(directory.path(), "allreduce", "ring")).racing();
     assert!(job.run().passed_silently().presets("allreduce").len() > 1);
     job.env("I_MPI_ADJUST_ALLREDUCE", "swing").run().passed_silently().ran_only("allreduce", 64, "swing");
 }
