@@ -3,6 +3,7 @@
 
 mod calls;
 pub mod clock;
+pub mod code;
 pub mod console;
 pub mod cpus;
 pub mod exit;

@@ -1,0 +1,4 @@
+//! The library's own code.
+
+/// Windows is left to map it as it is used.
+pub fn populate_own_code() {}
