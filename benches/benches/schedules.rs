@@ -5,7 +5,7 @@
 //! It builds every preset for several ranks and node layouts, and reports the worst. Work that grew with the number of
 //! ranks, and not with the rank's own steps, would make the second figure of each pair a hundred times the first.
 
-use colltune_algorithms::{Call, Place, Preset, Schedule, Topology, presets_for};
+use colltune_algorithms::{Call, Capabilities, Neighbors, Place, Preset, Schedule, Topology, candidates, presets_for};
 use colltune_tunefmt::{Collective, Kind};
 use std::{
     hint::black_box,
@@ -26,14 +26,14 @@ struct Price {
 }
 
 /// Nodes filled in turn with the last one short; ranks dealt out to the nodes in turn; and one node.
-fn layouts(ranks: u32) -> [Topology; 3] {
+fn layouts(ranks: u32) -> [Vec<Place>; 3] {
     const PER_NODE: u32 = 12;
     let place = |node, core: u32| Place { node, socket: core / 6, numa: core / 6, cache: core / 3 };
     let nodes = ranks.div_ceil(PER_NODE);
     [
-        Topology::new((0..ranks).map(|rank| place(rank / PER_NODE, rank % PER_NODE)).collect()),
-        Topology::new((0..ranks).map(|rank| place(rank % nodes, rank / nodes)).collect()),
-        Topology::new((0..ranks).map(|rank| place(0, rank)).collect()),
+        (0..ranks).map(|rank| place(rank / PER_NODE, rank % PER_NODE)).collect(),
+        (0..ranks).map(|rank| place(rank % nodes, rank / nodes)).collect(),
+        (0..ranks).map(|rank| place(0, rank)).collect(),
     ]
 }
 
@@ -70,7 +70,12 @@ fn prices(kind: Kind, topology: &Topology) -> Vec<(&'static str, Price)> {
     for (rank, in_place) in [(0, false), (48, true), (ranks - 2, false)] {
         let knows_counts =
             matches!(kind, Allgatherv | Alltoallv | Alltoallw | ReduceScatter) || !kind.has_size() && rank == 0;
-        let blocks = if knows_counts && kind != Barrier { &counts[..] } else { &[] };
+        let ring = Neighbors::cartesian(vec![Some((rank + ranks - 1) % ranks), Some(rank + 1)]);
+        let blocks = match kind {
+            _ if kind.is_neighborhood() => &counts[..2],
+            _ if knows_counts && kind != Barrier => &counts[..],
+            _ => &[],
+        };
         let sizes: &[u64] = match kind {
             Allgatherv | ReduceScatter => &[8 * u64::from(ranks)],
             _ if is_vector => &[8, 16 << 20],
@@ -88,7 +93,7 @@ fn prices(kind: Kind, topology: &Topology) -> Vec<(&'static str, Price)> {
                 in_place,
                 send_blocks,
                 receive_blocks,
-                neighbors: None,
+                neighbors: Some(&ring),
             };
             let presets =
                 presets_for(kind).iter().filter(|preset| preset.one_node_only == (topology.shape().nodes == 1));
@@ -96,6 +101,41 @@ fn prices(kind: Kind, topology: &Topology) -> Vec<(&'static str, Price)> {
         }
     }
     prices
+}
+
+/// The fastest of five runs, and the most memory in use.
+fn price_of<T>(mut work: impl FnMut() -> T) -> Price {
+    let mut fastest = Duration::MAX;
+    let allocations = allocation_counter::measure(|| {
+        for _ in 0..5 {
+            let start = Instant::now();
+            let _result = black_box(work());
+            fastest = fastest.min(start.elapsed());
+        }
+    });
+    Price { ns: fastest.as_nanos() as f64, bytes: allocations.bytes_max as f64 }
+}
+
+/// What comes before a schedule: a communicator's topology, for each of its ranks, and a cell's candidates.
+fn print_set_up(topologies: &[[Topology; 3]; 2]) {
+    let worst = |a: Price, b: Price| Price { ns: a.ns.max(b.ns), bytes: a.bytes.max(b.bytes) };
+    let print = |what: &str, Price { ns, bytes }| println!("{what:46} {ns:9.0} ns {bytes:7.0} bytes");
+    for ranks in RANK_COUNTS {
+        let prices = layouts(ranks).map(|places| price_of(|| Topology::new(places.clone())));
+        let Price { ns, bytes } = prices.into_iter().reduce(worst).expect("there are layouts");
+        let for_each = Price { ns: ns / f64::from(ranks), bytes: bytes / f64::from(ranks) };
+        print(&format!("topology of {ranks} ranks, for each rank"), for_each);
+    }
+    for layouts in [&[Topology::one_node(2)][..], &topologies[0], &topologies[1]] {
+        let mut most = Price { ns: 0.0, bytes: 0.0 };
+        for (topology, kind) in layouts.iter().flat_map(|topology| Kind::ALL.map(|kind| (topology, kind))) {
+            for bytes in [8, 16 << 20] {
+                most = worst(most, price_of(|| candidates(kind, topology, black_box(bytes), &Capabilities::ALL)));
+            }
+        }
+        print(&format!("candidates at {} ranks, for the dearest cell", layouts[0].ranks()), most);
+    }
+    println!();
 }
 
 fn main() -> ExitCode {
@@ -107,13 +147,12 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    let topologies = RANK_COUNTS.map(layouts);
+    let topologies = RANK_COUNTS.map(|ranks| layouts(ranks).map(Topology::new));
+    print_set_up(&topologies);
     println!("{:20} {:>19} {:>19}", "worst for each step", "ns", "bytes");
     println!("{0:20} {1:>9} {2:>9} {1:>9} {2:>9}", "at ranks", RANK_COUNTS[0], RANK_COUNTS[1]);
     let mut outcome = ExitCode::SUCCESS;
-    for kind in
-        Kind::ALL.into_iter().filter(|kind| !kind.is_neighborhood() && (kinds.is_empty() || kinds.contains(kind)))
-    {
+    for kind in Kind::ALL.into_iter().filter(|kind| kinds.is_empty() || kinds.contains(kind)) {
         let [few, many] = topologies.each_ref().map(|layouts| layouts.each_ref().map(|at| prices(kind, at)).concat());
         let worst = |prices: &[(&str, Price)], of: fn(&Price) -> f64| {
             prices.iter().map(|(_, price)| of(price)).fold(0.0, f64::max)

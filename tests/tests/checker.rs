@@ -1,7 +1,7 @@
 //! The schedule checker rejects each kind of broken schedule, and accepts the same schedule unbroken.
 
 use colltune_algorithms::{Buffer, Order, Region, Schedule, Step, Topology, find};
-use colltune_tests::checker::{Case, Flaw, check};
+use colltune_tests::checker::{Case, Flaw, Graph, check};
 use colltune_tunefmt::Kind::{self, *};
 use std::slice;
 
@@ -116,9 +116,23 @@ fn steps_of_a_round_that_race_are_rejected() {
 }
 
 #[test]
-fn two_receives_from_one_peer_in_a_round_are_rejected() {
-    let twice = [reduce_from(1, INPUT), Step::Receive { from: 1, into: SCRATCH }];
-    assert_eq!(flaw_of_root(&[&twice]), Some(Flaw::TwoReceivesFromOnePeer));
+fn receives_from_one_peer_match_in_the_order_listed() {
+    let flaw = flaw_after(NeighborAlltoall, "direct", 2, |schedules| {
+        let first = schedules[0].steps.iter().position(|step| step.source().is_some()).unwrap();
+        schedules[0].steps.swap(first, first + 1);
+    });
+    assert_eq!(flaw, Some(Flaw::Misplaced));
+}
+
+#[test]
+fn a_write_to_the_block_of_a_null_neighbour_is_rejected() {
+    let topology = Topology::one_node(2);
+    let case = Case { graph: Graph::Grid, ..Case::new(NeighborAllgather, &topology, 4) };
+    let mut schedules = case.schedules(find(NeighborAllgather, "direct").unwrap());
+    check(&case, &schedules, false).unwrap();
+    schedules[0].steps.push(Step::Copy { data: INPUT.part(0, 4), into: OUTPUT.part(0, 4) });
+    schedules[0].round_ends[0] += 1;
+    assert_eq!(check(&case, &schedules, false).unwrap_err().flaw, Flaw::ForbiddenWrite);
 }
 
 #[test]

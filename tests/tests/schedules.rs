@@ -1,7 +1,7 @@
 //! Every preset under the schedule checker.
 
-use colltune_algorithms::{Preset, Schedule, Step, Topology, Transport, find, presets_for};
-use colltune_tests::checker::{Case, Layout, check};
+use colltune_algorithms::{Buffer, Preset, Region, Schedule, Step, Topology, Transport, find, presets_for};
+use colltune_tests::checker::{Case, Graph, Layout, check};
 use colltune_tunefmt::Kind::{self, *};
 
 /// Checks all of a kind's presets that `wanted` admits and that fit.
@@ -10,6 +10,7 @@ fn check_presets(case: &Case, layout: Layout, wanted: impl Fn(&Preset) -> bool) 
     let applies = |preset: &&Preset| preset.transport.has_schedule() && preset.fits(case.topology) && wanted(preset);
     for preset in presets_for(case.kind).iter().filter(applies) {
         let this = (case.schedules(preset), preset.commutative_only);
+        check_scratch(case, preset, &this.0);
         // Neighbours in the table often differ only in transport.
         if last.as_ref() != Some(&this)
             && let Err(fault) = check(case, &this.0, preset.commutative_only)
@@ -18,6 +19,18 @@ fn check_presets(case: &Case, layout: Layout, wanted: impl Fn(&Preset) -> bool) 
         }
         last = Some(this);
     }
+}
+
+fn check_scratch(case: &Case, preset: &Preset, schedules: &[Schedule]) {
+    let size_on = |rank| {
+        case.with_call(rank, |call| match case.kind {
+            Alltoallv | Alltoallw => call.receive_blocks.iter().copied().max().unwrap(),
+            _ => call.bytes,
+        })
+    };
+    let most = schedules.iter().zip(0..).map(|(schedule, rank)| (schedule.scratch_bytes, rank)).max().unwrap();
+    let bound = preset.scratch_bytes(case.topology.shape(), size_on(most.1));
+    assert!(most.0 <= bound || case.unit > 1024, "{} takes {most:?}, over {bound}, on {case:?}", preset.name);
 }
 
 /// Pairs of elements and their bytes: none, fewer than ranks, ragged, and several segments of every preset.
@@ -41,7 +54,10 @@ fn check_from_1_to_33_ranks(kind: Kind) {
         let sizes = sizes(kind, ranks);
         let check_one = |size: usize, layout: usize, root: usize, in_place: bool| {
             let ((elements, unit), (layout, topology)) = (sizes[size], &topologies[layout]);
-            check_presets(&Case { kind, topology, root: roots[root], unit, elements, in_place }, *layout, |_| true);
+            let case = Case { root: roots[root], unit, in_place, ..Case::new(kind, topology, elements) };
+            for &graph in &Graph::ALL[..if kind.is_neighborhood() { Graph::ALL.len() } else { 1 }] {
+                check_presets(&Case { graph, ..case }, *layout, |_| true);
+            }
         };
         if ranks <= 5 {
             for choice in 0..sizes.len() * topologies.len() * roots.len() * 2 {
@@ -105,7 +121,9 @@ for_each_kind! {
     allgather: Allgather, allgatherv: Allgatherv, allreduce: Allreduce, alltoall: Alltoall, alltoallv: Alltoallv,
     barrier: Barrier, bcast: Bcast, exscan: Exscan, gather: Gather, gatherv: Gatherv, reduce: Reduce,
     reduce_scatter: ReduceScatter, reduce_scatter_block: ReduceScatterBlock, scan: Scan, scatter: Scatter,
-    scatterv: Scatterv,
+    scatterv: Scatterv, alltoallw: Alltoallw, neighbor_allgather: NeighborAllgather,
+    neighbor_allgatherv: NeighborAllgatherv, neighbor_alltoall: NeighborAlltoall,
+    neighbor_alltoallv: NeighborAlltoallv, neighbor_alltoallw: NeighborAlltoallw,
 }
 
 #[test]
@@ -159,4 +177,98 @@ fn hierarchical_presets_send_between_nodes_from_one_rank_of_each() {
         let share_a_node = |(nth, &a): (usize, &u32)| senders[..nth].iter().any(|&b| topology.same_node(a, b));
         assert!(!senders.is_empty() && !senders.iter().enumerate().any(share_a_node), "{}: {senders:?}", kind.name());
     }
+}
+
+fn regions(schedule: &Schedule) -> impl Iterator<Item = Region> {
+    schedule.steps.iter().flat_map(|step| step.reads().chain(step.writes()))
+}
+
+/// The engine builds these once, and fills in each call's sizes.
+#[test]
+fn where_ranks_share_no_size_every_region_is_one_whole_block() {
+    for kind in Kind::ALL.into_iter().filter(|kind| !kind.has_size() && *kind != Barrier) {
+        for (ranks, in_place, graph) in [(2, false, Graph::Torus), (7, true, Graph::Tangle), (12, false, Graph::Grid)] {
+            let topology = Layout::Blocked.topology(ranks);
+            let case = Case { in_place, graph, ..Case::new(kind, &topology, 100_000) };
+            for (preset, rank) in presets_for(kind).iter().flat_map(|p| (0..ranks).map(move |rank| (p, rank))) {
+                case.with_call(rank, |call| {
+                    let is_a_block = |region: Region, lens: &[u64]| {
+                        let lens = if lens.is_empty() { &[call.bytes] } else { lens };
+                        (0..lens.len()).any(|nth| (lens[..nth].iter().sum(), lens[nth]) == (region.offset, region.len))
+                    };
+                    let is_whole = |region: Region| match region.buffer {
+                        Buffer::Send => is_a_block(region, call.send_blocks),
+                        Buffer::Receive => is_a_block(region, call.receive_blocks),
+                        Buffer::Scratch => in_place && region.offset == 0 && call.receive_blocks.contains(&region.len),
+                    };
+                    assert!(regions(&preset.schedule(call)).all(is_whole), "{} on rank {rank}: {case:?}", preset.name);
+                });
+            }
+        }
+    }
+}
+
+#[test]
+fn a_halo_is_one_round_even_on_two_ranks() {
+    let topology = Topology::one_node(2);
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.is_neighborhood()) {
+        for preset in presets_for(kind).iter().filter(|preset| !preset.is_native()) {
+            let schedules = Case::new(kind, &topology, 64).schedules(preset);
+            assert!(schedules.iter().all(|schedule| schedule.round_ends.len() == 1), "{}", preset.name);
+        }
+    }
+}
+
+/// What the engine makes of a schedule for `from` bytes in a call of `to`, if all its regions are whole multiples.
+fn scaled(schedule: &Schedule, from: u64, to: u64) -> Option<Schedule> {
+    let mut scaled = Schedule { scratch_bytes: schedule.scratch_bytes.div_ceil(from) * to, ..schedule.clone() };
+    for step in &mut scaled.steps {
+        let regions = match step {
+            Step::Send { data, .. } | Step::Publish { data, .. } => vec![data],
+            Step::Receive { into, .. } => vec![into],
+            Step::ReceiveReduce { into, with: data, .. } | Step::Copy { data, into } => vec![data, into],
+            Step::Reduce { left, right, into } => vec![left, right, into],
+        };
+        for value in regions.into_iter().flat_map(|region| [&mut region.offset, &mut region.len]) {
+            if !value.is_multiple_of(from) {
+                return None;
+            }
+            *value = *value / from * to;
+        }
+    }
+    Some(scaled)
+}
+
+/// Each rank decides this for itself, so schedules that are scaled must fit those that are built afresh.
+#[test]
+fn a_schedule_of_whole_multiples_serves_every_size_of_its_class() {
+    let mut reused = 0;
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.has_size() && !matches!(kind, Allgatherv | ReduceScatter)) {
+        for (layout, ranks) in
+            [(Layout::OneNode, 2), (Layout::OneNode, 3), (Layout::Blocked, 6), (Layout::Scattered, 7)]
+        {
+            let topology = layout.topology(ranks);
+            for (power, in_place) in (1..=21).flat_map(|power| [(power, false), (power, true)]) {
+                let case_of = |elements| Case { in_place, root: 1, ..Case::new(kind, &topology, elements) };
+                let unit = case_of(0).unit;
+                let least = ((1 << power) / unit).max(1);
+                let (small, large) = (case_of(least), case_of(2 * least - 1));
+                for preset in presets_for(kind).iter().filter(|p| p.transport.has_schedule() && p.fits(&topology)) {
+                    let built = small.schedules(preset);
+                    let mut mixed = built.clone();
+                    for (schedule, largest) in mixed.iter_mut().zip(large.schedules(preset)) {
+                        if let Some(scaled) = scaled(&largest, large.elements * unit, least * unit) {
+                            *schedule = scaled;
+                            reused += 1;
+                        }
+                    }
+                    if mixed != built {
+                        let verdict = check(&small, &mixed, preset.commutative_only);
+                        assert!(verdict.is_ok(), "{} fails on {small:?}: {verdict:?}", preset.name);
+                    }
+                }
+            }
+        }
+    }
+    assert!(reused > 10_000, "only {reused} schedules could be scaled");
 }

@@ -1,6 +1,6 @@
 //! What each algorithm's file hands to the table.
 
-use crate::{Call, builder::Builder, cost::Model, peers::Tree, scratch::Extent};
+use crate::{builder::Builder, call::Call, cost::Model, peers::Tree, scratch::Extent};
 
 #[derive(Debug)]
 pub struct Algorithm {
@@ -16,7 +16,7 @@ pub struct Algorithm {
     pub summary: &'static str,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameters {
     /// Also the number of leaders, or of messages in flight.
     pub radix: u32,

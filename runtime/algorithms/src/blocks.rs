@@ -1,12 +1,14 @@
 //! Divisions of a vector into consecutive blocks.
 
-use crate::Region;
+use crate::schedule::Region;
 use std::{ops::Range, sync::Arc};
 
 /// Beyond this, segments grow instead of multiplying: a pipeline this long has already hidden its start-up.
 pub const MAX_SEGMENTS: u64 = 1024;
 /// The same bound on slices times ranks.
 pub const MAX_SLICE_STEPS: u64 = 8192;
+/// Slices grow with the number of ranks so that blocks stay worth a message.
+const LEAST_BLOCK_BYTES: u64 = 8 << 10;
 const CACHE_LINE: u64 = 64;
 
 #[derive(Clone, Debug)]
@@ -130,4 +132,9 @@ impl Blocks {
         };
         rotated.part(offset(blocks.start), offset(blocks.end) - offset(blocks.start))
     }
+}
+
+/// The bytes of a slice, or 0 for none.
+pub fn slice_bytes(segment: u32, ranks: u32) -> u64 {
+    if segment == 0 { 0 } else { u64::from(segment).max(LEAST_BLOCK_BYTES * u64::from(ranks)) }
 }

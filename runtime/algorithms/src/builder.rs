@@ -1,6 +1,9 @@
 //! Writes a schedule step by step, leaving out the steps that would do nothing.
 
-use crate::{Buffer, Order, Region, Schedule, Step, Topology};
+use crate::{
+    schedule::{Buffer, Order, Region, Schedule, Step},
+    topology::Topology,
+};
 
 /// Scratch regions start on a cache line of their own.
 pub const SCRATCH_ALIGNMENT: u64 = 64;

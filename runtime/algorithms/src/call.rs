@@ -1,6 +1,12 @@
 //! What an algorithm is told about a call.
 
-use crate::{Buffer, Neighbors, Region, Topology, blocks::Blocks, peers::Group};
+use crate::{
+    blocks::Blocks,
+    neighbors::Neighbors,
+    peers::Group,
+    schedule::{Buffer, Region},
+    topology::Topology,
+};
 use colltune_tunefmt::Kind;
 
 /// One rank's view of one collective call.

@@ -3,7 +3,11 @@
 //! A read of Send goes to the same input in Receive, unless those bytes may have been overwritten by then. Such reads
 //! go to a copy that a new first round saves in scratch space.
 
-use crate::{Buffer, Call, Region, Schedule, Step, builder::SCRATCH_ALIGNMENT};
+use crate::{
+    builder::SCRATCH_ALIGNMENT,
+    call::Call,
+    schedule::{Buffer, Region, Schedule, Step},
+};
 use colltune_tunefmt::Kind;
 
 pub fn rewrite(schedule: Schedule, call: &Call) -> Schedule {

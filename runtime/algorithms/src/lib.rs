@@ -4,6 +4,10 @@
 //! parameters and a transport. There is a folder for each collective (its `v` and `_block` forms included) and a file
 //! for each algorithm; `peers` holds the arithmetic of who talks to whom, and `table` lists the presets.
 //!
+//! Start with [`Schedule`], then read a short algorithm such as `allgather/ring.rs` and its row in `table/`. To run a
+//! call, [`find`] a preset and ask for its [`Preset::schedule`]; to tune one, ask for the cell's [`candidates`], which
+//! the model in `cost` picks.
+//!
 //! In the headers, P is the number of ranks and n the bytes of the whole vector.
 
 mod allgather;
@@ -19,15 +23,17 @@ mod scan;
 mod scatter;
 
 mod algorithm;
-mod behaviour;
+mod alias;
 mod blocks;
 mod builder;
 mod call;
 mod candidates;
 mod composition;
 mod cost;
+mod estimate;
 mod in_place;
 mod neighbors;
+mod parts;
 mod peers;
 mod placed;
 mod preset;
@@ -35,12 +41,16 @@ mod schedule;
 mod scratch;
 mod table;
 mod topology;
+mod transport;
 pub mod vendor;
 
 pub use call::Call;
-pub use candidates::{Candidate, MAX_CANDIDATES, candidates};
+pub use candidates::{Candidate, MAX_CANDIDATES, candidates, candidates_among, favourite};
+pub use cost::Network;
+pub use estimate::estimate_by_name;
 pub use neighbors::Neighbors;
-pub use preset::{Capabilities, Composition, Preset, PresetId, Transport};
+pub use preset::{Preset, PresetId};
 pub use schedule::{Buffer, Order, Region, Schedule, Step};
-pub use table::{estimate_by_name, find, presets, presets_for};
+pub use table::{find, presets, presets_for};
 pub use topology::{Place, Topology};
+pub use transport::{Capabilities, Composition, Transport};

@@ -1,6 +1,6 @@
 //! A vector of blocks, rearranged so that each node's blocks lie together.
 
-use crate::{Call, Region, blocks::Blocks, builder::Builder, topology::Layout};
+use crate::{blocks::Blocks, builder::Builder, call::Call, schedule::Region, topology::Layout};
 
 pub struct Placed<'a> {
     /// The blocks in the order of the layout's positions.

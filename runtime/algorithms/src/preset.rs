@@ -1,88 +1,21 @@
 //! An algorithm with its parameters and a transport.
 
 use crate::{
-    Call, Schedule, Topology,
     algorithm::{Algorithm, Parameters},
+    alias::Alias,
     builder::{Builder, SCRATCH_ALIGNMENT},
-    cost::Model,
+    call::Call,
     in_place,
+    schedule::Schedule,
     scratch::Extent,
-    table::{presets, presets_for},
-    vendor::Alias,
+    topology::Topology,
+    transport::{Capabilities, Transport},
 };
 use colltune_tunefmt::{Kind, Shape};
 
-/// An index into [`presets`]. It may change between releases, so only names are stored.
+/// An index into [`crate::presets`]. It may change between releases, so only names are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PresetId(pub u16);
-
-impl PresetId {
-    pub fn preset(self) -> Option<&'static Preset> {
-        presets().get(usize::from(self.0))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Transport {
-    /// The host's own collective. No schedule.
-    Native,
-    /// Two of the host's collectives in turn. No schedule.
-    Composition(Composition),
-    PointToPoint,
-    /// Through the writer's ring in shared memory, `chunk` bytes at a time; point-to-point between nodes.
-    Shared {
-        chunk: u32,
-    },
-    /// Straight between address spaces, `chunk` bytes at a time; point-to-point between nodes.
-    SingleCopy {
-        chunk: u32,
-    },
-    OneSided,
-    /// As [`Transport::Shared`], but a message of `host_from` bytes or more goes by the host's point-to-point. Both
-    /// ends of a message know its length, so they choose alike. Such a schedule never publishes.
-    SharedOrHost {
-        chunk: u32,
-        host_from: u32,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Composition {
-    ReduceScatterAllgather,
-    ScatterAllgather,
-}
-
-impl Transport {
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Native => "native",
-            Self::Composition(_) => "host collectives",
-            Self::PointToPoint => "point-to-point",
-            Self::Shared { .. } | Self::SharedOrHost { .. } => "shared memory",
-            Self::SingleCopy { .. } => "single copy",
-            Self::OneSided => "one-sided",
-        }
-    }
-
-    pub const fn has_schedule(self) -> bool {
-        !matches!(self, Self::Native | Self::Composition(_))
-    }
-}
-
-/// The transports that a call may use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Capabilities {
-    pub shared_memory: bool,
-    pub single_copy: bool,
-    pub point_to_point: bool,
-    pub one_sided: bool,
-    pub compositions: bool,
-}
-
-impl Capabilities {
-    pub const ALL: Self =
-        Self { shared_memory: true, single_copy: true, point_to_point: true, one_sided: true, compositions: true };
-}
 
 #[derive(Clone, Debug)]
 pub struct Preset {
@@ -94,6 +27,8 @@ pub struct Preset {
     /// Whether it combines operands out of rank order.
     pub commutative_only: bool,
     pub one_node_only: bool,
+    /// False if it has won nowhere. It still runs when a file or a variable names it.
+    pub is_raced: bool,
     pub(crate) algorithm: &'static Algorithm,
     pub(crate) parameters: Parameters,
     /// The vendors' names for this algorithm.
@@ -176,16 +111,5 @@ impl Preset {
         let unaligned = (self.algorithm.scratch)(&Extent::new(self.kind, shape, bytes), &self.parameters);
         let most_regions = 8 + 2 * u64::from(self.parameters.radix);
         if unaligned == 0 { 0 } else { unaligned.saturating_add(most_regions * SCRATCH_ALIGNMENT) }
-    }
-
-    /// The cost model's guess at the time of a call of `bytes`, as [`Kind`] defines the size. The host is taken to
-    /// choose the best point-to-point algorithm.
-    pub fn estimate_ns(&self, shape: Shape, bytes: u64) -> f64 {
-        if self.is_native() {
-            let flat = presets_for(self.kind).iter().filter(|preset| preset.transport == Transport::PointToPoint);
-            return flat.map(|preset| preset.estimate_ns(shape, bytes)).fold(f64::INFINITY, f64::min);
-        }
-        const CALL_NS: f64 = 20.0;
-        CALL_NS + (self.algorithm.cost)(&Model::new(self.kind, self.transport, shape, bytes), &self.parameters)
     }
 }

@@ -1,7 +1,7 @@
 //! Where a communicator's ranks run.
 
 use colltune_tunefmt::Shape;
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 /// Where one rank runs. The ids are arbitrary labels; all but `node` need only differ within a node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,7 +16,7 @@ pub struct Place {
 #[derive(Clone, Debug)]
 pub struct Topology {
     places: Vec<Place>,
-    shape: Shape,
+    pub(crate) packing: Packing,
     pub(crate) fewest_on_a_node: u32,
     /// One level: nodes, each with its ranks in rank order.
     pub(crate) by_node: Layout,
@@ -33,14 +33,12 @@ impl Topology {
         let by_place = Layout::new(places.iter().map(|place| [place.node, place.socket, place.numa, place.cache]));
         let nodes = &by_node.levels[0];
         let sizes = (0..nodes.count()).map(|node| nodes.span(node).len() as u32);
-        let shape = Shape {
-            ranks: places.len() as u32,
-            nodes: nodes.count(),
-            ranks_per_node: sizes.clone().max().unwrap_or(0),
-        };
+        let shape = Shape { ranks: places.len() as u32, nodes: nodes.count(), ranks_per_node: nodes.widest() };
         let fewest_on_a_node = sizes.min().unwrap_or(0);
         let runs = Domains::new(places.len(), |rank| places[rank].node != places[rank - 1].node);
-        Self { places, shape, fewest_on_a_node, by_node, by_place, runs }
+        let widths = std::array::from_fn(|level| by_place.levels[level].widest());
+        let packing = Packing { shape, run: shape.ranks.div_ceil(runs.count().max(1)), widths };
+        Self { places, packing, fewest_on_a_node, by_node, by_place, runs }
     }
 
     /// Ranks that all share one cache.
@@ -49,17 +47,37 @@ impl Topology {
     }
 
     pub fn shape(&self) -> Shape {
-        self.shape
+        self.packing.shape
     }
 
     #[inline]
     pub fn ranks(&self) -> u32 {
-        self.shape.ranks
+        self.packing.shape.ranks
     }
 
     #[inline]
     pub fn same_node(&self, a: u32, b: u32) -> bool {
         self.places[a as usize].node == self.places[b as usize].node
+    }
+}
+
+/// As much of a topology as the cost model looks at.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Packing {
+    pub shape: Shape,
+    /// How many consecutive ranks share a node, on average.
+    pub run: u32,
+    /// The most ranks in a node, a socket, a NUMA domain and a cache.
+    pub widths: [u32; 4],
+}
+
+impl Packing {
+    pub fn typical(shape: Shape) -> Self {
+        Self {
+            shape,
+            run: shape.ranks_per_node,
+            widths: [u32::MAX, 64, 32, 8].map(|most| shape.ranks_per_node.min(most)),
+        }
     }
 }
 
@@ -76,18 +94,24 @@ pub(crate) struct Layout {
 
 impl Layout {
     fn new<const LEVELS: usize>(labels: impl Iterator<Item = [u32; LEVELS]>) -> Self {
-        // Naming each domain by its least rank keeps rank order wherever the placement allows it.
-        let mut least_ranks: [BTreeMap<(u32, u32), u32>; LEVELS] = std::array::from_fn(|_| BTreeMap::new());
-        let mut keys: Vec<([u32; LEVELS], u32)> = Vec::new();
+        // Numbering domains as they first appear keeps rank order wherever the placement allows it.
+        let mut numbers: [HashMap<(u32, u32), u32>; LEVELS] = std::array::from_fn(|_| HashMap::new());
+        let mut keys: Vec<([u32; LEVELS], u32)> = Vec::with_capacity(labels.size_hint().0);
+        let (mut last_labels, mut domains) = (None::<[u32; LEVELS]>, [0; LEVELS]);
         for (labels, rank) in labels.zip(0..) {
-            let mut domain = 0;
-            let domains = std::array::from_fn(|level| {
-                domain = *least_ranks[level].entry((domain, labels[level])).or_insert(rank);
-                domain
-            });
+            let unchanged = last_labels.map_or(0, |last| last.iter().zip(&labels).take_while(|(a, b)| a == b).count());
+            for level in unchanged..LEVELS {
+                let (parent, next) = (if level == 0 { 0 } else { domains[level - 1] }, numbers[level].len() as u32);
+                domains[level] = *numbers[level].entry((parent, labels[level])).or_insert(next);
+            }
+            last_labels = Some(labels);
             keys.push((domains, rank));
         }
-        keys.sort_unstable();
+        if !keys.is_sorted() {
+            for level in (0..LEVELS).rev() {
+                keys = counting_sort(&keys, numbers[level].len(), |(domains, _)| domains[level] as usize);
+            }
+        }
         let ranks: Vec<u32> = keys.iter().map(|&(_, rank)| rank).collect();
         let mut positions = vec![0; ranks.len()];
         for (&rank, position) in ranks.iter().zip(0..) {
@@ -104,6 +128,23 @@ impl Layout {
     pub fn position(&self, rank: u32) -> u32 {
         self.positions[rank as usize]
     }
+}
+
+/// Stable, and in linear time. Each item's `class` is below `classes`.
+fn counting_sort<T: Copy>(items: &[T], classes: usize, class: impl Fn(&T) -> usize) -> Vec<T> {
+    let mut next = vec![0; classes + 1];
+    for item in items {
+        next[class(item) + 1] += 1;
+    }
+    for at in 1..classes {
+        next[at] += next[at - 1];
+    }
+    let mut sorted = items.to_vec();
+    for item in items {
+        sorted[next[class(item)]] = *item;
+        next[class(item)] += 1;
+    }
+    sorted
 }
 
 /// A division of the positions into runs.
@@ -129,6 +170,10 @@ impl Domains {
 
     pub fn span(&self, domain: u32) -> Range<u32> {
         self.start(domain)..self.start(domain + 1)
+    }
+
+    fn widest(&self) -> u32 {
+        self.starts.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0)
     }
 
     /// The domain that holds a position; [`Domains::count`] for the position past the last.

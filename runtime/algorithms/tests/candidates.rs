@@ -1,13 +1,14 @@
 //! What the cost model lets into a race.
 
 use colltune_algorithms::{
-    Capabilities, MAX_CANDIDATES, Place, Preset, Topology, Transport, candidates, estimate_by_name, presets,
+    Call, Capabilities, MAX_CANDIDATES, Place, Preset, Topology, Transport, candidates, candidates_among,
+    estimate_by_name, favourite, find, presets,
 };
 use colltune_tunefmt::{
     Kind::{self, *},
     Shape,
 };
-use std::ops::RangeInclusive;
+use std::{collections::HashSet, ops::RangeInclusive};
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -17,12 +18,12 @@ fn cluster(ranks: u32, per_node: u32) -> Topology {
     Topology::new((0..ranks).map(|rank| place(rank / per_node, rank % per_node)).collect())
 }
 
-fn field(kind: Kind, topology: &Topology, bytes: u64) -> Vec<&'static Preset> {
+fn raced(kind: Kind, topology: &Topology, bytes: u64) -> Vec<&'static Preset> {
     candidates(kind, topology, bytes, &Capabilities::ALL).iter().map(|candidate| candidate.preset).collect()
 }
 
 fn names(kind: Kind, topology: &Topology, bytes: u64) -> Vec<&'static str> {
-    field(kind, topology, bytes).iter().map(|preset| preset.name).collect()
+    raced(kind, topology, bytes).iter().map(|preset| preset.name).collect()
 }
 
 /// Requires a candidate whose name starts with one of `prefixes`, in each size class of a range.
@@ -40,12 +41,12 @@ fn every_cell_races_a_handful_of_presets_that_fit_best_estimate_first() {
     for (ranks, per_node) in [(1, 1), (2, 2), (2, 1), (3, 2), (5, 5), (48, 48), (100, 12), (64, 1)] {
         let topology = cluster(ranks, per_node);
         for (kind, bytes) in Kind::ALL.into_iter().flat_map(|kind| [0, 1, 24, 4 * KIB, MIB].map(|size| (kind, size))) {
-            let field = candidates(kind, &topology, bytes, &Capabilities::ALL);
+            let chosen = candidates(kind, &topology, bytes, &Capabilities::ALL);
             let cell = format!("{} of {bytes} bytes on {:?}", kind.name(), topology.shape());
-            assert!((1..=MAX_CANDIDATES).contains(&field.len()), "{cell}");
-            assert!(field.is_sorted_by_key(|candidate| candidate.estimate_ns), "{cell}");
+            assert!((1..=MAX_CANDIDATES).contains(&chosen.len()), "{cell}");
+            assert!(chosen.is_sorted_by_key(|candidate| candidate.estimate_ns), "{cell}");
             let fits = |preset: &Preset| preset.kind == kind && preset.fits(&topology) && !preset.is_native();
-            assert!(field.iter().all(|candidate| fits(candidate.preset)), "{cell}");
+            assert!(chosen.iter().all(|candidate| fits(candidate.preset)), "{cell}");
         }
     }
 }
@@ -53,7 +54,7 @@ fn every_cell_races_a_handful_of_presets_that_fit_best_estimate_first() {
 #[test]
 fn the_largest_size_class_has_candidates() {
     for kind in Kind::ALL {
-        assert!(!field(kind, &cluster(6, 3), 1 << 63).is_empty(), "{}", kind.name());
+        assert!(!raced(kind, &cluster(6, 3), 1 << 63).is_empty(), "{}", kind.name());
     }
 }
 
@@ -93,7 +94,7 @@ fn presets_that_coincide_for_a_shape_race_once_under_the_plainest_name() {
 #[test]
 fn no_two_rank_candidate_on_one_node_is_closed_to_non_commutative_operations() {
     for (kind, power) in Kind::ALL.into_iter().flat_map(|kind| (0..24).map(move |power| (kind, power))) {
-        for preset in field(kind, &Topology::one_node(2), 1 << power) {
+        for preset in raced(kind, &Topology::one_node(2), 1 << power) {
             let is_shared = preset.transport != Transport::PointToPoint;
             assert!(!(is_shared && preset.commutative_only), "{} 2^{power}: {}", kind.name(), preset.name);
         }
@@ -133,8 +134,8 @@ fn a_cluster_races_hierarchical_one_sided_and_composed_presets() {
 fn only_transports_that_the_call_may_use_are_raced() {
     let none = Capabilities::default();
     let transports = |topology: &Topology, capabilities: Capabilities| {
-        let field = candidates(Bcast, topology, MIB, &capabilities);
-        let mut names: Vec<&str> = field.iter().map(|candidate| candidate.preset.transport.name()).collect();
+        let chosen = candidates(Bcast, topology, MIB, &capabilities);
+        let mut names: Vec<&str> = chosen.iter().map(|candidate| candidate.preset.transport.name()).collect();
         names.dedup();
         names
     };
@@ -168,5 +169,75 @@ fn every_estimate_is_positive_and_finite() {
             let estimate = preset.estimate_ns(Shape { ranks, nodes, ranks_per_node }, bytes);
             assert!(estimate.is_finite() && estimate > 0.0, "{} at {ranks} ranks: {estimate}", preset.name);
         }
+    }
+}
+
+#[test]
+fn no_two_candidates_of_a_few_ranks_have_the_same_schedules_and_transport() {
+    let kinds = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Exscan, Gather, Reduce, ReduceScatterBlock, Scan];
+    for topology in [Topology::one_node(2), Topology::one_node(4), cluster(2, 1)] {
+        for (kind, bytes) in kinds.into_iter().flat_map(|kind| [8, 4 * KIB, 64 * KIB].map(|bytes| (kind, bytes))) {
+            let behaviour = |preset: &Preset| {
+                let (topology, unit) = (&topology, if kind.reduces() { 8 } else { 1 });
+                let (root, in_place, send_blocks, receive_blocks, neighbors) = (0, false, &[], &[], None);
+                let call = Call {
+                    kind,
+                    rank: 0,
+                    topology,
+                    root,
+                    bytes,
+                    unit,
+                    in_place,
+                    send_blocks,
+                    receive_blocks,
+                    neighbors,
+                };
+                let schedules = (0..topology.ranks()).map(|rank| preset.schedule(&Call { rank, ..call }));
+                (preset.transport, schedules.collect::<Vec<_>>())
+            };
+            let presets = raced(kind, &topology, bytes);
+            let distinct: HashSet<_> = presets.iter().map(|preset| behaviour(preset)).collect();
+            let names = names(kind, &topology, bytes);
+            assert_eq!(
+                distinct.len(),
+                presets.len(),
+                "{} of {bytes} on {:?}: {names:?}",
+                kind.name(),
+                topology.shape()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_preset_that_is_not_allowed_leaves_its_place_to_another() {
+    let topology = cluster(256, 16);
+    let refused = raced(Allreduce, &topology, KIB);
+    let others = candidates_among(Allreduce, &topology, KIB, &Capabilities::ALL, &|preset| !refused.contains(&preset));
+    assert_eq!(others.len(), MAX_CANDIDATES);
+    assert!(others.iter().all(|candidate| !refused.contains(&candidate.preset)));
+}
+
+#[test]
+fn the_favourite_of_two_ranks_is_the_first_candidate_and_goes_by_size() {
+    let pair = Topology::one_node(2);
+    let name = |kind, bytes| favourite(kind, &pair, bytes, &Capabilities::ALL, &|_| true).unwrap().preset.name;
+    for (kind, bytes) in Kind::ALL.into_iter().flat_map(|kind| [8, 16 * KIB, 4 * MIB].map(|bytes| (kind, bytes))) {
+        assert_eq!(name(kind, bytes), names(kind, &pair, bytes)[0]);
+    }
+    for kind in [Allgather, Alltoall, Bcast, Gather, Scatter] {
+        let by_size = [8, 16 * KIB, 4 * MIB].map(|bytes| name(kind, bytes));
+        assert_eq!(by_size, ["shm-direct-2k", "shm-direct-8k", "cma-direct"], "{}", kind.name());
+    }
+}
+
+#[test]
+fn a_scratch_bound_never_falls_as_the_size_grows_and_is_nothing_for_a_ring() {
+    for shape in [Shape::one_node(2), Shape { ranks: 100_000, nodes: 1000, ranks_per_node: 100 }] {
+        for preset in presets() {
+            let sizes = (0..64).map(|power| 1 << power).chain([u64::MAX]);
+            assert!(sizes.map(|bytes| preset.scratch_bytes(shape, bytes)).is_sorted(), "{}", preset.name);
+        }
+        assert_eq!(find(Allreduce, "ring").unwrap().scratch_bytes(shape, 1 << 30), 0);
     }
 }

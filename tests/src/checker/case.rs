@@ -1,5 +1,6 @@
 //! One collective call on all ranks, and what MPI says that it does. Nothing here asks the code under test.
 
+use super::graphs::Graph;
 use colltune_algorithms::{Buffer, Call, Preset, Region, Schedule, Topology};
 use colltune_tunefmt::Kind::{self, *};
 use std::{fmt, ops::Range};
@@ -15,6 +16,8 @@ pub struct Case<'a> {
     pub elements: u64,
     /// On the ranks where MPI allows it.
     pub in_place: bool,
+    /// For the neighbourhood kinds.
+    pub graph: Graph,
 }
 
 /// Bytes of a rank's output, and what they should be.
@@ -25,15 +28,31 @@ pub(super) struct Expected {
     pub input_offset: u64,
 }
 
+impl Expected {
+    fn len(&self) -> u64 {
+        self.output.end - self.output.start
+    }
+}
+
 /// What one rank's buffers are.
 pub(super) struct Buffers {
     pub input: Region,
     pub output: Region,
+    /// The blocks of the output whose source is `MPI_PROC_NULL`.
+    pub unfilled: Vec<Region>,
 }
 
 impl<'a> Case<'a> {
     pub fn new(kind: Kind, topology: &'a Topology, elements: u64) -> Self {
-        Self { kind, topology, root: 0, unit: if kind.reduces() { 8 } else { 1 }, elements, in_place: false }
+        Self {
+            kind,
+            topology,
+            root: 0,
+            unit: if kind.reduces() { 8 } else { 1 },
+            elements,
+            in_place: false,
+            graph: Graph::Torus,
+        }
     }
 
     pub fn ranks(&self) -> u32 {
@@ -48,28 +67,33 @@ impl<'a> Case<'a> {
     pub fn with_call<T>(&self, rank: u32, then: impl FnOnce(&Call) -> T) -> T {
         let (kind, all) = (self.kind, 0..self.ranks());
         let send_blocks: Vec<u64> = match kind {
-            Alltoallv => all.clone().map(|to| self.block(rank, to)).collect(),
+            _ if kind.is_neighborhood() => self.blocks_for_neighbors(rank),
+            Alltoallv | Alltoallw => all.clone().map(|to| self.block(rank, to)).collect(),
             Scatterv if rank == self.root => all.clone().map(|to| self.block(rank, to)).collect(),
             _ => Vec::new(),
         };
         let receive_blocks: Vec<u64> = match kind {
-            Allgatherv | Alltoallv => all.map(|from| self.block(from, rank)).collect(),
+            _ if kind.is_neighborhood() => self.blocks_from_neighbors(rank).iter().map(Expected::len).collect(),
+            Allgatherv | Alltoallv | Alltoallw => all.map(|from| self.block(from, rank)).collect(),
             Gatherv if rank == self.root => all.map(|from| self.block(from, rank)).collect(),
             ReduceScatter => all.map(|to| self.block(rank, to)).collect(),
             _ => Vec::new(),
         };
         let bytes = match kind {
-            Alltoallv | Barrier => 0,
+            Alltoallv | Alltoallw | Barrier => 0,
+            _ if kind.is_neighborhood() => 0,
             Allgatherv | ReduceScatter => receive_blocks.iter().sum(),
             _ => self.block(rank, rank),
         };
         let Self { topology, root, unit, .. } = *self;
         let (in_place, send_blocks, receive_blocks) = (self.is_in_place(rank), &send_blocks[..], &receive_blocks[..]);
-        then(&Call { kind, rank, topology, root, bytes, unit, in_place, send_blocks, receive_blocks, neighbors: None })
+        let neighbors = if kind.is_neighborhood() { Some(&self.graph.neighbors(self.ranks(), rank)) } else { None };
+        then(&Call { kind, rank, topology, root, bytes, unit, in_place, send_blocks, receive_blocks, neighbors })
     }
 
     fn is_in_place(&self, rank: u32) -> bool {
-        self.in_place && !matches!(self.kind, Barrier | Bcast) && (!self.kind.has_root() || rank == self.root)
+        let has_the_form = !matches!(self.kind, Barrier | Bcast) && !self.kind.is_neighborhood();
+        self.in_place && has_the_form && (!self.kind.has_root() || rank == self.root)
     }
 
     /// The bytes that one rank has for another.
@@ -77,14 +101,54 @@ impl<'a> Case<'a> {
         let key = match self.kind {
             Allgatherv | Gatherv => from,
             ReduceScatter | Scatterv => to,
-            Alltoallv if self.in_place => from * to + from + to,
-            Alltoallv => from * to + 3 * from + to,
+            Alltoallv | Alltoallw if self.in_place => from * to + from + to,
+            Alltoallv | Alltoallw => from * to + 3 * from + to,
             Barrier => return 0,
             _ => return self.elements * self.unit,
         };
+        self.ragged(key)
+    }
+
+    fn ragged(&self, key: u32) -> u64 {
         let scrambled = (u64::from(key) + self.elements + u64::from(self.ranks())).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let halves = (scrambled >> 40) % 5;
         (self.elements * halves).div_ceil(2) * self.unit
+    }
+
+    fn blocks_for_neighbors(&self, from: u32) -> Vec<u64> {
+        let edges = 0..self.graph.destinations(self.ranks(), from).len() as u32;
+        match self.kind {
+            NeighborAllgather => vec![self.elements],
+            NeighborAllgatherv => vec![self.ragged(from)],
+            NeighborAlltoall => edges.map(|_| self.elements).collect(),
+            _ => edges.map(|nth| self.ragged(7 * from + nth)).collect(),
+        }
+    }
+
+    /// A block from `MPI_PROC_NULL` has no contributors.
+    fn blocks_from_neighbors(&self, to: u32) -> Vec<Expected> {
+        let (mut blocks, mut offset) = (Vec::new(), 0);
+        for source in self.graph.sources(self.ranks(), to) {
+            let (contributors, input_offset, len) = match source {
+                None => (0..0, 0, self.elements),
+                Some((from, nth)) => {
+                    let sent = self.blocks_for_neighbors(from);
+                    let nth = if matches!(self.kind, NeighborAllgather | NeighborAllgatherv) { 0 } else { nth };
+                    (from..from + 1, sent[..nth].iter().sum(), sent[nth])
+                }
+            };
+            blocks.push(Expected { output: offset..offset + len, contributors, input_offset });
+            offset += len;
+        }
+        blocks
+    }
+
+    fn neighborhood_buffers(&self, rank: u32) -> Buffers {
+        let blocks = self.blocks_from_neighbors(rank);
+        let output = Region::whole(Buffer::Receive, blocks.iter().map(Expected::len).sum());
+        let from_nobody = blocks.iter().filter(|block| block.contributors.is_empty());
+        let unfilled = from_nobody.map(|block| output.part(block.output.start, block.len())).collect();
+        Buffers { input: Region::whole(Buffer::Send, self.blocks_for_neighbors(rank).iter().sum()), output, unfilled }
     }
 
     fn sent_before(&self, from: u32, to: u32) -> u64 {
@@ -96,10 +160,13 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn buffers(&self, rank: u32) -> Buffers {
+        if self.kind.is_neighborhood() {
+            return self.neighborhood_buffers(rank);
+        }
         let (is_root, in_place) = (rank == self.root, self.is_in_place(rank));
         let input_len = match self.kind {
             Bcast | Scatter | Scatterv if !is_root => 0,
-            Alltoall | Alltoallv | ReduceScatter | ReduceScatterBlock | Scatter | Scatterv => {
+            Alltoall | Alltoallv | Alltoallw | ReduceScatter | ReduceScatterBlock | Scatter | Scatterv => {
                 self.sent_before(rank, self.ranks())
             }
             _ => self.block(rank, rank),
@@ -109,7 +176,7 @@ impl<'a> Case<'a> {
             Bcast if is_root => 0,
             Exscan if rank == 0 => 0,
             Scatter | Scatterv if in_place => 0,
-            Allgather | Allgatherv | Alltoall | Alltoallv | Gather | Gatherv => {
+            Allgather | Allgatherv | Alltoall | Alltoallv | Alltoallw | Gather | Gatherv => {
                 self.received_before(self.ranks(), rank)
             }
             _ => self.block(rank, rank),
@@ -122,7 +189,8 @@ impl<'a> Case<'a> {
             }
             _ => (if in_place { Buffer::Receive } else { Buffer::Send }, 0),
         };
-        Buffers { input: Region { buffer, offset, len: input_len }, output: Region::whole(Buffer::Receive, output_len) }
+        let (input, output) = (Region { buffer, offset, len: input_len }, Region::whole(Buffer::Receive, output_len));
+        Buffers { input, output, unfilled: Vec::new() }
     }
 
     /// What each rank's output should be, rank by rank.
@@ -130,6 +198,11 @@ impl<'a> Case<'a> {
         let everyone = 0..self.ranks();
         let mut dealt = vec![0; everyone.len()];
         everyone.clone().map(move |rank| {
+            if self.kind.is_neighborhood() {
+                let mut blocks = self.blocks_from_neighbors(rank);
+                blocks.retain(|block| !block.contributors.is_empty());
+                return blocks;
+            }
             let sources: Vec<Range<u32>> = match self.kind {
                 Bcast | Scatter | Scatterv => vec![self.root..self.root + 1; 1],
                 Allreduce | Reduce | ReduceScatter | ReduceScatterBlock => vec![everyone.clone(); 1],
@@ -137,8 +210,10 @@ impl<'a> Case<'a> {
                 Exscan => vec![0..rank; 1],
                 _ => everyone.clone().map(|from| from..from + 1).collect(),
             };
-            let deals_blocks =
-                matches!(self.kind, Alltoall | Alltoallv | ReduceScatter | ReduceScatterBlock | Scatter | Scatterv);
+            let deals_blocks = matches!(
+                self.kind,
+                Alltoall | Alltoallv | Alltoallw | ReduceScatter | ReduceScatterBlock | Scatter | Scatterv
+            );
             let (mut expected, mut offset) = (Vec::new(), 0);
             for contributors in sources {
                 let (len, dealt) = (self.block(contributors.start, rank), &mut dealt[contributors.start as usize]);
@@ -153,8 +228,12 @@ impl<'a> Case<'a> {
 
 impl fmt::Debug for Case<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, root, unit, elements, in_place, .. } = self;
+        let Self { kind, root, unit, elements, in_place, graph, .. } = self;
         let shape = self.topology.shape();
-        write!(f, "{} of {elements} x {unit} bytes, root {root}, in place {in_place}, {shape:?}", kind.name())
+        write!(
+            f,
+            "{} of {elements} x {unit} bytes, root {root}, in place {in_place}, {graph:?}, {shape:?}",
+            kind.name()
+        )
     }
 }

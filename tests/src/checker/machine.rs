@@ -1,7 +1,8 @@
 //! Runs all ranks. A send completes only when all its readers are receiving it at once.
 
 use super::{
-    Case, Fault, Flaw,
+    case::Case,
+    fault::{Fault, Flaw},
     memory::{Memory, Run, paired},
     terms::Terms,
 };
@@ -26,6 +27,10 @@ struct Rank<'a> {
     receives: Vec<&'a Step>,
     open: Vec<Option<u32>>,
     receives_left: usize,
+    /// For each receive, the next from the same peer, and how many others it waits for: that before it from its peer,
+    /// and that before it in its chain.
+    next_from_peer: Vec<Option<usize>>,
+    awaited: Vec<u8>,
     memory: Memory,
     /// Bit sets of the ranks known to have entered: now, and when the round began, which is all that a signal can tell.
     heard_of: Vec<u64>,
@@ -69,6 +74,8 @@ impl<'a> Rank<'a> {
             receives: Vec::new(),
             open: vec![None; case.ranks() as usize],
             receives_left: 0,
+            next_from_peer: Vec::new(),
+            awaited: Vec::new(),
             memory,
             heard_of: (0..words).map(|word| u64::from(word == rank / 64) << (rank % 64)).collect(),
             tells_of: Vec::new(),
@@ -77,6 +84,20 @@ impl<'a> Rank<'a> {
 
     fn is_between_rounds(&self) -> bool {
         self.sends.is_empty() && self.receives_left == 0
+    }
+
+    fn order_receives(&mut self) {
+        let count = self.receives.len();
+        self.awaited = (0..count).map(|receive| u8::from(self.is_chained(receive))).collect();
+        self.next_from_peer = vec![None; count];
+        let mut by_peer: Vec<usize> = (0..count).collect();
+        by_peer.sort_by_key(|&receive| self.receives[receive].source());
+        for pair in by_peer.windows(2) {
+            if self.receives[pair[0]].source() == self.receives[pair[1]].source() {
+                self.next_from_peer[pair[0]] = Some(pair[1]);
+                self.awaited[pair[1]] += 1;
+            }
+        }
     }
 
     fn is_chained(&self, receive: usize) -> bool {
@@ -93,8 +114,9 @@ impl Machine<'_> {
         me.receives.extend(round.iter().filter(|step| step.source().is_some()));
         me.receives_left = me.receives.len();
         me.tells_of.clone_from(&me.heard_of);
+        me.order_receives();
         for receive in 0..me.receives.len() {
-            if !self.ranks[rank as usize].is_chained(receive) {
+            if self.ranks[rank as usize].awaited[receive] == 0 {
                 self.open(rank, receive);
             }
         }
@@ -147,8 +169,13 @@ impl Machine<'_> {
         let into = step.writes().filter(|into| into.len == len);
         let into = into.ok_or_else(|| Flaw::UnequalMessageLengths.at(rank, (step, len)))?;
         me.receives_left -= 1;
-        if me.is_chained(receive + 1) {
-            self.open(rank, receive + 1);
+        let next_in_chain = Some(receive + 1).filter(|&next| me.is_chained(next));
+        for next in [next_in_chain, me.next_from_peer[receive]].into_iter().flatten() {
+            let awaited = &mut self.ranks[rank as usize].awaited[next];
+            *awaited -= 1;
+            if *awaited == 0 {
+                self.open(rank, next);
+            }
         }
         self.woken.push(rank);
         let reduced = match *step {

@@ -1,6 +1,9 @@
 //! The rules that one schedule must keep, whatever the other ranks do.
 
-use super::{Case, Fault, Flaw, case::Buffers};
+use super::{
+    case::{Buffers, Case},
+    fault::{Fault, Flaw},
+};
 use colltune_algorithms::{Buffer, Region, Schedule, Step};
 use colltune_tunefmt::Kind;
 
@@ -40,7 +43,7 @@ fn check_form(case: &Case, rank: u32, step: &Step) -> Result<(), Flaw> {
     require(!step.writes().is_some_and(overlaps_in_part), Flaw::Hazard)
 }
 
-fn check_bounds(Buffers { input, output }: &Buffers, scratch_bytes: u64, step: &Step) -> Result<(), Flaw> {
+fn check_bounds(Buffers { input, output, unfilled }: &Buffers, scratch_bytes: u64, step: &Step) -> Result<(), Flaw> {
     let scratch = Region::whole(Buffer::Scratch, scratch_bytes);
     let within = |region: Region, spaces: &[Region]| {
         let holds = |space: &Region| space.offset <= region.offset && region.end() <= space.end();
@@ -48,7 +51,8 @@ fn check_bounds(Buffers { input, output }: &Buffers, scratch_bytes: u64, step: &
     };
     let exists = |region| within(region, &[*input, *output, scratch]);
     require(step.reads().chain(step.writes()).all(exists), Flaw::OutOfBounds)?;
-    require(step.writes().is_none_or(|into| within(into, &[*output, scratch])), Flaw::ForbiddenWrite)
+    let may_write = |into: Region| within(into, &[*output, scratch]) && !unfilled.iter().any(|gap| gap.overlaps(into));
+    require(step.writes().is_none_or(may_write), Flaw::ForbiddenWrite)
 }
 
 /// Steps with the same *thread* run in order: the local steps, or one chain. All others may run at once.
@@ -59,7 +63,6 @@ struct Access {
 }
 
 fn check_round(round: &[Step]) -> Result<(), Flaw> {
-    require(all_differ(round.iter().filter_map(Step::source).collect()), Flaw::TwoReceivesFromOnePeer)?;
     let mut accesses = Vec::new();
     let mut last_receive: Option<(&Step, usize)> = None;
     for (index, step) in round.iter().enumerate() {

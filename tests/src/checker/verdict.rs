@@ -1,7 +1,8 @@
 //! Compares what the ranks ended with to what MPI defines.
 
 use super::{
-    Case, Fault, Flaw,
+    case::Case,
+    fault::{Fault, Flaw},
     machine::Outcome,
     memory::paired,
     terms::{Term, Terms},

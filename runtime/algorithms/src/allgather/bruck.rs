@@ -6,7 +6,7 @@
 //! Both take the least number of rounds for any P, and suit short blocks. Scratch: n.
 
 use super::{Exchange, direct};
-use crate::{Region, algorithm::Algorithm, blocks::Blocks, builder::Builder, cost::Model, peers::Group};
+use crate::{algorithm::Algorithm, blocks::Blocks, builder::Builder, cost::Model, peers::Group, schedule::Region};
 
 pub const BRUCK: Algorithm = Algorithm {
     build: |b, call, p| super::on_world(b, call, |b, x| bruck(b, x, p.radix)),
@@ -25,8 +25,11 @@ pub const CIRCULANT: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model, radix: u32) -> f64 {
-    let rotation = if m.levels(radix) > 1.0 { m.copy(m.bytes) } else { 0.0 };
-    m.talk(m.levels(radix), m.messages_at_radix(radix), m.others()) + rotation
+    if m.ranks <= radix.into() {
+        return direct::cost(m);
+    }
+    let round = |(held, peers): (f64, f64)| m.shift(held, peers, m.block() * held.min((m.ranks - held) / peers));
+    m.strides(radix).map(round).sum::<f64>() + m.copy(m.bytes)
 }
 
 pub fn bruck(b: &mut Builder, x: Exchange, radix: u32) {

@@ -15,8 +15,9 @@ pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, p| super::on_world(b, call, |b, x| allgather(b, x, p.radix)),
     cost: |m, p| {
         let (core, folds) = m.folded(p.radix);
-        let butterfly = m.talk(core.levels(p.radix), core.messages_at_radix(p.radix), core.others());
-        butterfly + folds * m.talk(2.0, 2.0, m.bytes)
+        let round = |(distance, peers)| core.butterfly(distance, peers, distance * core.block());
+        let folding = if folds { m.fold(m.block()) + m.fold(m.bytes) } else { 0.0 };
+        core.strides(p.radix).map(round).sum::<f64>() + folding
     },
     scratch: |_, _| 0,
     keeps_order: true,

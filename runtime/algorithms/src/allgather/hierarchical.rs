@@ -6,14 +6,14 @@
 
 use super::{Exchange, bruck, ring};
 use crate::{
-    Call, Region,
     algorithm::Algorithm,
-    bcast,
     builder::Builder,
+    call::Call,
     cost::Model,
     gather,
     peers::{Links, Nodes, Pattern},
     placed::Placed,
+    schedule::Region,
 };
 
 pub const BRUCK: Algorithm = Algorithm {
@@ -59,7 +59,7 @@ fn collect_cost(m: &Model) -> f64 {
 }
 
 fn share_cost(m: &Model) -> f64 {
-    bcast::tree::pass(&m.inside(), 1.0, m.inside().peers())
+    m.inside().fan_out(1.0, m.inside().peers())
 }
 
 /// Collects each node's blocks on its leader, and has `spread` bring all of them to all ranks.

@@ -9,7 +9,7 @@ pub mod neighbor;
 pub mod ring;
 pub mod sparbit;
 
-use crate::{Call, Region, blocks::Blocks, builder::Builder, peers::Group};
+use crate::{blocks::Blocks, builder::Builder, call::Call, peers::Group, schedule::Region};
 
 /// An allgather within a group.
 #[derive(Clone, Copy)]

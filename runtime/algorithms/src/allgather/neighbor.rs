@@ -9,7 +9,7 @@ use crate::{algorithm::Algorithm, builder::Builder};
 pub const NEIGHBOR_EXCHANGE: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, allgather),
     cost: |m, _| match m.ranks % 2.0 == 0.0 {
-        true => m.uncontended().talk(m.ranks / 2.0, m.ranks / 2.0, m.others()),
+        true => m.ring(m.ranks / 2.0, m.others()),
         false => ring::cost(m),
     },
     scratch: |_, _| 0,

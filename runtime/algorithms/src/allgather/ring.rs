@@ -14,7 +14,7 @@ pub const RING: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model) -> f64 {
-    m.uncontended().talk(m.peers(), m.peers(), m.others())
+    m.ring(m.peers(), m.others())
 }
 
 pub fn allgather(b: &mut Builder, x: Exchange) {

@@ -5,17 +5,16 @@
 //! Scratch: n.
 
 use super::Exchange;
-use crate::{Region, algorithm::Algorithm, builder::Builder};
+use crate::{algorithm::Algorithm, builder::Builder, schedule::Region};
 
 pub const SPARBIT: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, allgather),
     cost: |m, _| {
         let packing = if m.ranks > 3.0 { 2.0 * m.copy_blocks(m.peers(), m.others()) } else { 0.0 };
-        // Of the bytes, one in `ranks_per_node` leaves the node.
-        let remote = m.others() / m.ranks_per_node;
-        let (levels, local_levels) = (m.levels(2), m.inside().levels(2));
-        let local = m.inside().talk(local_levels, local_levels, m.others() - remote);
-        m.talk(levels - local_levels, levels - local_levels, remote) + local + packing
+        let round = |(distance, _): (f64, f64)| {
+            m.shift(distance, 1.0, m.block() * ((m.ranks - distance) / (2.0 * distance)).ceil())
+        };
+        m.strides(2).map(round).sum::<f64>() + packing
     },
     scratch: |x, _| x.vectors(1),
     keeps_order: true,

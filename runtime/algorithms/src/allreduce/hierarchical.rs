@@ -5,23 +5,26 @@
 //! et al., "Scalable Reduction Collectives with Data Partitioning-based Multi-Leader Design", 2017): suits long
 //! vectors. Scratch: up to 2n on a single leader, two blocks on each of several.
 
-use super::{Sum, doubling, rabenseifner, ring};
+use super::{Sum, rabenseifner, ring, split};
 use crate::{
-    Call,
     algorithm::{Algorithm, Parameters},
     allgather, bcast,
     blocks::Blocks,
     builder::Builder,
-    cost::Model,
-    peers::{Butterfly, Group, Layer, Nodes},
-    reduce::hierarchical::{node_cost, reduce_node},
+    call::Call,
+    cost::{Layer, Model},
+    parts::{
+        ascent::{node_cost, reduce_node},
+        whole_vectors,
+    },
+    peers::{Butterfly, Group, Nodes},
     reduce_scatter::{self, Reduction},
     scratch::Extent,
 };
 
 pub const DOUBLING: Algorithm = Algorithm {
-    build: |b, call, p| one_leader(b, call, p, |b, x| doubling::allreduce(b, x.group, p.radix, x.input, x.output)),
-    cost: |m, p| one_leader_cost(m, p) + doubling::cost(&m.between(), p.radix),
+    build: |b, call, p| one_leader(b, call, p, |b, x| whole_vectors::doubling(b, x.group, p.radix, x.input, x.output)),
+    cost: |m, p| one_leader_cost(m, p) + whole_vectors::doubling_cost(&m.between(), p.radix),
     scratch: |x, _| x.vectors(4),
     keeps_order: false,
     summary: "Each node reduces to a leader; leaders swap and reduce in teams of {radix}, then publish the result",
@@ -29,15 +32,15 @@ pub const DOUBLING: Algorithm = Algorithm {
 
 pub const RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, p| one_leader(b, call, p, |b, x| rabenseifner::allreduce(b, x, Butterfly::Doubling)),
-    cost: |m, p| one_leader_cost(m, p) + rabenseifner::cost(&m.between()),
+    cost: |m, p| one_leader_cost(m, p) + rabenseifner::cost(&m.between(), Butterfly::Doubling),
     scratch: |x, _| x.vectors(1),
     keeps_order: false,
     summary: "Each node reduces to a leader; leaders run Rabenseifner's algorithm, then publish the result",
 };
 
 pub const LEADERS_DOUBLING: Algorithm = Algorithm {
-    build: |b, call, p| leaders(b, call, p, |b, x| doubling::allreduce(b, x.group, 2, x.input, x.output)),
-    cost: |m, p| leaders_cost(m, p, |m| doubling::cost(m, 2)),
+    build: |b, call, p| leaders(b, call, p, |b, x| whole_vectors::doubling(b, x.group, 2, x.input, x.output)),
+    cost: |m, p| leaders_cost(m, p, |m| whole_vectors::doubling_cost(m, 2)),
     scratch: |x, p| leaders_block(x, p).blocks(3).saturating_add(x.vectors(1)),
     keeps_order: false,
     summary: "Up to {radix} leaders on each node reduce a block each, with recursive doubling between nodes",
@@ -45,7 +48,7 @@ pub const LEADERS_DOUBLING: Algorithm = Algorithm {
 
 pub const LEADERS_RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, p| leaders(b, call, p, |b, x| rabenseifner::allreduce(b, x, Butterfly::Doubling)),
-    cost: |m, p| leaders_cost(m, p, rabenseifner::cost),
+    cost: |m, p| leaders_cost(m, p, |m| rabenseifner::cost(m, Butterfly::Doubling)),
     scratch: |x, p| leaders_block(x, p).blocks(2),
     keeps_order: false,
     summary: "Up to {radix} leaders on each node reduce a block each, with Rabenseifner's algorithm between nodes",
@@ -59,9 +62,16 @@ pub const LEADERS_RING: Algorithm = Algorithm {
     summary: "Up to {radix} leaders on each node reduce a block each, with a ring between nodes",
 };
 
+pub const LEADERS_SPLIT: Algorithm = Algorithm {
+    build: |b, call, p| leaders(b, call, p, split::allreduce),
+    cost: |m, p| leaders_cost(m, p, split::cost),
+    scratch: |x, p| leaders_block(x, p).blocks(2),
+    keeps_order: false,
+    summary: "Up to {radix} leaders on each node reduce a block each, and share its parts out between the nodes",
+};
+
 fn one_leader_cost(m: &Model, p: &Parameters) -> f64 {
-    let layer = Layer::new(p.tree.inner, m.inside());
-    node_cost(m, p) + bcast::tree::pass(&layer.model, layer.depth, layer.path_children)
+    node_cost(m, p) + Layer::new(p.tree.inner, m.inside()).down()
 }
 
 fn one_leader(b: &mut Builder, call: &Call, p: &Parameters, between: impl FnOnce(&mut Builder, Sum)) {
@@ -80,35 +90,35 @@ fn leaders_block(x: &Extent, p: &Parameters) -> Extent {
 }
 
 fn leaders_cost(m: &Model, p: &Parameters, between: fn(&Model) -> f64) -> f64 {
-    let lanes = m.ranks_per_node.min(p.radix.into());
+    let leaders = m.ranks_per_node.min(p.radix.into());
     m.sliced(p.segment.into(), |m| {
-        let (inside, block) = (m.inside(), m.bytes / lanes);
+        let (inside, block) = (m.inside(), m.bytes / leaders);
         let reducing = inside.talk(1.0, inside.peers(), inside.peers() * block) + m.reduce(inside.peers() * block);
-        let spreading = inside.talk(1.0, lanes, m.bytes - if lanes == m.ranks_per_node { block } else { 0.0 });
-        reducing + between(&m.lanes(lanes).with_bytes(block)) + spreading + m.reread(block)
+        let spreading = inside.talk(1.0, leaders, m.bytes - if leaders == m.ranks_per_node { block } else { 0.0 });
+        reducing + between(&m.side_by_side(leaders).with_bytes(block)) + spreading + m.reread(block)
     })
 }
 
 fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builder, Sum)) {
-    let lanes = p.radix.min(call.topology.fewest_on_a_node);
+    let leaders = p.radix.min(call.topology.fewest_on_a_node);
     Nodes::with(call.topology, 0, call.rank, |nodes| {
         let counterpart = |node| nodes.rank(node, nodes.local.me);
-        let lane = Group::new(nodes.leaders.size, nodes.leaders.me, &counterpart);
+        let counterparts = Group::new(nodes.leaders.size, nodes.leaders.me, &counterpart);
         let slices = Blocks::slices(call.bytes, call.unit, p.segment.into(), call.ranks());
         for slice in 0..slices.count() {
             let (input, output) = (slices.one(call.input(), slice), slices.one(call.output(), slice));
             let local = Sum { group: nodes.local, unit: call.unit, input, output };
-            let blocks = local.split(lanes);
+            let blocks = local.split(leaders);
             let (reduction, exchange) = local.phases(&blocks);
             b.phase(|b| {
-                let sum = match (nodes.local.size, lane.size) {
+                let sum = match (nodes.local.size, counterparts.size) {
                     (1, _) => input,
                     (_, 1) => exchange.own,
                     _ => b.scratch(exchange.own.len),
                 };
                 reduce_scatter::direct::reduce_scatter(b, Reduction { output: sum, ..reduction });
-                if nodes.local.me < lanes {
-                    between(b, Sum { group: lane, unit: call.unit, input: sum, output: exchange.own });
+                if nodes.local.me < leaders {
+                    between(b, Sum { group: counterparts, unit: call.unit, input: sum, output: exchange.own });
                 }
                 allgather::direct::allgather(b, exchange);
             });

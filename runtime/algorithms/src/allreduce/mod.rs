@@ -10,7 +10,9 @@ pub mod ring;
 pub mod split;
 pub mod tree;
 
-use crate::{Call, Region, allgather::Exchange, blocks::Blocks, peers::Group, reduce_scatter::Reduction};
+use crate::{
+    allgather::Exchange, blocks::Blocks, call::Call, peers::Group, reduce_scatter::Reduction, schedule::Region,
+};
 
 /// An allreduce within a group.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ use crate::{
 
 pub const RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, _| allreduce(b, Sum::on_world(call), Butterfly::Doubling),
-    cost: |m, _| cost(m),
+    cost: |m, _| cost(m, Butterfly::Doubling),
     scratch: |_, _| 0,
     keeps_order: true,
     summary: "A reduce-scatter by recursive halving, then an allgather by recursive doubling",
@@ -25,17 +25,16 @@ pub const RABENSEIFNER: Algorithm = Algorithm {
 
 pub const SWING: Algorithm = Algorithm {
     build: |b, call, _| allreduce(b, Sum::on_world(call), Butterfly::Swing),
-    // Whether shorter distances pay depends on a network that the model cannot see.
-    cost: |m, _| cost(m),
+    cost: |m, _| cost(m, Butterfly::Swing),
     scratch: |_, _| 0,
     keeps_order: false,
     summary: "A reduce-scatter and an allgather between peers that swing left and right at short distances",
 };
 
-pub fn cost(m: &Model) -> f64 {
+pub fn cost(m: &Model, butterfly: Butterfly) -> f64 {
     let (core, folds) = m.folded(2);
-    let allgather = m.talk(core.levels(2), core.levels(2), core.others() + folds * m.bytes);
-    halving::cost(m) + allgather + m.reread(core.block())
+    let folding = if folds { 2.0 * m.fold(m.bytes) + m.reduce(m.bytes) } else { 0.0 };
+    2.0 * halving::messages_cost(&core, butterfly) + m.reduce(core.others()) + folding + m.reread(core.block())
 }
 
 pub fn allreduce(b: &mut Builder, x: Sum, butterfly: Butterfly) {

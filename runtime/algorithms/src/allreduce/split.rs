@@ -4,10 +4,7 @@
 //! result is still in cache when it is handed on. Scratch: one block above two ranks.
 
 use super::Sum;
-use crate::{algorithm::Algorithm, allgather, builder::Builder, cost::Model, reduce_scatter};
-
-/// Slices grow with the number of ranks so that blocks stay worth a message.
-const LEAST_BLOCK_BYTES: u64 = 8 << 10;
+use crate::{algorithm::Algorithm, allgather, blocks::slice_bytes, builder::Builder, cost::Model, reduce_scatter};
 
 pub const SPLIT: Algorithm = Algorithm {
     build: |b, call, p| {
@@ -19,16 +16,11 @@ pub const SPLIT: Algorithm = Algorithm {
     summary: "Each rank reduces one block of the vector and gives the result to all",
 };
 
-/// The bytes of a slice, or 0 for none.
-pub fn slice_bytes(segment: u32, ranks: u32) -> u64 {
-    if segment == 0 { 0 } else { u64::from(segment).max(LEAST_BLOCK_BYTES * u64::from(ranks)) }
-}
-
-fn cost(m: &Model) -> f64 {
+pub fn cost(m: &Model) -> f64 {
     reduce_scatter::direct::cost(m, 1.0) + allgather::direct::cost(m) + m.reread(m.block())
 }
 
-fn allreduce(b: &mut Builder, x: Sum) {
+pub fn allreduce(b: &mut Builder, x: Sum) {
     let blocks = x.split(x.group.size);
     let (reduction, exchange) = x.phases(&blocks);
     reduce_scatter::direct::reduce_scatter(b, reduction);

@@ -5,21 +5,18 @@
 //! vectors on many nodes. No scratch.
 
 use crate::{
-    Call,
     algorithm::{Algorithm, Parameters},
     bcast,
     builder::Builder,
-    peers::Layer,
-    reduce::{self, tree::Ascent},
+    call::Call,
+    cost::Layer,
+    parts::ascent::Ascent,
+    reduce,
 };
 
 pub const TREE: Algorithm = Algorithm {
     build: allreduce,
-    cost: |m, p| {
-        Layer::pipeline(p.tree.layers(m), m.segments(p.segment.into()), |m, rounds, children| {
-            reduce::tree::pass(m, rounds, children) + bcast::tree::pass(m, rounds, children)
-        })
-    },
+    cost: |m, p| Layer::pipeline(Layer::of(p.tree, m), m.segments(p.segment.into()), |layer| layer.up() + layer.down()),
     scratch: |_, _| 0,
     keeps_order: true,
     summary: "Partial results flow up {tree}, and the result flows down it",
@@ -31,10 +28,7 @@ pub const DOUBLE_BINARY: Algorithm = Algorithm {
         reduce::double_binary::reduce(b, call, 0, p.segment, Some(output));
         bcast::double_binary::bcast(b, world, 0, call.unit, p.segment, output);
     },
-    cost: |m, p| {
-        let pipeline = |pass| bcast::double_binary::cost(m, p.segment, pass);
-        pipeline(reduce::tree::pass) + pipeline(bcast::tree::pass)
-    },
+    cost: |m, p| bcast::double_binary::cost(m, p.segment, |layer| layer.up() + layer.down()),
     scratch: |_, _| 0,
     keeps_order: false,
     summary: "Each half of the vector flows up and then down one of two complementary binary trees",

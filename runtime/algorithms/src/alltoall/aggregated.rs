@@ -6,12 +6,13 @@
 //! ranks. Scratch: on a handler, 3n times the ranks of its node over its handlers.
 
 use crate::{
-    Call, Region,
     algorithm::{Algorithm, Parameters},
     builder::Builder,
+    call::Call,
     cost::Model,
     peers::Nodes,
     placed::Placed,
+    schedule::Region,
     scratch::Extent,
 };
 use std::ops::Range;
@@ -28,7 +29,7 @@ fn cost(m: &Model, p: &Parameters) -> f64 {
     let handlers = m.ranks_per_node.min(m.nodes).min(p.radix.into());
     let handled = m.bytes * m.ranks_per_node / handlers;
     let (inside, messages) = (m.inside(), ((m.nodes - 1.0) / handlers).ceil());
-    let between = m.lanes(handlers).talk(1.0, messages, handled * (1.0 - 1.0 / m.nodes));
+    let between = m.side_by_side(handlers).talk(1.0, messages, handled * (1.0 - 1.0 / m.nodes));
     let copying = m.copy_blocks(m.ranks * m.ranks_per_node / handlers, 2.0 * handled);
     2.0 * inside.talk(1.0, inside.peers(), handled) + between + copying
 }

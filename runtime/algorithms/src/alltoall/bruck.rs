@@ -6,20 +6,23 @@
 
 use super::direct;
 use crate::{
-    Call, Region,
     algorithm::{Algorithm, Parameters},
     builder::Builder,
+    call::Call,
+    schedule::Region,
 };
 
 pub const BRUCK: Algorithm = Algorithm {
     build: alltoall,
     cost: |m, &Parameters { radix, .. }| {
-        if m.levels(radix) <= 1.0 {
+        if m.ranks <= radix.into() {
             return direct::cost(m, m.ranks);
         }
-        let moved = m.levels(radix) * m.bytes * (1.0 - 1.0 / f64::from(radix));
-        let copying = m.copy_blocks(3.0 * m.ranks, 2.0 * (moved + m.bytes));
-        m.talk(m.levels(radix), m.messages_at_radix(radix), moved) + copying
+        let round = |(weight, peers): (f64, f64)| {
+            let moved = m.bytes * (1.0 - 1.0 / f64::from(radix)).min(1.0 - weight / m.ranks);
+            m.shift(weight, peers, moved / peers) + m.copy(2.0 * moved)
+        };
+        m.strides(radix).map(round).sum::<f64>() + m.copy_blocks(3.0 * m.ranks, 2.0 * m.bytes)
     },
     scratch: |x, _| x.vectors(3),
     keeps_order: true,

@@ -6,11 +6,11 @@
 //! then ranks swap blocks pair by pair through one block of scratch, unless all blocks are known to be short.
 
 use crate::{
-    Call,
     algorithm::{Algorithm, Parameters},
     blocks::Blocks,
     builder::Builder,
-    cost::{Model, rough_log2},
+    call::Call,
+    cost::Model,
     scratch::Extent,
 };
 use colltune_tunefmt::{Kind, SizeClass};
@@ -36,7 +36,7 @@ pub const WINDOWED: Algorithm = Algorithm {
 
 pub fn cost(m: &Model, window: f64) -> f64 {
     // Many long messages at once get in each other's way.
-    let congestion = 1.0 + 0.03 * rough_log2(window.min(m.peers()));
+    let congestion = 1.0 + 0.03 * f64::from((window.min(m.peers()) as u32).max(1).ilog2());
     m.talk((m.peers() / window).ceil(), m.peers(), m.others() * congestion)
 }
 

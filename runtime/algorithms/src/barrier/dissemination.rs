@@ -22,7 +22,7 @@ pub const DIRECT: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model, radix: u32) -> f64 {
-    m.talk(m.levels(radix), m.messages_at_radix(radix), 0.0)
+    m.strides(radix).map(|(distance, peers)| m.shift(distance, peers, 0.0)).sum()
 }
 
 pub fn barrier(b: &mut Builder, group: Group, radix: u32) {

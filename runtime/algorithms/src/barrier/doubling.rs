@@ -20,7 +20,8 @@ pub const DOUBLING: Algorithm = Algorithm {
 
 pub fn cost(m: &Model, radix: u32) -> f64 {
     let (core, folds) = m.folded(radix);
-    m.talk(core.levels(radix) + 2.0 * folds, core.messages_at_radix(radix) + 2.0 * folds, 0.0)
+    core.strides(radix).map(|(distance, peers)| core.butterfly(distance, peers, 0.0)).sum::<f64>()
+        + if folds { 2.0 * m.fold(0.0) } else { 0.0 }
 }
 
 pub fn barrier(b: &mut Builder, group: Group, radix: u32) {

@@ -5,16 +5,16 @@
 
 use super::{dissemination, doubling};
 use crate::{
-    Call,
     algorithm::{Algorithm, Parameters},
-    bcast,
     builder::Builder,
-    peers::{Group, Layer, Links, Nodes},
+    call::Call,
+    cost::Layer,
+    peers::{Group, Links, Nodes},
 };
 
 pub const TREE: Algorithm = Algorithm {
     build: |b, call, p| barrier(b, &p.tree.links(call.topology, 0, call.rank), |_| {}),
-    cost: |m, p| p.tree.layers(m).map(layer_cost).sum(),
+    cost: |m, p| Layer::of(p.tree, m).map(layer_cost).sum(),
     scratch: |_, _| 0,
     keeps_order: true,
     summary: "Arrivals flow up {tree}, and the release flows down it",
@@ -36,8 +36,8 @@ pub const LEADERS_DOUBLING: Algorithm = Algorithm {
     summary: "Ranks report to their node's leader, and the leaders run recursive doubling",
 };
 
-fn layer_cost(Layer { model, depth, path_children, .. }: Layer) -> f64 {
-    model.talk(depth, path_children, 0.0) + bcast::tree::pass(&model, depth, path_children)
+fn layer_cost(layer: Layer) -> f64 {
+    layer.up() + layer.down()
 }
 
 fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builder, Group, u32)) {

@@ -6,28 +6,28 @@
 
 use super::tree;
 use crate::{
-    Region,
     algorithm::Algorithm,
     blocks::Blocks,
     builder::Builder,
-    cost::Model,
-    peers::{Group, Layer, Links, Pattern, two_trees},
+    cost::{Layer, Model},
+    peers::{Group, Links, Pattern, Tree, two_trees},
+    schedule::Region,
 };
 
 pub const DOUBLE_BINARY: Algorithm = Algorithm {
     build: |b, call, p| bcast(b, call.world(), call.root, 1, p.segment, call.output()),
-    cost: |m, p| cost(m, p.segment, tree::pass),
+    cost: |m, p| cost(m, p.segment, |layer| layer.down()),
     scratch: |_, _| 0,
     keeps_order: true,
     summary: "Each half of the data flows down one of two complementary binary trees",
 };
 
 /// The time of one pass through both trees, either way.
-pub fn cost(m: &Model, segment: u32, pass: fn(&Model, f64, f64) -> f64) -> f64 {
-    let half = m.uncontended().with_bytes(if m.ranks > 2.0 { m.bytes / 2.0 } else { m.bytes });
+pub fn cost(m: &Model, segment: u32, pass: fn(&Layer) -> f64) -> f64 {
+    let half = m.with_bytes(if m.ranks > 2.0 { m.bytes / 2.0 } else { m.bytes });
     let extra_level = if m.ranks > 2.0 { m.talk(1.0, 1.0, 0.0) } else { 0.0 };
-    let layer = Layer::new(Pattern::Kary(2), half);
-    extra_level + Layer::pipeline(std::iter::once(layer), half.segments(segment.into()), pass)
+    let layers = Layer::of(Tree::plain(Pattern::Kary(2)), &half);
+    extra_level + Layer::pipeline(layers, half.segments(segment.into()), pass)
 }
 
 pub fn bcast(b: &mut Builder, group: Group, root: u32, unit: u64, segment: u32, data: Region) {

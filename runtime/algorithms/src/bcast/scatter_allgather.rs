@@ -5,13 +5,12 @@
 
 use super::tree;
 use crate::{
-    Region,
     algorithm::Algorithm,
-    allgather,
     blocks::Blocks,
     builder::Builder,
-    cost::Model,
-    peers::{Fold, Group, Layer, Nodes, Pattern, Role},
+    cost::{Layer, Model},
+    peers::{Fold, Group, Nodes, Pattern, Role},
+    schedule::Region,
 };
 use std::ops::Range;
 
@@ -51,20 +50,24 @@ pub const LEADERS_RING: Algorithm = Algorithm {
 
 pub fn doubling_cost(m: &Model) -> f64 {
     let (core, folds) = m.folded(2);
-    let allgather = m.talk(core.levels(2) + folds, core.levels(2) + folds, core.others() + folds * m.bytes);
-    scatter_cost(&core) + allgather
+    let allgather: f64 =
+        core.strides(2).map(|(distance, _)| core.butterfly(distance, 1.0, distance * core.block())).sum();
+    scatter_cost(&core) + allgather + if folds { m.fold(m.bytes) } else { 0.0 }
 }
 
-fn ring_cost(m: &Model) -> f64 {
-    scatter_cost(m) + allgather::ring::cost(m)
+pub fn ring_cost(m: &Model) -> f64 {
+    scatter_cost(m) + m.ring(m.peers(), m.others())
 }
 
 fn scatter_cost(m: &Model) -> f64 {
-    m.uncontended().talk(m.levels(2), m.levels(2), m.others())
+    let round = |(distance, _): (f64, f64)| {
+        m.uncontended().butterfly(distance, 1.0, distance.min(m.ranks - distance) * m.block())
+    };
+    m.strides(2).map(round).sum()
 }
 
 fn publishing_cost(m: &Model) -> f64 {
-    Layer::pipeline(std::iter::once(Layer::new(Pattern::Flat, m.inside())), 1.0, tree::pass)
+    Layer::new(Pattern::Flat, m.inside()).down()
 }
 
 fn leaders(b: &mut Builder, nodes: Nodes, data: Region, between: fn(&mut Builder, Group, u32, Region)) {
@@ -80,8 +83,11 @@ fn scatter(b: &mut Builder, group: Group, root: u32, blocks: &Blocks, data: Regi
     let links = group.tree(BINOMIAL, root);
     links.parent.into_iter().for_each(|parent| b.receive(parent, blocks.span(data, links.span.clone())));
     b.end_round();
-    links.children.iter().rev().for_each(|child| b.send(child.id, blocks.span(data, child.span.clone())));
-    b.end_round();
+    // Sent together, all shares would arrive as late as their sum, and the largest has the furthest to go.
+    for child in links.children.iter().rev() {
+        b.send(child.id, blocks.span(data, child.span.clone()));
+        b.end_round();
+    }
     links.span
 }
 

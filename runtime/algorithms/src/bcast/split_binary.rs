@@ -3,18 +3,18 @@
 //!
 //! Suits medium and long messages. No scratch.
 
-use super::{double_binary, tree};
+use super::double_binary;
 use crate::{
-    Call,
     algorithm::{Algorithm, Parameters},
     builder::Builder,
+    call::Call,
     peers::{Links, Pattern},
 };
 
 pub const SPLIT_BINARY: Algorithm = Algorithm {
     build: bcast,
     cost: |m, p| {
-        double_binary::cost(m, p.segment, tree::pass)
+        double_binary::cost(m, p.segment, |layer| layer.down())
             + if m.ranks > 2.0 { m.talk(1.0, 1.0, m.bytes / 2.0) } else { 0.0 }
     },
     scratch: |_, _| 0,

@@ -3,7 +3,7 @@
 //! Suits long blocks and few ranks. It is the only way for gatherv, where no rank but the root knows another's size.
 //! No scratch.
 
-use crate::{Call, algorithm::Algorithm, builder::Builder, cost::Model};
+use crate::{algorithm::Algorithm, builder::Builder, call::Call, cost::Model};
 
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| gather(b, call, call.ranks()),

@@ -4,12 +4,12 @@
 //! are not consecutive.
 
 use crate::{
-    Region,
     algorithm::Algorithm,
     builder::Builder,
-    cost::Model,
+    cost::{Layer, Model},
     peers::{Links, Tree},
     placed::Placed,
+    schedule::Region,
 };
 
 pub const TREE: Algorithm = Algorithm {
@@ -24,9 +24,9 @@ pub const TREE: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model, tree: Tree) -> f64 {
-    let layers = tree.layers(m).scan(m.block(), |block, layer| {
+    let layers = Layer::of(tree, m).scan(m.block(), |block, layer| {
         // All blocks but one enter the root, and deeper ones have to be collected first.
-        let bytes = *block * layer.model.peers() * (1.0 + 0.5 * (1.0 - 1.0 / layer.depth.max(1.0)));
+        let bytes = *block * layer.model.peers() * (1.0 + 0.25 * (1.0 - 1.0 / layer.depth.max(1.0)));
         *block *= layer.model.ranks;
         Some(layer.model.talk(layer.depth, layer.path_children, bytes))
     });

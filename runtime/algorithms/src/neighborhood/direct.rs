@@ -4,18 +4,12 @@
 //! from the same rank, so sends cannot deadlock even if each waits for the one before. They go by distance round the
 //! circle of ranks, so that not all ranks start with the same one. No scratch.
 
-use crate::{Call, algorithm::Algorithm, blocks::Blocks, builder::Builder};
+use crate::{algorithm::Algorithm, blocks::Blocks, builder::Builder, call::Call};
 use colltune_tunefmt::Kind;
-
-/// The cost model sees no edges, and assumes the faces of a three-dimensional grid.
-const ASSUMED_NEIGHBORS: f64 = 6.0;
 
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| exchange(b, call),
-    cost: |m, _| {
-        let neighbors = m.peers().min(ASSUMED_NEIGHBORS);
-        m.talk(1.0, neighbors, neighbors * m.block())
-    },
+    cost: |m, _| m.talk(1.0, m.neighbors, m.neighbors * m.block()),
     scratch: |_, _| 0,
     keeps_order: true,
     summary: "All blocks go straight to their neighbours in one round",

@@ -1,7 +1,7 @@
 //! Butterflies need a size that factors into their radix. The surplus members are *folded*: each hands its data to the
 //! member before it and sits out. The rest are the *core*, whose members stand for runs of one or two, in order.
 
-use super::Group;
+use super::group::Group;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Some of a communicator's ranks, numbered from 0, so that an algorithm can serve as part of another.
 
-use super::{Links, Pattern};
-use crate::Order;
+use super::{links::Links, pattern::Pattern};
+use crate::schedule::Order;
 
 #[derive(Clone, Copy)]
 pub struct Group<'a> {

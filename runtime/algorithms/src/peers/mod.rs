@@ -3,6 +3,7 @@
 mod butterfly;
 mod fold;
 mod group;
+mod links;
 mod nodes;
 mod pattern;
 mod swing;
@@ -12,7 +13,8 @@ mod two_trees;
 pub use butterfly::{Butterfly, Halving};
 pub use fold::{Fold, Role};
 pub use group::Group;
+pub use links::Links;
 pub use nodes::Nodes;
-pub use pattern::{Links, Pattern};
-pub use tree::{Follow, Layer, Tree};
+pub use pattern::Pattern;
+pub use tree::{Follow, Tree};
 pub use two_trees::two_trees;

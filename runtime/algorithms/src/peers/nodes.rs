@@ -1,7 +1,7 @@
 //! A communicator as two levels of groups: within a node and between nodes.
 
-use super::{Group, Links, Pattern};
-use crate::{Topology, topology::Layout};
+use super::{group::Group, links::Links, pattern::Pattern};
+use crate::topology::{Layout, Topology};
 
 #[derive(Clone, Copy)]
 pub struct Nodes<'a> {

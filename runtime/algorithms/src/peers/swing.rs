@@ -4,7 +4,7 @@
 //! From De Sensi et al., "Swing: Short-cutting Rings for Higher Bandwidth Allreduce" (2024) and "Bine Trees: Enhancing
 //! Collective Operations by Optimizing Communication Locality" (2025).
 
-use super::{Fold, Links};
+use super::{fold::Fold, links::Links};
 
 const ODD_BITS: u32 = 0xaaaa_aaaa;
 

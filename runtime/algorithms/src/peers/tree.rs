@@ -1,11 +1,7 @@
 //! Trees over a whole communicator, which may follow its nodes, sockets, NUMA domains and caches.
 
-use super::{Links, Pattern, pattern::Child};
-use crate::{
-    Topology,
-    cost::{Model, powers_below},
-    topology::Layout,
-};
+use super::{links::Child, links::Links, pattern::Pattern};
+use crate::topology::{Layout, Topology};
 use std::fmt;
 
 /// The finest level of the machine that a tree follows. It follows the coarser ones too.
@@ -18,7 +14,7 @@ pub enum Follow {
     Caches,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tree {
     pub follows: Follow,
     /// Between the nodes, or between all ranks if the tree follows nothing.
@@ -78,68 +74,6 @@ impl Tree {
             }
         }
         links.renamed(|position| layout.rank(position))
-    }
-
-    /// The tree's layers for the cost model, from the leaves up.
-    pub fn layers(self, model: &Model) -> impl Iterator<Item = Layer> {
-        let layers = match self.follows {
-            Follow::Nothing => [Some(Layer::new(self.top, model.uncontended())), None],
-            _ => [Some(Layer::new(self.inner, model.inside())), Some(Layer::new(self.top, model.between()))],
-        };
-        layers.into_iter().flatten()
-    }
-}
-
-/// The measures of one pattern over some ranks.
-pub struct Layer {
-    pub model: Model,
-    pub depth: f64,
-    /// The children that are served one after another, summed along the slowest path.
-    pub path_children: f64,
-    pub most_children: f64,
-}
-
-impl Layer {
-    pub fn new(pattern: Pattern, model: Model) -> Self {
-        let peers = model.peers();
-        let (depth, path_children, most_children) = match pattern {
-            Pattern::Flat => (1.0, peers, peers),
-            Pattern::Bine => return Self::new(Pattern::Knomial(2), model),
-            Pattern::InOrderBinary => return Self::new(Pattern::Kary(2), model),
-            Pattern::Circle => return Self::new(Pattern::Chains(1), model),
-            Pattern::Knomial(radix) => {
-                let children = model.messages_at_radix(radix);
-                (model.levels(radix), children, children)
-            }
-            Pattern::Kary(arity) => {
-                let depth = powers_below(model.ranks * f64::from(arity - 1) + 1.0, arity).count() as f64 - 1.0;
-                let arity = f64::from(arity);
-                (depth, depth * arity, arity)
-            }
-            Pattern::Chains(count) => {
-                let count = f64::from(count);
-                ((peers / count).ceil(), (peers / count).ceil() + count - 1.0, count)
-            }
-        };
-        let at_most_all = |count: f64| count.clamp(0.0, peers);
-        Self {
-            model,
-            depth: at_most_all(depth),
-            path_children: at_most_all(path_children),
-            most_children: at_most_all(most_children),
-        }
-    }
-
-    /// The time for `segments` to pass through all layers, given the time `pass(model, rounds, children)` for one.
-    pub fn pipeline(layers: impl Iterator<Item = Self>, segments: f64, pass: impl Fn(&Model, f64, f64) -> f64) -> f64 {
-        let (mut first, mut each_further) = (0.0, 0.0);
-        for layer in layers {
-            let model = layer.model.with_bytes(layer.model.bytes / segments);
-            first += pass(&model, layer.depth, layer.path_children);
-            // Latency is mostly hidden behind the segment before.
-            each_further += pass(&model, 0.5, layer.most_children);
-        }
-        first + (segments - 1.0) * each_further
     }
 }
 

@@ -3,7 +3,7 @@
 //!
 //! The others are numbered from 1 in in-order, which makes the odd ones leaves. The second tree is shifted by one.
 
-use super::{Group, Links};
+use super::{group::Group, links::Links};
 
 /// A member's links and depth in each tree. The group has at least three members, so the trees' heads differ.
 pub fn two_trees(group: Group, root: u32) -> [(Links, i64); 2] {

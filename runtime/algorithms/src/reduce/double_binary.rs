@@ -4,19 +4,20 @@
 //!
 //! Suits long vectors on many nodes. Scratch: two segments.
 
-use super::tree::{Ascent, pass};
 use crate::{
-    Call, Region,
     algorithm::Algorithm,
     bcast,
     blocks::Blocks,
     builder::Builder,
+    call::Call,
+    parts::ascent::Ascent,
     peers::{Pattern, two_trees},
+    schedule::Region,
 };
 
 pub const DOUBLE_BINARY: Algorithm = Algorithm {
     build: |b, call, p| reduce(b, call, call.root, p.segment, (call.rank == call.root).then(|| call.output())),
-    cost: |m, p| bcast::double_binary::cost(m, p.segment, pass),
+    cost: |m, p| bcast::double_binary::cost(m, p.segment, |layer| layer.up()),
     scratch: |x, p| x.segment(p.segment.into()).blocks(4),
     keeps_order: false,
     summary: "Each half of the vector flows up one of two complementary binary trees",

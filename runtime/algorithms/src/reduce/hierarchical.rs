@@ -3,17 +3,11 @@
 //! Suits long vectors on many nodes; for shorter ones, a tree that follows the nodes does better. Scratch: 2n on a
 //! leader, n on other ranks with children.
 
-use super::{
-    rabenseifner,
-    tree::{Ascent, pass},
-};
+use super::rabenseifner;
 use crate::{
-    Region,
-    algorithm::{Algorithm, Parameters},
-    blocks::Blocks,
-    builder::Builder,
-    cost::Model,
-    peers::{Layer, Links, Nodes},
+    algorithm::Algorithm,
+    parts::ascent::{node_cost, reduce_node},
+    peers::Nodes,
 };
 
 pub const RABENSEIFNER: Algorithm = Algorithm {
@@ -30,15 +24,3 @@ pub const RABENSEIFNER: Algorithm = Algorithm {
     keeps_order: false,
     summary: "Each node reduces to a leader, and the leaders run Rabenseifner's algorithm",
 };
-
-pub fn node_cost(m: &Model, p: &Parameters) -> f64 {
-    let layer = Layer::new(p.tree.inner, m.inside());
-    pass(&layer.model, layer.depth, layer.path_children)
-}
-
-/// Reduces up a node's tree, in `space` if there is any to spare. On the leader, returns where the result is.
-pub fn reduce_node(b: &mut Builder, links: &Links, input: Region, space: Option<Region>) -> Option<Region> {
-    let sum = space.unwrap_or_else(|| if links.children.is_empty() { input } else { b.scratch(input.len) });
-    Ascent::new(b, links, Blocks::whole(input), input, Some(sum)).run(b);
-    links.parent.is_none().then_some(sum)
-}

@@ -4,13 +4,13 @@
 //! Cost: 2 log P α + 2 n β + n γ. Suits long vectors. Scratch: n on all ranks but the root.
 
 use crate::{
-    Region,
     algorithm::Algorithm,
     blocks::Blocks,
     builder::Builder,
     cost::Model,
     peers::{Butterfly, Fold, Group, Halving},
     reduce_scatter::halving::{self, Halver},
+    schedule::Region,
 };
 
 pub const RABENSEIFNER: Algorithm = Algorithm {
@@ -22,8 +22,12 @@ pub const RABENSEIFNER: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model) -> f64 {
-    let core = m.folded(2).0;
-    halving::cost(m) + m.uncontended().talk(core.levels(2), core.levels(2), core.others())
+    let (core, folds) = m.folded(2);
+    let messages = |m: &Model| halving::messages_cost(m, Butterfly::Doubling);
+    messages(&core)
+        + m.reduce(core.others())
+        + messages(&core.uncontended())
+        + if folds { m.fold(m.bytes) + m.reduce(m.bytes) } else { 0.0 }
 }
 
 /// `output` matters on the root only.

@@ -4,11 +4,10 @@
 //! a result is still in cache when it is sent. Scratch: two blocks.
 
 use crate::{
-    Call,
     algorithm::{Algorithm, Parameters},
-    allreduce::split::slice_bytes,
-    blocks::Blocks,
+    blocks::{Blocks, slice_bytes},
     builder::Builder,
+    call::Call,
     gather,
     reduce_scatter::{self, Reduction},
 };

@@ -4,7 +4,7 @@
 //! The least rounds and the least bytes for any P, with no folding. Suits medium and long vectors. Scratch: n.
 
 use super::{Reduction, direct};
-use crate::{Region, algorithm::Algorithm, builder::Builder, cost::Model};
+use crate::{algorithm::Algorithm, builder::Builder, cost::Model, schedule::Region};
 
 pub const CIRCULANT: Algorithm = Algorithm {
     build: |b, call, _| {
@@ -24,7 +24,13 @@ pub const CIRCULANT: Algorithm = Algorithm {
 
 pub fn cost(m: &Model) -> f64 {
     let rotation = if m.ranks > 2.0 { m.copy(m.bytes) } else { 0.0 };
-    m.talk(m.levels(2), m.levels(2), m.others()) + m.reduce(m.others()) + rotation
+    let (mut held, mut messages) = (m.ranks, 0.0);
+    while held > 1.0 {
+        let kept = (held / 2.0).ceil();
+        messages += m.shift(kept, 1.0, (held - kept) * m.block());
+        held = kept;
+    }
+    messages + m.reduce(m.others()) + rotation
 }
 
 /// Works in `rotated`, which starts with this member's block. The group has at least two members.

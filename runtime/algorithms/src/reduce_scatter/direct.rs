@@ -6,7 +6,12 @@
 //! order. Moves the fewest bytes possible: suits long vectors, and shared memory. Scratch: one block above two ranks.
 
 use super::Reduction;
-use crate::{Order, Region, algorithm::Algorithm, builder::Builder, cost::Model};
+use crate::{
+    algorithm::Algorithm,
+    builder::Builder,
+    cost::Model,
+    schedule::{Order, Region},
+};
 
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, reduce_scatter),
@@ -25,7 +30,7 @@ pub const PAIRWISE: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model, rounds: f64) -> f64 {
-    m.talk(rounds, m.peers(), m.others()) + m.reduce(m.others())
+    m.talk(rounds, m.peers(), m.others()) + m.chain(rounds, m.peers(), m.block())
 }
 
 pub fn reduce_scatter(b: &mut Builder, x: Reduction) {

@@ -6,17 +6,17 @@
 
 use super::{Reduction, direct};
 use crate::{
-    Order, Region,
     algorithm::Algorithm,
     builder::Builder,
     cost::Model,
     peers::{Butterfly, Fold, Group, Halving, Role},
+    schedule::{Order, Region},
 };
 use std::ops::Range;
 
 pub const HALVING: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, |b, x| reduce_scatter(b, x, Butterfly::Halving)),
-    cost: |m, _| cost(m),
+    cost: |m, _| cost(m, Butterfly::Halving),
     scratch: |x, _| x.vectors(1),
     keeps_order: false,
     summary: "Pairs of ranks swap and reduce halves of their data, at halving distances",
@@ -24,16 +24,26 @@ pub const HALVING: Algorithm = Algorithm {
 
 pub const BUTTERFLY: Algorithm = Algorithm {
     build: |b, call, _| super::on_world(b, call, |b, x| reduce_scatter(b, x, Butterfly::Doubling)),
-    cost: |m, _| cost(m) + if m.ranks > 3.0 { m.talk(1.0, 1.0, m.block()) } else { 0.0 },
+    cost: |m, _| cost(m, Butterfly::Doubling) + if m.ranks > 3.0 { m.talk(1.0, 1.0, m.block()) } else { 0.0 },
     scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Pairs of ranks swap and reduce halves of their data, at doubling distances, then send the blocks home",
 };
 
-pub fn cost(m: &Model) -> f64 {
+pub fn cost(m: &Model, butterfly: Butterfly) -> f64 {
     let (core, folds) = m.folded(2);
-    let folding = m.talk(2.0, 2.0, m.bytes) + m.reduce(m.bytes);
-    m.talk(core.levels(2), core.levels(2), core.others()) + m.reduce(core.others()) + folds * folding
+    let folding = if folds { m.fold(m.bytes) + m.reduce(m.bytes) + m.fold(m.block()) } else { 0.0 };
+    messages_cost(&core, butterfly) + m.reduce(core.others()) + folding
+}
+
+/// The time of the messages of one pass through the butterfly, either way.
+pub fn messages_cost(core: &Model, butterfly: Butterfly) -> f64 {
+    let round = |(distance, _): (f64, f64)| match butterfly {
+        Butterfly::Doubling => core.butterfly(distance, 1.0, core.bytes / (2.0 * distance)),
+        Butterfly::Halving => core.butterfly(distance, 1.0, distance * core.block()),
+        Butterfly::Swing => core.shift((distance * 2.0 / 3.0).max(1.0), 1.0, core.bytes / (2.0 * distance)),
+    };
+    core.strides(2).map(round).sum()
 }
 
 pub fn reduce_scatter(b: &mut Builder, x: Reduction, butterfly: Butterfly) {

@@ -8,7 +8,7 @@ pub mod hierarchical;
 pub mod reduce_scatterv;
 pub mod ring;
 
-use crate::{Call, Region, blocks::Blocks, builder::Builder, peers::Group};
+use crate::{blocks::Blocks, builder::Builder, call::Call, peers::Group, schedule::Region};
 
 /// A reduce-scatter within a group.
 #[derive(Clone, Copy)]

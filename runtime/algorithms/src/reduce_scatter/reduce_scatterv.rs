@@ -3,14 +3,8 @@
 //! The fewest messages in all: suits short vectors on many ranks. Scratch: n on ranks with children.
 
 use crate::{
-    Region,
-    algorithm::Algorithm,
-    blocks::Blocks,
-    gather,
-    peers::Layer,
-    placed::Placed,
-    reduce::tree::{Ascent, pass},
-    scatter,
+    algorithm::Algorithm, blocks::Blocks, cost::Layer, gather, parts::ascent::Ascent, placed::Placed, scatter,
+    schedule::Region,
 };
 
 pub const REDUCE_SCATTERV: Algorithm = Algorithm {
@@ -19,9 +13,9 @@ pub const REDUCE_SCATTERV: Algorithm = Algorithm {
         let sum = (call.rank == 0).then(|| b.scratch(input.len));
         b.phase(|b| Ascent::new(b, &links, Blocks::whole(input), input, sum).run(b));
         let placed = Placed::new(call, p.tree.layout(call.topology));
-        scatter::tree::scatter(b, &links, &placed, sum.unwrap_or(Region::NOTHING), call.output());
+        scatter::tree::scatter(b, call, &links, &placed, sum.unwrap_or(Region::NOTHING));
     },
-    cost: |m, p| Layer::pipeline(p.tree.layers(m), 1.0, pass) + gather::tree::cost(m, p.tree),
+    cost: |m, p| Layer::pipeline(Layer::of(p.tree, m), 1.0, Layer::up) + gather::tree::cost(m, p.tree),
     scratch: |x, _| x.vectors(2),
     keeps_order: true,
     summary: "The vector is reduced to rank 0 and scattered, over {tree}",

@@ -3,7 +3,7 @@
 //! Only neighbours talk, so it suits long vectors on any network. Scratch: two blocks.
 
 use super::Reduction;
-use crate::{Region, algorithm::Algorithm, builder::Builder, cost::Model};
+use crate::{algorithm::Algorithm, builder::Builder, cost::Model, schedule::Region};
 
 pub const RING: Algorithm = Algorithm {
     build: |b, call, _| {
@@ -20,7 +20,7 @@ pub const RING: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model) -> f64 {
-    super::direct::cost(&m.uncontended(), m.peers())
+    m.ring(m.peers(), m.others()) + m.reduce(m.others())
 }
 
 /// `space(round, block)` is where to keep a partial result until the next round. Rounds count from 1.

@@ -7,7 +7,7 @@ use crate::{algorithm::Algorithm, builder::Builder};
 
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| scan(b, Prefix::on_world(call)),
-    cost: |m, _| crate::reduce::tree::pass(m, 1.0, m.peers()) + m.reread(m.bytes),
+    cost: |m, _| m.fan_in(1.0, m.peers()) + m.reread(m.bytes),
     scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Each rank gives its vector to all higher ranks in one round",

@@ -4,7 +4,7 @@
 //! log P rounds of whole vectors: suits short and medium vectors. Scratch: n.
 
 use super::Prefix;
-use crate::{Order, algorithm::Algorithm, builder::Builder, cost::Model, reduce::tree::pass};
+use crate::{algorithm::Algorithm, builder::Builder, cost::Model, schedule::Order};
 
 pub const DOUBLING: Algorithm = Algorithm {
     build: |b, call, _| scan(b, Prefix::on_world(call)),
@@ -15,7 +15,8 @@ pub const DOUBLING: Algorithm = Algorithm {
 };
 
 pub fn cost(m: &Model) -> f64 {
-    pass(m, m.levels(2), m.levels(2)) + m.reread(m.bytes)
+    m.strides(2).map(|(distance, _)| m.shift(distance, 1.0, m.bytes) + m.reduce(m.bytes)).sum::<f64>()
+        + m.reread(m.bytes)
 }
 
 pub fn scan(b: &mut Builder, Prefix { group, inclusive, input, output }: Prefix) {

@@ -4,12 +4,12 @@
 //! Suits short and medium vectors on nodes with many ranks. Scratch: up to 3n.
 
 use super::{Prefix, doubling};
-use crate::{Call, Order, algorithm::Algorithm, builder::Builder, peers::Group, reduce::tree::pass};
+use crate::{algorithm::Algorithm, builder::Builder, call::Call, peers::Group, schedule::Order};
 
 pub const HIERARCHICAL: Algorithm = Algorithm {
     build: |b, call, _| scan(b, call),
     cost: |m, _| {
-        let joining = if m.nodes > 1.0 { pass(&m.inside(), 1.0, 1.0) } else { 0.0 };
+        let joining = if m.nodes > 1.0 { m.inside().fan_out(1.0, m.inside().peers()) + m.reduce(m.bytes) } else { 0.0 };
         doubling::cost(&m.inside()) + doubling::cost(&m.between()) + joining
     },
     scratch: |x, _| x.vectors(4),

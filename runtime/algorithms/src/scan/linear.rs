@@ -5,20 +5,20 @@
 
 use super::Prefix;
 use crate::{
-    Order, Region,
     algorithm::Algorithm,
     blocks::Blocks,
     builder::Builder,
-    peers::{Layer, Pattern},
-    reduce::tree::pass,
+    cost::Layer,
+    peers::{Pattern, Tree},
+    schedule::{Order, Region},
 };
 use colltune_tunefmt::Kind;
 
 pub const LINEAR: Algorithm = Algorithm {
     build: |b, call, p| scan(b, Prefix::on_world(call), &call.segments(p.segment)),
     cost: |m, p| {
-        let (chain, segments) = (Layer::new(Pattern::Chains(1), m.uncontended()), m.segments(p.segment.into()));
-        Layer::pipeline(std::iter::once(chain), segments, pass) + if segments > 1.0 { 0.0 } else { m.reread(m.bytes) }
+        let (chain, segments) = (Layer::of(Tree::plain(Pattern::Chains(1)), m), m.segments(p.segment.into()));
+        Layer::pipeline(chain, segments, Layer::up) + if segments > 1.0 { 0.0 } else { m.reread(m.bytes) }
     },
     scratch: |x, p| match x.kind {
         Kind::Exscan => x.segment(p.segment.into()).blocks(2).saturating_add(x.vectors(1)),

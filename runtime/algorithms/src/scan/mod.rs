@@ -6,7 +6,7 @@ pub mod hierarchical;
 pub mod linear;
 pub mod split;
 
-use crate::{Call, Region, peers::Group};
+use crate::{call::Call, peers::Group, schedule::Region};
 use colltune_tunefmt::Kind;
 
 /// A prefix reduction within a group.

@@ -4,7 +4,12 @@
 //! Scratch: one slice.
 
 use super::Prefix;
-use crate::{Region, algorithm::Algorithm, allreduce::split::slice_bytes, blocks::Blocks, builder::Builder};
+use crate::{
+    algorithm::Algorithm,
+    blocks::{Blocks, slice_bytes},
+    builder::Builder,
+    schedule::Region,
+};
 
 pub const SPLIT: Algorithm = Algorithm {
     build: |b, call, p| {

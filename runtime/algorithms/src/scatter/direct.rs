@@ -3,7 +3,7 @@
 //! Suits long blocks and few ranks. It is the only way for scatterv, where no rank but the root knows another's size.
 //! No scratch.
 
-use crate::{Call, algorithm::Algorithm, builder::Builder, gather::direct::cost};
+use crate::{algorithm::Algorithm, builder::Builder, call::Call, gather::direct::cost};
 
 pub const DIRECT: Algorithm = Algorithm {
     build: |b, call, _| scatter(b, call, call.ranks()),

@@ -2,9 +2,9 @@
 
 use super::row::{cma, direct, node_trees, p2p, rma, shm, shm_host_direct};
 use crate::{
-    Preset,
+    alias::Alias::*,
     peers::{Follow, Pattern::*},
-    vendor::Alias::*,
+    preset::Preset,
 };
 use colltune_tunefmt::Kind;
 
@@ -44,6 +44,7 @@ pub fn allgather(kind: Kind) -> Vec<Preset> {
             p2p("gather-bcast", &GATHER_BCAST).tree(Knomial(2)).same_as(&[Intel(4), OpenMpi(1)]),
             shm("hierarchical", &hier::BRUCK),
             shm("hier-bruck-4", &hier::BRUCK).radix(4),
+            shm("hier-bruck-8", &hier::BRUCK).radix(8),
             shm("hier-ring", &hier::RING).chunk_kib(32),
             shm("hier-gather-bcast", &GATHER_BCAST).following(Follow::Nodes, Knomial(2), Flat),
             rma("rma-direct", &DIRECT),
@@ -144,6 +145,7 @@ pub fn barrier() -> Vec<Preset> {
             p2p("knomial", &TREE).tree(Knomial(4)),
             shm("hierarchical", &LEADERS_DISSEMINATION).within_nodes(Knomial(8)).same_as(&[Intel(3), Mpich("smp")]),
             shm("hier-dissemination-4", &LEADERS_DISSEMINATION).radix(4).within_nodes(Knomial(8)),
+            shm("hier-dissemination-8", &LEADERS_DISSEMINATION).radix(8).within_nodes(Knomial(8)),
             shm("hier-recursive-doubling", &LEADERS_DOUBLING).within_nodes(Knomial(8)).same_as(&[Intel(4)]),
             shm("hier-tree", &TREE).following(Follow::Caches, Knomial(2), Knomial(8)).same_as(&[Intel(6)]),
         ],

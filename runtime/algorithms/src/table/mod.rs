@@ -9,8 +9,12 @@ mod reductions;
 mod rooted;
 mod row;
 
-use crate::{Preset, PresetId, Transport, algorithm::Algorithm};
-use colltune_tunefmt::{Kind, NATIVE, Shape};
+use crate::{
+    algorithm::Algorithm,
+    preset::{Preset, PresetId},
+    transport::Transport,
+};
+use colltune_tunefmt::{Kind, NATIVE};
 use std::sync::LazyLock;
 
 const HOST: Algorithm = Algorithm {
@@ -77,7 +81,8 @@ pub fn find(kind: Kind, name: &str) -> Option<&'static Preset> {
     presets_for(kind).iter().find(|preset| preset.name == name)
 }
 
-/// [`Preset::estimate_ns`], if the name is one of ours.
-pub fn estimate_by_name(kind: Kind, name: &str, shape: Shape, bytes: u64) -> Option<f64> {
-    find(kind, name).map(|preset| preset.estimate_ns(shape, bytes))
+impl PresetId {
+    pub fn preset(self) -> Option<&'static Preset> {
+        presets().get(usize::from(self.0))
+    }
 }

@@ -2,9 +2,11 @@
 
 use super::row::{cma, direct, node_trees, p2p, row, shm};
 use crate::{
-    Composition, Preset, Transport, composition,
+    alias::Alias::*,
+    composition,
     peers::{Follow, Pattern::*},
-    vendor::Alias::*,
+    preset::Preset,
+    transport::{Composition, Transport},
 };
 use colltune_tunefmt::Kind;
 
@@ -64,6 +66,7 @@ pub fn allreduce() -> Vec<Preset> {
             p2p("double-binary-32k", &DOUBLE_BINARY).segment_kib(32),
             shm("hierarchical", &hier::DOUBLING).within_nodes(Knomial(8)).same_as(&[Intel(4), IntelNonblocking(8), Mpich("smp")]),
             shm("hier-multiplying-4", &hier::DOUBLING).radix(4).within_nodes(Knomial(8)),
+            shm("hier-multiplying-8", &hier::DOUBLING).radix(8).within_nodes(Knomial(8)),
             shm("hier-rabenseifner", &hier::RABENSEIFNER).within_nodes(Knomial(2)),
             shm("hier-tree", &TREE).following(Follow::Caches, Knomial(4), Knomial(8)).stands_for(&[Intel(6)]),
             shm("hier-pipeline", &TREE).following(Follow::Nodes, Kary(2), Kary(2)).segment_kib(128),
@@ -72,6 +75,7 @@ pub fn allreduce() -> Vec<Preset> {
             shm("hier-leaders-16", &hier::LEADERS_DOUBLING).radix(16),
             shm("hier-leaders-4-rabenseifner", &hier::LEADERS_RABENSEIFNER).radix(4).chunk_kib(32),
             shm("hier-leaders-64-rabenseifner", &hier::LEADERS_RABENSEIFNER).radix(64).chunk_kib(32),
+            shm("hier-leaders-64-split", &hier::LEADERS_SPLIT).radix(64),
             shm("hier-leaders-64-ring", &hier::LEADERS_RING).radix(64).chunk_kib(32),
             shm("hier-leaders-64-sliced", &hier::LEADERS_RABENSEIFNER).radix(64).segment_kib(512).chunk_kib(32),
             row("host-reduce-scatter-allgather", composed, &composition::REDUCE_SCATTER_ALLGATHER),
@@ -104,6 +108,7 @@ pub fn reduce_scatter(kind: Kind) -> Vec<Preset> {
                 &[Intel(3), IntelNonblocking(3), Mpich("recursive_doubling")],
                 &[OpenMpi(2), Mpich("recursive_doubling")],
             )),
+            p2p("recursive-multiplying-8", &DOUBLING).radix(8),
             p2p("butterfly", &BUTTERFLY).same_as(&[OpenMpi(4)]).stands_for(&[Mpich("noncommutative")]),
             p2p("ring", &RING).same_as(by_form(&[OpenMpi(3)], &[])),
             p2p("circulant", &CIRCULANT),
@@ -111,6 +116,8 @@ pub fn reduce_scatter(kind: Kind) -> Vec<Preset> {
                 .same_as(by_form(&[Intel(4), OpenMpi(1)], &[OpenMpi(1)])),
             shm("hierarchical", &REDUCE_SCATTERV).following(Follow::Nodes, Knomial(2), Knomial(8))
                 .same_as(by_form(&[Intel(5)], &[])),
+            shm("hier-knomial-8", &REDUCE_SCATTERV).following(Follow::Nodes, Knomial(8), Knomial(8)),
+            shm("hier-leaders", &hier::LEADERS),
             shm("hier-recursive-halving", &hier::HALVING).within_nodes(Knomial(4)),
         ],
     ]

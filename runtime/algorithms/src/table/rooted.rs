@@ -2,11 +2,12 @@
 
 use super::row::{cma, direct, node_trees, p2p, rma, row, shm, shm_host_direct};
 use crate::{
-    Composition, Preset, Transport,
     algorithm::Algorithm,
+    alias::Alias::{self, *},
     composition,
     peers::{Follow, Pattern::*},
-    vendor::Alias::{self, *},
+    preset::Preset,
+    transport::{Composition, Transport},
 };
 
 #[rustfmt::skip]
@@ -47,6 +48,7 @@ pub fn bcast() -> Vec<Preset> {
             shm("hierarchical", &TREE).following(Follow::Nodes, Knomial(2), Flat)
                 .same_as(&[Intel(4), IntelNonblocking(5), Mpich("smp")]),
             shm("hier-tree", &TREE).following(Follow::Caches, Knomial(4), Flat),
+            shm("hier-knomial-8", &TREE).following(Follow::Nodes, Knomial(8), Knomial(8)),
             shm("hier-bine", &TREE).following(Follow::Nodes, Bine, Flat),
             shm("hier-pipeline", &TREE).following(Follow::Nodes, Kary(2), Flat).segment_kib(128).chunk_kib(32),
             shm("hier-pipeline-32k", &TREE).following(Follow::Nodes, Kary(2), Flat).segment_kib(32),
@@ -106,6 +108,7 @@ pub fn reduce() -> Vec<Preset> {
             p2p("split", &SPLIT),
             shm("hierarchical", &TREE).following(Follow::Nodes, Knomial(2), Knomial(8)).same_as(&[Intel(4), Mpich("smp")]),
             shm("hier-tree", &TREE).following(Follow::Caches, Knomial(4), Knomial(8)),
+            shm("hier-knomial-8", &TREE).following(Follow::Nodes, Knomial(8), Knomial(8)),
             shm("hier-pipeline", &TREE).following(Follow::Nodes, Kary(2), Kary(2)).segment_kib(128),
             shm("hier-pipeline-32k", &TREE).following(Follow::Nodes, Kary(2), Kary(2)).segment_kib(32)
                 .stands_for(&[Intel(3)]),

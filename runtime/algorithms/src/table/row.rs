@@ -1,10 +1,11 @@
 //! The notation of the table's rows.
 
 use crate::{
-    Preset, PresetId, Transport,
     algorithm::{Algorithm, Parameters},
+    alias::Alias,
     peers::{Follow, Pattern, Tree},
-    vendor::Alias,
+    preset::{Preset, PresetId},
+    transport::Transport,
 };
 use colltune_tunefmt::Kind;
 
@@ -19,6 +20,7 @@ pub fn row(name: &'static str, transport: Transport, algorithm: &'static Algorit
         transport,
         commutative_only: false,
         one_node_only: false,
+        is_raced: true,
         algorithm,
         parameters: Parameters { radix: 2, segment: 0, tree: Tree::plain(Pattern::Flat) },
         same_as: &[],

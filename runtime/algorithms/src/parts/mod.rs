@@ -1,0 +1,4 @@
+//! Reductions that several collectives build on.
+
+pub mod ascent;
+pub mod whole_vectors;
