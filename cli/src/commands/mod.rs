@@ -81,5 +81,5 @@ commands! {
     Validate => validate::ValidateArgs,
     Import => import::ImportArgs,
     Export => export::ExportArgs,
-    Presets => presets::Args,
+    Presets => presets::PresetsArgs,
 }

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 Examples:
   colltune presets
   colltune presets --collective allreduce --describe")]
-pub struct Args {
+pub struct PresetsArgs {
     /// Only these collectives, such as allreduce,bcast
     #[arg(short, long, value_delimiter = ',', value_name = "NAMES")]
     collective: Vec<Collective>,
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct PresetEntry {
     collective: &'static str,
     name: &'static str,
     transport: &'static str,
@@ -37,7 +37,7 @@ struct Entry {
     mpich: Option<String>,
 }
 
-impl From<&Preset> for Entry {
+impl From<&Preset> for PresetEntry {
     fn from(preset: &Preset) -> Self {
         Self {
             collective: preset.kind.name(),
@@ -53,14 +53,14 @@ impl From<&Preset> for Entry {
     }
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: PresetsArgs) -> anyhow::Result<ExitCode> {
     let wanted = |preset: &&Preset| args.collective.is_empty() || args.collective.iter().any(|c| c.kind == preset.kind);
-    let entries: Vec<Entry> = presets().iter().filter(wanted).map(Entry::from).collect();
+    let entries: Vec<PresetEntry> = presets().iter().filter(wanted).map(PresetEntry::from).collect();
     output::report(args.format, &entries, |entries| render(entries, args.describe))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn render(entries: &[Entry], describe: bool) -> String {
+fn render(entries: &[PresetEntry], describe: bool) -> String {
     let last_columns: &[&str] = if describe { &["how it works"] } else { &["Intel MPI", "Open MPI", "MPICH"] };
     let mut table = Table::new(&[&["collective", "preset", "transport", "only"], last_columns].concat());
     for entry in entries {

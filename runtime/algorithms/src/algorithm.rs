@@ -1,6 +1,6 @@
 //! What each algorithm's file hands to the table.
 
-use crate::{builder::Builder, call::Call, cost::Model, peers::Tree, scratch::Extent};
+use crate::{builder::Builder, call::Call, cost::Model, peers::Tree, scratch::CallSize};
 
 #[derive(Debug)]
 pub struct Algorithm {
@@ -9,7 +9,7 @@ pub struct Algorithm {
     /// The expected nanoseconds.
     pub cost: fn(&Model, &Parameters) -> f64,
     /// At least the scratch bytes of any rank, in place or not, leaving aside their alignment.
-    pub scratch: fn(&Extent, &Parameters) -> u64,
+    pub scratch: fn(&CallSize, &Parameters) -> u64,
     /// Whether operands meet in rank order, provided that the tree, if one is used, keeps it.
     pub keeps_order: bool,
     /// A sentence without its full stop. `{radix}` and `{tree}` stand for the parameters.

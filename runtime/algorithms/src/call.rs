@@ -3,7 +3,7 @@
 use crate::{
     blocks::Blocks,
     neighbors::Neighbors,
-    peers::Group,
+    peers::RankGroup,
     schedule::{Buffer, Region},
     topology::Topology,
 };
@@ -70,8 +70,8 @@ impl Call<'_> {
         self.topology.ranks()
     }
 
-    pub(crate) fn world(&self) -> Group<'static> {
-        Group::new(self.ranks(), self.rank, &std::convert::identity)
+    pub(crate) fn world(&self) -> RankGroup<'static> {
+        RankGroup::new(self.ranks(), self.rank, &std::convert::identity)
     }
 
     pub(crate) fn input(&self) -> Region {

@@ -5,7 +5,7 @@
 
 use crate::{
     cost::Network,
-    estimate::Estimate,
+    estimate::Prediction,
     peers::{Follow, Pattern},
     preset::Preset,
     table::presets_for,
@@ -42,7 +42,7 @@ pub struct Candidate {
     pub estimate_ns: f64,
 }
 
-/// What a race should try besides `native`, best estimate first. No two behave alike for this shape and size.
+/// What a race should try besides `native`, best estimate first. Of presets that the model finds alike, one is kept.
 pub fn candidates(kind: Kind, topology: &Topology, bytes: u64, capabilities: &Capabilities) -> Vec<Candidate> {
     candidates_among(kind, topology, bytes, capabilities, &|_| true)
 }
@@ -95,7 +95,7 @@ fn eligible(
         if !(is_usable && suits(preset, shape, bytes, capabilities) && allowed(preset)) {
             return None;
         }
-        let estimate = Estimate::of(preset, topology.packing, bytes, Network::FITTED);
+        let estimate = Prediction::of(preset, topology.packing, bytes, Network::FITTED);
         if estimate.widest_fan > widest_fan || !carries_well(preset.transport, estimate.longest_message) {
             return None;
         }

@@ -1,7 +1,7 @@
 //! What the cost model says of a preset.
 
 use crate::{
-    cost::{Model, Network, Setting},
+    cost::{Assumptions, Model, Network},
     preset::Preset,
     table::{find, presets_for},
     topology::{Packing, Topology},
@@ -12,18 +12,18 @@ use colltune_tunefmt::{Kind, Shape};
 const CALL_NS: f64 = 20.0;
 
 #[derive(Clone, Copy)]
-pub struct Estimate {
+pub struct Prediction {
     pub ns: f64,
     pub longest_message: f64,
     /// The most ranks of its node that a rank deals with in one phase.
     pub widest_fan: f64,
 }
 
-impl Estimate {
+impl Prediction {
     pub fn of(preset: &Preset, packing: Packing, bytes: u64, network: Network) -> Self {
-        let setting = Setting::new(preset.transport, packing, network);
-        let ns = CALL_NS + (preset.algorithm.cost)(&Model::new(preset.kind, bytes, &setting), &preset.parameters);
-        Self { ns, longest_message: setting.longest_message.get(), widest_fan: setting.widest_fan.get() }
+        let assumptions = Assumptions::new(preset.transport, packing, network);
+        let ns = CALL_NS + (preset.algorithm.cost)(&Model::new(preset.kind, bytes, &assumptions), &preset.parameters);
+        Self { ns, longest_message: assumptions.longest_message.get(), widest_fan: assumptions.widest_fan.get() }
     }
 }
 
@@ -40,7 +40,7 @@ impl Preset {
     }
 
     fn estimate(&self, packing: Packing, bytes: u64, network: Network) -> f64 {
-        let ns = |preset| Estimate::of(preset, packing, bytes, network).ns;
+        let ns = |preset| Prediction::of(preset, packing, bytes, network).ns;
         if !self.is_native() {
             return ns(self);
         }

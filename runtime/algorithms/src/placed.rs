@@ -1,6 +1,6 @@
 //! A vector of blocks, rearranged so that each node's blocks lie together.
 
-use crate::{blocks::Blocks, builder::Builder, call::Call, schedule::Region, topology::Layout};
+use crate::{blocks::Blocks, builder::Builder, call::Call, schedule::Region, topology::RankOrder};
 
 pub struct Placed<'a> {
     /// The blocks in the order of the layout's positions.
@@ -8,12 +8,12 @@ pub struct Placed<'a> {
     /// This rank's position.
     pub me: u32,
     /// The layout and the blocks in rank order, where the two orders differ.
-    shuffle: Option<(&'a Layout, Blocks)>,
+    shuffle: Option<(&'a RankOrder, Blocks)>,
 }
 
 impl<'a> Placed<'a> {
     /// The call's blocks in the order of `layout`; in rank order if there is none.
-    pub fn new(call: &Call, layout: Option<&'a Layout>) -> Self {
+    pub fn new(call: &Call, layout: Option<&'a RankOrder>) -> Self {
         let by_rank = call.blocks();
         let Some(layout) = layout.filter(|layout| !layout.in_rank_order) else {
             return Self { blocks: by_rank, me: call.rank, shuffle: None };

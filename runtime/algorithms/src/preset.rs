@@ -7,7 +7,7 @@ use crate::{
     call::Call,
     in_place,
     schedule::Schedule,
-    scratch::Extent,
+    scratch::CallSize,
     topology::Topology,
     transport::{Capabilities, Transport},
 };
@@ -108,7 +108,7 @@ impl Preset {
     ///
     /// A vector is cut only between elements, so a reduction's bound assumes elements of at most 1 KiB.
     pub fn scratch_bytes(&self, shape: Shape, bytes: u64) -> u64 {
-        let unaligned = (self.algorithm.scratch)(&Extent::new(self.kind, shape, bytes), &self.parameters);
+        let unaligned = (self.algorithm.scratch)(&CallSize::new(self.kind, shape, bytes), &self.parameters);
         let most_regions = 8 + 2 * u64::from(self.parameters.radix);
         if unaligned == 0 { 0 } else { unaligned.saturating_add(most_regions * SCRATCH_ALIGNMENT) }
     }

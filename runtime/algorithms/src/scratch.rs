@@ -8,7 +8,7 @@ const LONGEST_ELEMENT_BYTES: u64 = 1 << 10;
 
 /// The size of a call.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct CallSize {
     pub kind: Kind,
     pub ranks: u64,
     pub nodes: u64,
@@ -17,7 +17,7 @@ pub struct Extent {
     bytes: u64,
 }
 
-impl Extent {
+impl CallSize {
     pub fn new(kind: Kind, shape: Shape, bytes: u64) -> Self {
         let [ranks, nodes, ranks_per_node] = [shape.ranks, shape.nodes, shape.ranks_per_node].map(|n| n.max(1).into());
         Self { kind, ranks, nodes, ranks_per_node, bytes }

@@ -19,9 +19,9 @@ pub struct Topology {
     pub(crate) packing: Packing,
     pub(crate) fewest_on_a_node: u32,
     /// One level: nodes, each with its ranks in rank order.
-    pub(crate) by_node: Layout,
+    pub(crate) by_node: RankOrder,
     /// Four levels: nodes, sockets, NUMA domains, caches.
-    pub(crate) by_place: Layout,
+    pub(crate) by_place: RankOrder,
     /// The longest runs of consecutive ranks that share a node.
     pub(crate) runs: Domains,
 }
@@ -29,8 +29,8 @@ pub struct Topology {
 impl Topology {
     /// Takes the place of each rank, in rank order.
     pub fn new(places: Vec<Place>) -> Self {
-        let by_node = Layout::new(places.iter().map(|place| [place.node]));
-        let by_place = Layout::new(places.iter().map(|place| [place.node, place.socket, place.numa, place.cache]));
+        let by_node = RankOrder::new(places.iter().map(|place| [place.node]));
+        let by_place = RankOrder::new(places.iter().map(|place| [place.node, place.socket, place.numa, place.cache]));
         let nodes = &by_node.levels[0];
         let sizes = (0..nodes.count()).map(|node| nodes.span(node).len() as u32);
         let shape = Shape { ranks: places.len() as u32, nodes: nodes.count(), ranks_per_node: nodes.widest() };
@@ -83,7 +83,7 @@ impl Packing {
 
 /// The ranks sorted so that each domain of each level is a run of consecutive *positions*.
 #[derive(Clone, Debug)]
-pub(crate) struct Layout {
+pub(crate) struct RankOrder {
     ranks: Vec<u32>,
     positions: Vec<u32>,
     /// Coarsest first. Each level divides the one before.
@@ -92,7 +92,7 @@ pub(crate) struct Layout {
     pub in_rank_order: bool,
 }
 
-impl Layout {
+impl RankOrder {
     fn new<const LEVELS: usize>(labels: impl Iterator<Item = [u32; LEVELS]>) -> Self {
         // Numbering domains as they first appear keeps rank order wherever the placement allows it.
         let mut numbers: [HashMap<(u32, u32), u32>; LEVELS] = std::array::from_fn(|_| HashMap::new());

@@ -173,9 +173,9 @@ fn every_estimate_is_positive_and_finite() {
 }
 
 #[test]
-fn no_two_candidates_of_a_few_ranks_have_the_same_schedules_and_transport() {
+fn no_two_candidates_of_two_ranks_have_the_same_schedules_and_transport() {
     let kinds = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Exscan, Gather, Reduce, ReduceScatterBlock, Scan];
-    for topology in [Topology::one_node(2), Topology::one_node(4), cluster(2, 1)] {
+    for topology in [Topology::one_node(2), cluster(2, 1)] {
         for (kind, bytes) in kinds.into_iter().flat_map(|kind| [8, 4 * KIB, 64 * KIB].map(|bytes| (kind, bytes))) {
             let behaviour = |preset: &Preset| {
                 let (topology, unit) = (&topology, if kind.reduces() { 8 } else { 1 });

@@ -9,7 +9,8 @@ const HEADER: &str = "| Collective | Transport | Presets |\n| --- | --- | --- |\
 
 fn entry(preset: &Preset) -> String {
     let mark = |applies, mark| if applies { mark } else { "" };
-    format!("`{}`{}{}", preset.name, mark(preset.commutative_only, "†"), mark(preset.one_node_only, "‡"))
+    let marks = [mark(preset.commutative_only, "†"), mark(preset.one_node_only, "‡"), mark(!preset.is_raced, "§")];
+    format!("`{}`{}", preset.name, marks.concat())
 }
 
 fn rows(kind: Kind) -> String {

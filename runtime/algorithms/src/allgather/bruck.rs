@@ -6,7 +6,7 @@
 //! Both take the least number of rounds for any P, and suit short blocks. Scratch: n.
 
 use super::{Exchange, direct};
-use crate::{algorithm::Algorithm, blocks::Blocks, builder::Builder, cost::Model, peers::Group, schedule::Region};
+use crate::{algorithm::Algorithm, blocks::Blocks, builder::Builder, cost::Model, peers::RankGroup, schedule::Region};
 
 pub const BRUCK: Algorithm = Algorithm {
     build: |b, call, p| super::on_world(b, call, |b, x| bruck(b, x, p.radix)),
@@ -49,7 +49,7 @@ fn allgather(b: &mut Builder, x: Exchange, counts: &[u32]) {
 }
 
 /// Fills `rotated`, which starts with this member's block. `counts` are the blocks held after each round, from 1 on.
-pub fn spread(b: &mut Builder, group: Group, blocks: &Blocks, counts: &[u32], own: Region, rotated: Region) {
+pub fn spread(b: &mut Builder, group: RankGroup, blocks: &Blocks, counts: &[u32], own: Region, rotated: Region) {
     let span = |span| blocks.span_rotated(group.me, rotated, span);
     b.copy(own, span(0..1));
     for (&held, &next) in counts.iter().zip(&counts[1..]) {

@@ -8,7 +8,7 @@ use crate::{
     algorithm::Algorithm,
     blocks::Blocks,
     builder::Builder,
-    peers::{Fold, Group, Role},
+    peers::{Fold, FoldRole, RankGroup},
 };
 
 pub const DOUBLING: Algorithm = Algorithm {
@@ -27,9 +27,9 @@ pub const DOUBLING: Algorithm = Algorithm {
 fn allgather(b: &mut Builder, x: Exchange, radix: u32) {
     let Exchange { group, blocks, mut own, output } = x;
     let fold = Fold::new(group.size, radix);
-    let (part, mate) = match fold.role(&group) {
-        Role::Core { part, mate } => (part, mate),
-        Role::Folded { into } => {
+    let (part, mate) = match group.role_in(fold) {
+        FoldRole::Core { part, mate } => (part, mate),
+        FoldRole::Folded { into } => {
             b.send(into, own);
             b.end_round();
             return b.receive(into, output);
@@ -49,7 +49,7 @@ fn allgather(b: &mut Builder, x: Exchange, radix: u32) {
         let pooled = blocks.span(output, held(0).start..held(team.size - 1).end);
         let rank_of = |nth| group.rank(fold.member(team.part(nth)));
         let shares = Blocks::listed((0..team.size).map(|nth| blocks.bytes(held(nth))));
-        let group = Group::new(team.size, team.me, &rank_of);
+        let group = RankGroup::new(team.size, team.me, &rank_of);
         direct::allgather(b, Exchange { group, blocks: &shares, own, output: pooled });
         own = pooled;
     }

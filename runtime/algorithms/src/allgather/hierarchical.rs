@@ -11,7 +11,7 @@ use crate::{
     call::Call,
     cost::Model,
     gather,
-    peers::{Links, Nodes, Pattern},
+    peers::{NodeGroups, Pattern, TreeLinks},
     placed::Placed,
     schedule::Region,
 };
@@ -63,8 +63,8 @@ fn share_cost(m: &Model) -> f64 {
 }
 
 /// Collects each node's blocks on its leader, and has `spread` bring all of them to all ranks.
-fn allgather(b: &mut Builder, call: &Call, spread: impl FnOnce(&mut Builder, Nodes, &Links, &Placed, Region)) {
-    Nodes::with(call.topology, 0, call.rank, |nodes| {
+fn allgather(b: &mut Builder, call: &Call, spread: impl FnOnce(&mut Builder, NodeGroups, &TreeLinks, &Placed, Region)) {
+    NodeGroups::with(call.topology, 0, call.rank, |nodes| {
         let (placed, local) = (Placed::new(call, Some(nodes.layout)), nodes.local_tree(Pattern::Flat));
         let vector = placed.staging(b, call.output());
         match local.parent {
@@ -80,7 +80,7 @@ fn allgather(b: &mut Builder, call: &Call, spread: impl FnOnce(&mut Builder, Nod
     });
 }
 
-fn share(b: &mut Builder, local: &Links, data: Region) {
+fn share(b: &mut Builder, local: &TreeLinks, data: Region) {
     match local.parent {
         Some(leader) => b.receive(leader, data),
         None => b.send_to_all(local.downward(), data),

@@ -9,12 +9,12 @@ pub mod neighbor;
 pub mod ring;
 pub mod sparbit;
 
-use crate::{blocks::Blocks, builder::Builder, call::Call, peers::Group, schedule::Region};
+use crate::{blocks::Blocks, builder::Builder, call::Call, peers::RankGroup, schedule::Region};
 
 /// An allgather within a group.
 #[derive(Clone, Copy)]
 pub struct Exchange<'a> {
-    pub group: Group<'a>,
+    pub group: RankGroup<'a>,
     /// One for each member.
     pub blocks: &'a Blocks,
     /// This member's block, which may be in its place in `output` already.
@@ -24,7 +24,7 @@ pub struct Exchange<'a> {
 
 impl<'a> Exchange<'a> {
     /// For a member whose block is in its place in `output`.
-    pub fn completing(group: Group<'a>, blocks: &'a Blocks, output: Region) -> Self {
+    pub fn completing(group: RankGroup<'a>, blocks: &'a Blocks, output: Region) -> Self {
         Self { group, blocks, own: blocks.one(output, group.me), output }
     }
 

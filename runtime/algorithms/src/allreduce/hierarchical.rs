@@ -5,7 +5,7 @@
 //! et al., "Scalable Reduction Collectives with Data Partitioning-based Multi-Leader Design", 2017): suits long
 //! vectors. Scratch: up to 2n on a single leader, two blocks on each of several.
 
-use super::{Sum, rabenseifner, ring, split};
+use super::{GroupAllreduce, rabenseifner, ring, split};
 use crate::{
     algorithm::{Algorithm, Parameters},
     allgather, bcast,
@@ -17,9 +17,9 @@ use crate::{
         ascent::{node_cost, reduce_node},
         whole_vectors,
     },
-    peers::{Butterfly, Group, Nodes},
-    reduce_scatter::{self, Reduction},
-    scratch::Extent,
+    peers::{Butterfly, NodeGroups, RankGroup},
+    reduce_scatter::{self, GroupReduction},
+    scratch::CallSize,
 };
 
 pub const DOUBLING: Algorithm = Algorithm {
@@ -74,18 +74,18 @@ fn one_leader_cost(m: &Model, p: &Parameters) -> f64 {
     node_cost(m, p) + Layer::new(p.tree.inner, m.inside()).down()
 }
 
-fn one_leader(b: &mut Builder, call: &Call, p: &Parameters, between: impl FnOnce(&mut Builder, Sum)) {
-    Nodes::with(call.topology, 0, call.rank, |nodes| {
+fn one_leader(b: &mut Builder, call: &Call, p: &Parameters, between: impl FnOnce(&mut Builder, GroupAllreduce)) {
+    NodeGroups::with(call.topology, 0, call.rank, |nodes| {
         let (links, output) = (nodes.local_tree(p.tree.inner), call.output());
         let is_alone = nodes.leaders.size == 1;
         if let Some(input) = reduce_node(b, &links, call.input(), (is_alone || !nodes.leads()).then_some(output)) {
-            between(b, Sum { group: nodes.leaders, unit: call.unit, input, output });
+            between(b, GroupAllreduce { group: nodes.leaders, unit: call.unit, input, output });
         }
         bcast::tree::bcast(b, &links, &Blocks::whole(output), output);
     });
 }
 
-fn leaders_block(x: &Extent, p: &Parameters) -> Extent {
+fn leaders_block(x: &CallSize, p: &Parameters) -> CallSize {
     x.slice(p.segment.into()).share(x.fewest_on_a_node().min(p.radix.into()))
 }
 
@@ -99,15 +99,15 @@ fn leaders_cost(m: &Model, p: &Parameters, between: fn(&Model) -> f64) -> f64 {
     })
 }
 
-fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builder, Sum)) {
+fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builder, GroupAllreduce)) {
     let leaders = p.radix.min(call.topology.fewest_on_a_node);
-    Nodes::with(call.topology, 0, call.rank, |nodes| {
+    NodeGroups::with(call.topology, 0, call.rank, |nodes| {
         let counterpart = |node| nodes.rank(node, nodes.local.me);
-        let counterparts = Group::new(nodes.leaders.size, nodes.leaders.me, &counterpart);
+        let counterparts = RankGroup::new(nodes.leaders.size, nodes.leaders.me, &counterpart);
         let slices = Blocks::slices(call.bytes, call.unit, p.segment.into(), call.ranks());
         for slice in 0..slices.count() {
             let (input, output) = (slices.one(call.input(), slice), slices.one(call.output(), slice));
-            let local = Sum { group: nodes.local, unit: call.unit, input, output };
+            let local = GroupAllreduce { group: nodes.local, unit: call.unit, input, output };
             let blocks = local.split(leaders);
             let (reduction, exchange) = local.phases(&blocks);
             b.phase(|b| {
@@ -116,9 +116,12 @@ fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builde
                     (_, 1) => exchange.own,
                     _ => b.scratch(exchange.own.len),
                 };
-                reduce_scatter::direct::reduce_scatter(b, Reduction { output: sum, ..reduction });
+                reduce_scatter::direct::reduce_scatter(b, GroupReduction { output: sum, ..reduction });
                 if nodes.local.me < leaders {
-                    between(b, Sum { group: counterparts, unit: call.unit, input: sum, output: exchange.own });
+                    between(
+                        b,
+                        GroupAllreduce { group: counterparts, unit: call.unit, input: sum, output: exchange.own },
+                    );
                 }
                 allgather::direct::allgather(b, exchange);
             });

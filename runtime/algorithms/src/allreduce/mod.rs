@@ -11,20 +11,20 @@ pub mod split;
 pub mod tree;
 
 use crate::{
-    allgather::Exchange, blocks::Blocks, call::Call, peers::Group, reduce_scatter::Reduction, schedule::Region,
+    allgather::Exchange, blocks::Blocks, call::Call, peers::RankGroup, reduce_scatter::GroupReduction, schedule::Region,
 };
 
 /// An allreduce within a group.
 #[derive(Clone, Copy)]
-pub struct Sum<'a> {
-    pub group: Group<'a>,
+pub struct GroupAllreduce<'a> {
+    pub group: RankGroup<'a>,
     /// The bytes of an element.
     pub unit: u64,
     pub input: Region,
     pub output: Region,
 }
 
-impl<'a> Sum<'a> {
+impl<'a> GroupAllreduce<'a> {
     fn on_world(call: &Call) -> Self {
         Self { group: call.world(), unit: call.unit, input: call.input(), output: call.output() }
     }
@@ -44,9 +44,9 @@ impl<'a> Sum<'a> {
     }
 
     /// The two halves of an allreduce in which each member computes one block.
-    fn phases(self, blocks: &'a Blocks) -> (Reduction<'a>, Exchange<'a>) {
+    fn phases(self, blocks: &'a Blocks) -> (GroupReduction<'a>, Exchange<'a>) {
         let Self { group, input, output, .. } = self;
         let exchange = Exchange::completing(group, blocks, output);
-        (Reduction { group, blocks, input, output: exchange.own }, exchange)
+        (GroupReduction { group, blocks, input, output: exchange.own }, exchange)
     }
 }

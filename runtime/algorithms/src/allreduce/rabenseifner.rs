@@ -6,7 +6,7 @@
 //! Cost: 2 log P α + 2 n β + n γ, and 2 n β + n γ more where ranks are folded. Suits medium and long vectors.
 //! No scratch.
 
-use super::Sum;
+use super::GroupAllreduce;
 use crate::{
     algorithm::Algorithm,
     builder::Builder,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub const RABENSEIFNER: Algorithm = Algorithm {
-    build: |b, call, _| allreduce(b, Sum::on_world(call), Butterfly::Doubling),
+    build: |b, call, _| allreduce(b, GroupAllreduce::on_world(call), Butterfly::Doubling),
     cost: |m, _| cost(m, Butterfly::Doubling),
     scratch: |_, _| 0,
     keeps_order: true,
@@ -24,7 +24,7 @@ pub const RABENSEIFNER: Algorithm = Algorithm {
 };
 
 pub const SWING: Algorithm = Algorithm {
-    build: |b, call, _| allreduce(b, Sum::on_world(call), Butterfly::Swing),
+    build: |b, call, _| allreduce(b, GroupAllreduce::on_world(call), Butterfly::Swing),
     cost: |m, _| cost(m, Butterfly::Swing),
     scratch: |_, _| 0,
     keeps_order: false,
@@ -37,7 +37,7 @@ pub fn cost(m: &Model, butterfly: Butterfly) -> f64 {
     2.0 * halving::messages_cost(&core, butterfly) + m.reduce(core.others()) + folding + m.reread(core.block())
 }
 
-pub fn allreduce(b: &mut Builder, x: Sum, butterfly: Butterfly) {
+pub fn allreduce(b: &mut Builder, x: GroupAllreduce, butterfly: Butterfly) {
     match Halver::join(b, x.group, butterfly, x.input) {
         Err(core_mate) => b.receive(core_mate, x.output),
         Ok(halver) => {

@@ -3,12 +3,14 @@
 //!
 //! Cost: 2 (P - 1) α + 2 n β + n γ. Suits long vectors. No scratch.
 
-use super::Sum;
+use super::GroupAllreduce;
 use crate::{algorithm::Algorithm, allgather, builder::Builder, cost::Model, reduce_scatter};
 
 pub const RING: Algorithm = Algorithm {
     build: |b, call, p| {
-        Sum::on_world(call).slices(u64::from(p.segment) * u64::from(call.ranks())).for_each(|x| allreduce(b, x));
+        GroupAllreduce::on_world(call)
+            .slices(u64::from(p.segment) * u64::from(call.ranks()))
+            .for_each(|x| allreduce(b, x));
     },
     cost: |m, p| m.sliced(f64::from(p.segment) * m.ranks, cost),
     scratch: |_, _| 0,
@@ -20,7 +22,7 @@ pub fn cost(m: &Model) -> f64 {
     reduce_scatter::ring::cost(m) + allgather::ring::cost(m) + m.reread(m.block())
 }
 
-pub fn allreduce(b: &mut Builder, x: Sum) {
+pub fn allreduce(b: &mut Builder, x: GroupAllreduce) {
     let blocks = x.split(x.group.size);
     let (reduction, exchange) = x.phases(&blocks);
     reduce_scatter::ring::reduce_scatter(b, reduction, |_, block| blocks.one(x.output, block));

@@ -10,15 +10,15 @@ use crate::{
     builder::Builder,
     call::Call,
     cost::Model,
-    peers::Nodes,
+    peers::NodeGroups,
     placed::Placed,
     schedule::Region,
-    scratch::Extent,
+    scratch::CallSize,
 };
 use std::ops::Range;
 
 pub const AGGREGATED: Algorithm = Algorithm {
-    build: |b, call, p| Nodes::with(call.topology, 0, call.rank, |nodes| alltoall(b, call, nodes, p.radix)),
+    build: |b, call, p| NodeGroups::with(call.topology, 0, call.rank, |nodes| alltoall(b, call, nodes, p.radix)),
     cost,
     scratch,
     keeps_order: true,
@@ -34,14 +34,14 @@ fn cost(m: &Model, p: &Parameters) -> f64 {
     2.0 * inside.talk(1.0, inside.peers(), handled) + between + copying
 }
 
-fn scratch(x: &Extent, p: &Parameters) -> u64 {
+fn scratch(x: &CallSize, p: &Parameters) -> u64 {
     // A node's ranks times the nodes that one of them handles, on a node of all handlers or on the fullest.
     let handlers = x.ranks_per_node.min(p.radix.into());
     let bundles = (x.nodes + handlers).max(x.ranks_per_node * x.nodes.div_ceil(handlers));
     x.blocks(bundles.saturating_mul(3 * x.ranks_per_node)).saturating_add(x.vectors(3))
 }
 
-fn alltoall(b: &mut Builder, call: &Call, nodes: Nodes, most_handlers: u32) {
+fn alltoall(b: &mut Builder, call: &Call, nodes: NodeGroups, most_handlers: u32) {
     let (local, here, node_count) = (nodes.local, nodes.leaders.me, u64::from(nodes.leaders.size));
     let handlers_on = |node| u64::from(most_handlers.min(nodes.start(node + 1) - nodes.start(node)));
     let handled_by = |member: u32| {
@@ -87,7 +87,7 @@ fn alltoall(b: &mut Builder, call: &Call, nodes: Nodes, most_handlers: u32) {
     placed.restore(b, output, call.output());
 }
 
-fn swap_on_node(b: &mut Builder, nodes: Nodes, to: impl Fn(u32) -> Region, from: impl Fn(u32) -> Region) {
+fn swap_on_node(b: &mut Builder, nodes: NodeGroups, to: impl Fn(u32) -> Region, from: impl Fn(u32) -> Region) {
     let local = nodes.local;
     for distance in 1..local.size {
         b.send(local.rank(local.after(distance)), to(local.after(distance)));

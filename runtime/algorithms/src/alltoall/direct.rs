@@ -11,7 +11,7 @@ use crate::{
     builder::Builder,
     call::Call,
     cost::Model,
-    scratch::Extent,
+    scratch::CallSize,
 };
 use colltune_tunefmt::{Kind, SizeClass};
 
@@ -40,7 +40,7 @@ pub fn cost(m: &Model, window: f64) -> f64 {
     m.talk((m.peers() / window).ceil(), m.peers(), m.others() * congestion)
 }
 
-fn scratch(x: &Extent, _: &Parameters) -> u64 {
+fn scratch(x: &CallSize, _: &Parameters) -> u64 {
     if x.kind.has_size() { x.block().max(x.vectors(1).min(MOST_SAVED_BYTES)) } else { x.block() }
 }
 

@@ -3,7 +3,7 @@
 //!
 //! log_k P rounds for any P. With k = P it is a single round, which suits a few ranks that share memory.
 
-use crate::{algorithm::Algorithm, builder::Builder, cost::Model, peers::Group};
+use crate::{algorithm::Algorithm, builder::Builder, cost::Model, peers::RankGroup};
 
 pub const DISSEMINATION: Algorithm = Algorithm {
     build: |b, call, p| barrier(b, call.world(), p.radix),
@@ -25,7 +25,7 @@ pub fn cost(m: &Model, radix: u32) -> f64 {
     m.strides(radix).map(|(distance, peers)| m.shift(distance, peers, 0.0)).sum()
 }
 
-pub fn barrier(b: &mut Builder, group: Group, radix: u32) {
+pub fn barrier(b: &mut Builder, group: RankGroup, radix: u32) {
     let mut stride = 1;
     while stride < group.size {
         let distances = (stride..group.size).step_by(stride as usize).take(radix as usize - 1);

@@ -7,7 +7,7 @@ use crate::{
     algorithm::Algorithm,
     builder::Builder,
     cost::Model,
-    peers::{Fold, Group, Role},
+    peers::{Fold, FoldRole, RankGroup},
 };
 
 pub const DOUBLING: Algorithm = Algorithm {
@@ -24,19 +24,19 @@ pub fn cost(m: &Model, radix: u32) -> f64 {
         + if folds { 2.0 * m.fold(0.0) } else { 0.0 }
 }
 
-pub fn barrier(b: &mut Builder, group: Group, radix: u32) {
+pub fn barrier(b: &mut Builder, group: RankGroup, radix: u32) {
     let fold = Fold::new(group.size, radix);
-    match fold.role(&group) {
-        Role::Folded { into } => {
+    match group.role_in(fold) {
+        FoldRole::Folded { into } => {
             b.signal([into]);
             b.await_signal(into);
         }
-        Role::Core { part, mate } => {
+        FoldRole::Core { part, mate } => {
             mate.into_iter().for_each(|mate| b.await_signal(mate));
             b.end_round();
             for team in fold.teams(radix, part) {
                 let rank_of = |nth| group.rank(fold.member(team.part(nth)));
-                dissemination::barrier(b, Group::new(team.size, team.me, &rank_of), team.size);
+                dissemination::barrier(b, RankGroup::new(team.size, team.me, &rank_of), team.size);
             }
             b.signal(mate);
         }

@@ -9,7 +9,7 @@ use crate::{
     builder::Builder,
     call::Call,
     cost::Layer,
-    peers::{Group, Links, Nodes},
+    peers::{NodeGroups, RankGroup, TreeLinks},
 };
 
 pub const TREE: Algorithm = Algorithm {
@@ -40,13 +40,13 @@ fn layer_cost(layer: Layer) -> f64 {
     layer.up() + layer.down()
 }
 
-fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builder, Group, u32)) {
-    Nodes::with(call.topology, 0, call.rank, |nodes| {
+fn leaders(b: &mut Builder, call: &Call, p: &Parameters, between: fn(&mut Builder, RankGroup, u32)) {
+    NodeGroups::with(call.topology, 0, call.rank, |nodes| {
         barrier(b, &nodes.local_tree(p.tree.inner), |b| between(b, nodes.leaders, p.radix));
     });
 }
 
-fn barrier(b: &mut Builder, links: &Links, at_the_root: impl FnOnce(&mut Builder)) {
+fn barrier(b: &mut Builder, links: &TreeLinks, at_the_root: impl FnOnce(&mut Builder)) {
     links.children.iter().for_each(|child| b.await_signal(child.id));
     b.end_round();
     match links.parent {

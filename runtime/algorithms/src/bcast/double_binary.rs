@@ -10,7 +10,7 @@ use crate::{
     blocks::Blocks,
     builder::Builder,
     cost::{Layer, Model},
-    peers::{Group, Links, Pattern, Tree, two_trees},
+    peers::{Pattern, RankGroup, Tree, TreeLinks, two_trees},
     schedule::Region,
 };
 
@@ -30,7 +30,7 @@ pub fn cost(m: &Model, segment: u32, pass: fn(&Layer) -> f64) -> f64 {
     extra_level + Layer::pipeline(layers, half.segments(segment.into()), pass)
 }
 
-pub fn bcast(b: &mut Builder, group: Group, root: u32, unit: u64, segment: u32, data: Region) {
+pub fn bcast(b: &mut Builder, group: RankGroup, root: u32, unit: u64, segment: u32, data: Region) {
     if group.size <= 2 {
         let segments = Blocks::segments(data.len, unit, segment.into());
         return tree::bcast(b, &group.tree(Pattern::Flat, root), &segments, data);
@@ -39,7 +39,7 @@ pub fn bcast(b: &mut Builder, group: Group, root: u32, unit: u64, segment: u32, 
 }
 
 /// Sends one half of `data` down each tree, given this rank's links and depth in it. Returns the halves.
-pub fn down_both(b: &mut Builder, trees: &[(Links, i64); 2], unit: u64, segment: u32, data: Region) -> [Region; 2] {
+pub fn down_both(b: &mut Builder, trees: &[(TreeLinks, i64); 2], unit: u64, segment: u32, data: Region) -> [Region; 2] {
     let halves = [0, 1].map(|half| Blocks::split(data.len, unit, 2).one(data, half));
     let segments = halves.map(|half| Blocks::segments(half.len, unit, segment.into()));
     // Deeper ranks lag, so that both ends of a message have it in the same round of a common clock.

@@ -9,7 +9,7 @@ use crate::{
     blocks::Blocks,
     builder::Builder,
     cost::{Layer, Model},
-    peers::{Fold, Group, Nodes, Pattern, Role},
+    peers::{Fold, FoldRole, NodeGroups, Pattern, RankGroup},
     schedule::Region,
 };
 use std::ops::Range;
@@ -33,7 +33,9 @@ pub const RING: Algorithm = Algorithm {
 };
 
 pub const LEADERS_DOUBLING: Algorithm = Algorithm {
-    build: |b, call, _| Nodes::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), doubling)),
+    build: |b, call, _| {
+        NodeGroups::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), doubling))
+    },
     cost: |m, _| doubling_cost(&m.between()) + publishing_cost(m),
     scratch: |_, _| 0,
     keeps_order: true,
@@ -41,7 +43,7 @@ pub const LEADERS_DOUBLING: Algorithm = Algorithm {
 };
 
 pub const LEADERS_RING: Algorithm = Algorithm {
-    build: |b, call, _| Nodes::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), ring)),
+    build: |b, call, _| NodeGroups::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), ring)),
     cost: |m, _| ring_cost(&m.between()) + publishing_cost(m),
     scratch: |_, _| 0,
     keeps_order: true,
@@ -70,7 +72,7 @@ fn publishing_cost(m: &Model) -> f64 {
     Layer::new(Pattern::Flat, m.inside()).down()
 }
 
-fn leaders(b: &mut Builder, nodes: Nodes, data: Region, between: fn(&mut Builder, Group, u32, Region)) {
+fn leaders(b: &mut Builder, nodes: NodeGroups, data: Region, between: fn(&mut Builder, RankGroup, u32, Region)) {
     if nodes.leads() {
         between(b, nodes.leaders, nodes.root_node, data);
         b.end_round();
@@ -79,7 +81,7 @@ fn leaders(b: &mut Builder, nodes: Nodes, data: Region, between: fn(&mut Builder
 }
 
 /// Returns the blocks that this member holds afterwards.
-fn scatter(b: &mut Builder, group: Group, root: u32, blocks: &Blocks, data: Region) -> Range<u32> {
+fn scatter(b: &mut Builder, group: RankGroup, root: u32, blocks: &Blocks, data: Region) -> Range<u32> {
     let links = group.tree(BINOMIAL, root);
     links.parent.into_iter().for_each(|parent| b.receive(parent, blocks.span(data, links.span.clone())));
     b.end_round();
@@ -91,7 +93,7 @@ fn scatter(b: &mut Builder, group: Group, root: u32, blocks: &Blocks, data: Regi
     links.span
 }
 
-fn ring(b: &mut Builder, group: Group, root: u32, data: Region) {
+fn ring(b: &mut Builder, group: RankGroup, root: u32, data: Region) {
     let blocks = Blocks::split(data.len, 1, group.size);
     let held = scatter(b, group, root, &blocks, data);
     let held_by_next = BINOMIAL.links(group.size, root, group.after(1)).span;
@@ -107,16 +109,16 @@ fn ring(b: &mut Builder, group: Group, root: u32, data: Region) {
     }
 }
 
-fn doubling(b: &mut Builder, group: Group, root: u32, data: Region) {
+fn doubling(b: &mut Builder, group: RankGroup, root: u32, data: Region) {
     let rank_of = |member| group.rank((member + root) % group.size);
-    let from_root = Group::new(group.size, group.before(root), &rank_of);
+    let from_root = RankGroup::new(group.size, group.before(root), &rank_of);
     let fold = Fold::new(group.size, 2);
-    let (part, mate) = match fold.role(&from_root) {
-        Role::Core { part, mate } => (part, mate),
-        Role::Folded { into } => return b.receive(into, data),
+    let (part, mate) = match from_root.role_in(fold) {
+        FoldRole::Core { part, mate } => (part, mate),
+        FoldRole::Folded { into } => return b.receive(into, data),
     };
     let (rank_of, blocks) = (|part| from_root.rank(fold.member(part)), Blocks::split(data.len, 1, fold.core));
-    scatter(b, Group::new(fold.core, part, &rank_of), 0, &blocks, data);
+    scatter(b, RankGroup::new(fold.core, part, &rank_of), 0, &blocks, data);
     for distance in (0..fold.core.ilog2()).map(|level| 1 << level) {
         let share_of = |part: u32| blocks.span(data, part & !(distance - 1)..(part | (distance - 1)) + 1);
         let saw_both_go_by = |part: u32| part.is_multiple_of(2 * distance);

@@ -8,7 +8,7 @@ use crate::{
     algorithm::{Algorithm, Parameters},
     builder::Builder,
     call::Call,
-    peers::{Links, Pattern},
+    peers::{Pattern, TreeLinks},
 };
 
 pub const SPLIT_BINARY: Algorithm = Algorithm {
@@ -30,7 +30,7 @@ fn bcast(b: &mut Builder, call: &Call, p: &Parameters) {
     // Counted from the root, the first side has one rank more than the second, or as many.
     let sizes = [ranks / 2, (ranks - 1) / 2];
     let rank_of = |side: usize, nth: u32| (call.root + 1 + side as u32 * sizes[0] + nth) % ranks;
-    let mut trees = [(Links::default(), 0), (Links::default(), 0)];
+    let mut trees = [(TreeLinks::default(), 0), (TreeLinks::default(), 0)];
     let Some(after_root) = ((call.rank + ranks - call.root) % ranks).checked_sub(1) else {
         (0..2).for_each(|side| trees[side].0.adopt(call.rank, rank_of(side, 0), 0..0));
         let halves = double_binary::down_both(b, &trees, 1, p.segment, data);
@@ -38,7 +38,7 @@ fn bcast(b: &mut Builder, call: &Call, p: &Parameters) {
     };
     let (side, nth) = ((after_root / sizes[0]) as usize, after_root % sizes[0]);
     let links = Pattern::Kary(2).links(sizes[side], 0, nth).renamed(|nth| rank_of(side, nth));
-    trees[side].0 = Links { parent: links.parent.or(Some(call.root)), ..links };
+    trees[side].0 = TreeLinks { parent: links.parent.or(Some(call.root)), ..links };
     let halves = double_binary::down_both(b, &trees, 1, p.segment, data);
     let counterpart = (nth < sizes[1]).then(|| rank_of(1 - side, nth));
     counterpart.into_iter().for_each(|counterpart| b.send(counterpart, halves[side]));

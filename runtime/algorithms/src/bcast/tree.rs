@@ -8,7 +8,7 @@ use crate::{
     builder::Builder,
     call::Call,
     cost::Layer,
-    peers::{Links, Pattern},
+    peers::{Pattern, TreeLinks},
     schedule::Region,
 };
 
@@ -39,7 +39,7 @@ fn sends_in_turn(p: &Parameters, bytes: u64) -> bool {
 
 /// Long messages that leave a node together share its adapter, and the head of the largest subtree would get its copy
 /// no sooner than the last leaf. So children on other nodes are served one after another.
-fn bcast_in_turn(b: &mut Builder, call: &Call, links: &Links) {
+fn bcast_in_turn(b: &mut Builder, call: &Call, links: &TreeLinks) {
     let (data, is_near) = (call.output(), |child: &u32| call.topology.same_node(call.rank, *child));
     if let Some(parent) = links.parent {
         b.receive(parent, data);
@@ -54,7 +54,7 @@ fn bcast_in_turn(b: &mut Builder, call: &Call, links: &Links) {
     b.send_to_all(links.downward().filter(is_near), data);
 }
 
-pub fn bcast(b: &mut Builder, links: &Links, segments: &Blocks, data: Region) {
+pub fn bcast(b: &mut Builder, links: &TreeLinks, segments: &Blocks, data: Region) {
     for time in 0..=i64::from(segments.count()) {
         step(b, links, segments, data, time);
         b.end_round();
@@ -62,7 +62,7 @@ pub fn bcast(b: &mut Builder, links: &Links, segments: &Blocks, data: Region) {
 }
 
 /// Receives segment `time` and forwards the one before, as far as they exist.
-pub fn step(b: &mut Builder, links: &Links, segments: &Blocks, data: Region, time: i64) {
+pub fn step(b: &mut Builder, links: &TreeLinks, segments: &Blocks, data: Region, time: i64) {
     if let Some(segment) = segments.index(time - 1) {
         b.send_to_all(links.downward(), segments.one(data, segment));
     }

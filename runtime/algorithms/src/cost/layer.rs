@@ -100,8 +100,7 @@ impl<'a> Layer<'a> {
             let (model, children) = (layer.model.with_bytes(layer.model.bytes / segments), layer.most_children);
             first += pass(&Self { model, ..layer });
             if segments > 1.0 {
-                // In shared memory, latency is mostly hidden behind the segment before.
-                let depth = if model.nodes > 1.0 { 1.0 } else { 0.5 };
+                let depth = model.exposed_latency();
                 let further = pass(&Self { model, depth, path_children: children, path_fan: children, ..layer });
                 (slowest, all) = (further.max(slowest), all + further);
             }

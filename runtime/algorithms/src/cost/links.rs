@@ -16,7 +16,7 @@ pub struct Network {
 
 impl Network {
     /// From `benches/scale/run fit`.
-    pub const FITTED: Self = Self { latency_ns: 1500.0, message_ns: 250.0, byte_ns: 0.085, congestion: 1.8 };
+    pub const FITTED: Self = Self { latency_ns: 1430.0, message_ns: 150.0, byte_ns: 0.07, congestion: 1.4 };
 
     pub(crate) fn carrying(self, transport: Transport) -> Self {
         let trips = round_trips(transport);

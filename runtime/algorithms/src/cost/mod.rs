@@ -10,4 +10,4 @@ mod model;
 
 pub use layer::Layer;
 pub use links::Network;
-pub use model::{Model, Setting};
+pub use model::{Assumptions, Model};

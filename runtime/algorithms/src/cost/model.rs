@@ -24,7 +24,7 @@ const RENDEZVOUS_BYTES: f64 = 16.0 * 1024.0;
 const DISTANT_NODES: f64 = 8.0;
 
 /// What all parts of one estimate have in common, and what they note on the way.
-pub struct Setting {
+pub struct Assumptions {
     packing: Packing,
     network: Network,
     on_node: NodeLink,
@@ -34,7 +34,7 @@ pub struct Setting {
     pub widest_fan: Cell<f64>,
 }
 
-impl Setting {
+impl Assumptions {
     pub fn new(transport: Transport, packing: Packing, network: Network) -> Self {
         Self {
             packing,
@@ -67,14 +67,14 @@ pub struct Model<'a> {
     is_aligned: bool,
     /// A factor on the time of a short message within a node.
     remoteness: f64,
-    setting: &'a Setting,
+    assumptions: &'a Assumptions,
 }
 
 impl<'a> Model<'a> {
     /// `size` is the cell's, as [`Kind`] defines it.
-    pub fn new(kind: Kind, size: u64, setting: &'a Setting) -> Self {
+    pub fn new(kind: Kind, size: u64, assumptions: &'a Assumptions) -> Self {
         use Kind::*;
-        let Packing { shape, run, .. } = setting.packing;
+        let Packing { shape, run, .. } = assumptions.packing;
         let [ranks, nodes, ranks_per_node, run] =
             [shape.ranks, shape.nodes, shape.ranks_per_node, run].map(|count| f64::from(count.max(1)));
         let bytes = match kind {
@@ -96,7 +96,7 @@ impl<'a> Model<'a> {
             is_contended,
             is_aligned,
             remoteness,
-            setting,
+            assumptions,
         }
     }
 
@@ -111,7 +111,7 @@ impl<'a> Model<'a> {
 
     /// The most ranks in a node, a socket, a NUMA domain and a cache.
     pub fn domain_widths(&self) -> [f64; 4] {
-        self.setting.packing.widths.map(|ranks| ranks.max(1).into())
+        self.assumptions.packing.widths.map(|ranks| ranks.max(1).into())
     }
 
     /// For ranks that share one of a node's several caches.
@@ -214,12 +214,12 @@ impl<'a> Model<'a> {
     /// A rank gives the whole vector to `readers` in all, over `rounds`. The readers of a published message all copy at
     /// once, but the writer hears from each.
     pub fn fan_out(&self, rounds: f64, readers: f64) -> f64 {
-        if !self.setting.publishes || self.nodes > 1.0 {
+        if !self.assumptions.publishes || self.nodes > 1.0 {
             return self.talk(rounds, readers, readers * self.bytes);
         }
-        raise(&self.setting.widest_fan, readers);
+        raise(&self.assumptions.widest_fan, readers);
         let [messages, copies] = [8.0, 32.0].map(|per_send| readers.min(1.0 + readers / per_send).max(rounds.floor()));
-        self.talk(rounds, copies, copies * self.bytes) + (messages - copies) * self.setting.on_node.message_ns
+        self.talk(rounds, copies, copies * self.bytes) + (messages - copies) * self.assumptions.on_node.message_ns
     }
 
     /// A rank takes in and reduces `sources` whole vectors, in chains, over `rounds`.
@@ -230,7 +230,12 @@ impl<'a> Model<'a> {
     /// What it adds to `rounds` to reduce `sources` messages in chains, where a long one cannot start before its turn.
     pub fn chain(&self, rounds: f64, sources: f64, bytes_each: f64) -> f64 {
         let waits = if self.nodes > 1.0 && bytes_each >= RENDEZVOUS_BYTES { (sources - rounds).max(0.0) } else { 0.0 };
-        waits * self.setting.network.latency_ns + self.reduce(sources * bytes_each)
+        waits * self.assumptions.network.latency_ns + self.reduce(sources * bytes_each)
+    }
+
+    /// The share of a segment's latency that the segment before does not hide. An eager one is sent without waiting.
+    pub fn exposed_latency(&self) -> f64 {
+        if self.nodes == 1.0 { 0.5 } else { f64::from(self.bytes >= RENDEZVOUS_BYTES) }
     }
 
     /// The bytes through an adapter for each byte of one rank's, if a share `far` of them leave the node.
@@ -239,7 +244,7 @@ impl<'a> Model<'a> {
             return self.sets * far;
         }
         let congestion =
-            1.0 + (self.setting.network.congestion - 1.0) * ((nodes_apart - 1.0) / DISTANT_NODES).clamp(0.0, 1.0);
+            1.0 + (self.assumptions.network.congestion - 1.0) * ((nodes_apart - 1.0) / DISTANT_NODES).clamp(0.0, 1.0);
         self.sets * (self.ranks_per_node * far).max(1.0) * congestion
     }
 
@@ -248,9 +253,9 @@ impl<'a> Model<'a> {
         if self.ranks <= 1.0 || messages <= 0.0 {
             return 0.0;
         }
-        let (Setting { network, on_node, .. }, bytes_each) = (self.setting, bytes / messages);
-        raise(&self.setting.longest_message, bytes_each);
-        raise(&self.setting.widest_fan, near * messages);
+        let (Assumptions { network, on_node, .. }, bytes_each) = (self.assumptions, bytes / messages);
+        raise(&self.assumptions.longest_message, bytes_each);
+        raise(&self.assumptions.widest_fan, near * messages);
         let staged = on_node.chunk.min(bytes_each);
         let more_chunks = if staged > 0.0 { bytes_each / staged - 1.0 } else { 0.0 };
         let latency = match adapter_load > 0.0 {

@@ -7,7 +7,7 @@ use crate::{
     algorithm::Algorithm,
     builder::Builder,
     cost::{Layer, Model},
-    peers::{Links, Tree},
+    peers::{Tree, TreeLinks},
     placed::Placed,
     schedule::Region,
 };
@@ -34,7 +34,7 @@ pub fn cost(m: &Model, tree: Tree) -> f64 {
 }
 
 /// `output` matters on the root only.
-pub fn gather(b: &mut Builder, links: &Links, placed: &Placed, own: Region, output: Region) {
+pub fn gather(b: &mut Builder, links: &TreeLinks, placed: &Placed, own: Region, output: Region) {
     b.phase(|b| {
         let subtree = match links.parent {
             Some(parent) if links.children.is_empty() => return b.send(parent, own),

@@ -5,13 +5,13 @@ use crate::{
     blocks::Blocks,
     builder::Builder,
     cost::{Layer, Model},
-    peers::Links,
+    peers::TreeLinks,
     schedule::Region,
 };
 
 /// One rank's part in the reduction.
 pub struct Ascent<'a> {
-    links: &'a Links,
+    links: &'a TreeLinks,
     segments: Blocks,
     input: Region,
     sums: Sums,
@@ -24,7 +24,7 @@ enum Sums {
 
 impl<'a> Ascent<'a> {
     /// `output` is a must on the root. Elsewhere it is space for partial results, if the rank has some to spare.
-    pub fn new(b: &mut Builder, links: &'a Links, segments: Blocks, input: Region, output: Option<Region>) -> Self {
+    pub fn new(b: &mut Builder, links: &'a TreeLinks, segments: Blocks, input: Region, output: Option<Region>) -> Self {
         let sums = match output {
             Some(output) => Sums::Whole(output),
             None if links.children.is_empty() => Sums::Whole(input),
@@ -66,7 +66,7 @@ pub fn node_cost(m: &Model, p: &Parameters) -> f64 {
 }
 
 /// Reduces up a node's tree, in `space` if there is any to spare. On the leader, returns where the result is.
-pub fn reduce_node(b: &mut Builder, links: &Links, input: Region, space: Option<Region>) -> Option<Region> {
+pub fn reduce_node(b: &mut Builder, links: &TreeLinks, input: Region, space: Option<Region>) -> Option<Region> {
     let sum = space.unwrap_or_else(|| if links.children.is_empty() { input } else { b.scratch(input.len) });
     Ascent::new(b, links, Blocks::whole(input), input, Some(sum)).run(b);
     links.parent.is_none().then_some(sum)

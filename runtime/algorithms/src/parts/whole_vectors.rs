@@ -3,12 +3,12 @@
 use crate::{
     builder::Builder,
     cost::Model,
-    peers::{Fold, Group, Role},
+    peers::{Fold, FoldRole, RankGroup},
     schedule::{Order, Region},
 };
 
 /// Each member reduces all vectors itself. `input` and `output` are disjoint.
-pub fn direct(b: &mut Builder, group: Group, input: Region, output: Region) {
+pub fn direct(b: &mut Builder, group: RankGroup, input: Region, output: Region) {
     let from_the_right = |member| (group.rank(member), Order::IncomingRight);
     b.phase(|b| {
         b.send_to_all(group.others(), input);
@@ -37,12 +37,12 @@ pub fn doubling_cost(m: &Model, radix: u32) -> f64 {
 }
 
 /// Teams of `radix` do so at growing distances. `input` and `output` are disjoint.
-pub fn doubling(b: &mut Builder, group: Group, radix: u32, input: Region, output: Region) {
+pub fn doubling(b: &mut Builder, group: RankGroup, radix: u32, input: Region, output: Region) {
     let fold = Fold::new(group.size, radix);
     b.phase(|b| {
-        let (part, mate) = match fold.role(&group) {
-            Role::Core { part, mate } => (part, mate),
-            Role::Folded { into } => {
+        let (part, mate) = match group.role_in(fold) {
+            FoldRole::Core { part, mate } => (part, mate),
+            FoldRole::Folded { into } => {
                 b.send(into, input);
                 b.end_round();
                 return b.receive(into, output);
@@ -63,7 +63,7 @@ pub fn doubling(b: &mut Builder, group: Group, radix: u32, input: Region, output
         }
         for team in fold.teams(radix, part) {
             let (rank_of, sum) = (|nth| group.rank(fold.member(team.part(nth))), next_space());
-            direct(b, Group::new(team.size, team.me, &rank_of), partial, sum);
+            direct(b, RankGroup::new(team.size, team.me, &rank_of), partial, sum);
             partial = sum;
         }
         b.copy(partial, output);

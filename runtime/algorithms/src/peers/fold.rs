@@ -1,7 +1,6 @@
 //! Butterflies need a size that factors into their radix. The surplus members are *folded*: each hands its data to the
 //! member before it and sits out. The rest are the *core*, whose members stand for runs of one or two, in order.
 
-use super::group::Group;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
@@ -32,41 +31,34 @@ impl Fold {
         member - member.div_ceil(2).min(self.surplus)
     }
 
-    pub fn role(self, group: &Group) -> Role {
-        match (group.me < 2 * self.surplus, group.me % 2) {
-            (true, 1) => Role::Folded { into: group.rank(group.me - 1) },
-            (paired, _) => Role::Core { part: self.part(group.me), mate: paired.then(|| group.rank(group.me + 1)) },
-        }
-    }
-
     /// A part's team in each round of a butterfly over the core.
-    pub fn teams(self, radix: u32, part: u32) -> impl Iterator<Item = Team> {
+    pub fn teams(self, radix: u32, part: u32) -> impl Iterator<Item = ButterflyTeam> {
         let strides = std::iter::successors(Some(1u32), move |stride| stride.checked_mul(radix));
         strides.take_while(move |&stride| stride < self.core).map(move |stride| {
             let size = radix.min(self.core / stride);
             let me = part / stride % size;
-            Team { size, me, stride, first: part - me * stride }
+            ButterflyTeam { size, me, stride, first: part - me * stride }
         })
     }
 }
 
 /// The parts that pool their data in one round.
 #[derive(Clone, Copy)]
-pub struct Team {
+pub struct ButterflyTeam {
     pub size: u32,
     pub me: u32,
     pub stride: u32,
     first: u32,
 }
 
-impl Team {
+impl ButterflyTeam {
     pub fn part(self, nth: u32) -> u32 {
         self.first + nth * self.stride
     }
 }
 
 /// What a member does in a folded butterfly. `into` and `mate` are ranks.
-pub enum Role {
+pub enum FoldRole {
     Folded { into: u32 },
     Core { part: u32, mate: Option<u32> },
 }

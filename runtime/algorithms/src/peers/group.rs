@@ -1,17 +1,21 @@
 //! Some of a communicator's ranks, numbered from 0, so that an algorithm can serve as part of another.
 
-use super::{links::Links, pattern::Pattern};
+use super::{
+    fold::{Fold, FoldRole},
+    links::TreeLinks,
+    pattern::Pattern,
+};
 use crate::schedule::Order;
 
 #[derive(Clone, Copy)]
-pub struct Group<'a> {
+pub struct RankGroup<'a> {
     pub size: u32,
     /// This rank's number in the group.
     pub me: u32,
     rank_of: &'a dyn Fn(u32) -> u32,
 }
 
-impl<'a> Group<'a> {
+impl<'a> RankGroup<'a> {
     pub fn new(size: u32, me: u32, rank_of: &'a dyn Fn(u32) -> u32) -> Self {
         Self { size, me, rank_of }
     }
@@ -53,8 +57,17 @@ impl<'a> Group<'a> {
     }
 
     /// This member's parent and children in a tree, as ranks.
-    pub fn tree(&self, pattern: Pattern, root: u32) -> Links {
+    pub fn tree(&self, pattern: Pattern, root: u32) -> TreeLinks {
         pattern.links(self.size, root, self.me).renamed(self.rank_of)
+    }
+
+    pub fn role_in(&self, fold: Fold) -> FoldRole {
+        let part = fold.part(self.me);
+        let stood_for = fold.members(part..part + 1);
+        if self.me != stood_for.start {
+            return FoldRole::Folded { into: self.rank(stood_for.start) };
+        }
+        FoldRole::Core { part, mate: if stood_for.len() > 1 { Some(self.rank(self.me + 1)) } else { None } }
     }
 
     /// The size halved again and again, rounding up, in ascending order from 1: the skips of a circulant graph.

@@ -12,7 +12,7 @@ pub struct Child {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Links {
+pub struct TreeLinks {
     pub parent: Option<u32>,
     /// In the order in which to reduce them. A broadcast serves them in reverse.
     pub children: Vec<Child>,
@@ -20,7 +20,7 @@ pub struct Links {
     pub span: Range<u32>,
 }
 
-impl Links {
+impl TreeLinks {
     /// Renames the parent and the children, typically from members to ranks.
     pub fn renamed(mut self, name: impl Fn(u32) -> u32) -> Self {
         self.parent = self.parent.map(&name);

@@ -11,10 +11,10 @@ mod tree;
 mod two_trees;
 
 pub use butterfly::{Butterfly, Halving};
-pub use fold::{Fold, Role};
-pub use group::Group;
-pub use links::Links;
-pub use nodes::Nodes;
+pub use fold::{Fold, FoldRole};
+pub use group::RankGroup;
+pub use links::TreeLinks;
+pub use nodes::NodeGroups;
 pub use pattern::Pattern;
 pub use tree::{Follow, Tree};
 pub use two_trees::two_trees;

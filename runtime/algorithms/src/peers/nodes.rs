@@ -1,33 +1,35 @@
 //! A communicator as two levels of groups: within a node and between nodes.
 
-use super::{group::Group, links::Links, pattern::Pattern};
-use crate::topology::{Layout, Topology};
+use super::{group::RankGroup, links::TreeLinks, pattern::Pattern};
+use crate::topology::{RankOrder, Topology};
 
 #[derive(Clone, Copy)]
-pub struct Nodes<'a> {
-    pub layout: &'a Layout,
+pub struct NodeGroups<'a> {
+    pub layout: &'a RankOrder,
     /// The ranks of this node, in rank order.
-    pub local: Group<'a>,
+    pub local: RankGroup<'a>,
     /// The member of `local` that leads it: the root on its node, the first elsewhere.
     pub leader: u32,
     /// The leader of each node. Its `me` is this node's number, on every rank of the node.
-    pub leaders: Group<'a>,
+    pub leaders: RankGroup<'a>,
     pub root_node: u32,
 }
 
-impl Nodes<'_> {
+impl NodeGroups<'_> {
     /// Lends out the groups as `rank` sees them. Rank 0 is the first of its node, so it will do where there is no root.
-    pub fn with(topology: &Topology, root: u32, rank: u32, then: impl FnOnce(Nodes)) {
+    pub fn with(topology: &Topology, root: u32, rank: u32, then: impl FnOnce(NodeGroups)) {
         let layout = &topology.by_node;
         let nodes = &layout.levels[0];
         let (node, root_node) = (nodes.of(layout.position(rank)), nodes.of(layout.position(root)));
         let span = nodes.span(node);
         let leader_of = |node| if node == root_node { root } else { layout.rank(nodes.start(node)) };
-        then(Nodes {
+        then(NodeGroups {
             layout,
-            local: Group::new(span.len() as u32, layout.position(rank) - span.start, &|i| layout.rank(span.start + i)),
+            local: RankGroup::new(span.len() as u32, layout.position(rank) - span.start, &|i| {
+                layout.rank(span.start + i)
+            }),
             leader: layout.position(leader_of(node)) - span.start,
-            leaders: Group::new(nodes.count(), node, &leader_of),
+            leaders: RankGroup::new(nodes.count(), node, &leader_of),
             root_node,
         });
     }
@@ -37,7 +39,7 @@ impl Nodes<'_> {
     }
 
     /// This rank's links in a tree over its node, rooted at the leader.
-    pub fn local_tree(&self, pattern: Pattern) -> Links {
+    pub fn local_tree(&self, pattern: Pattern) -> TreeLinks {
         self.local.tree(pattern, self.leader)
     }
 

@@ -3,7 +3,7 @@
 //! Most are *interval trees*: each subtree is a run of consecutive members, and a member's children are listed so that
 //! each adjoins what came before. Such a tree reduces in rank order and gathers with no rotation, whatever the root.
 
-use super::{links::Links, swing};
+use super::{links::TreeLinks, swing};
 use std::{fmt, ops::Range};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ impl Pattern {
         !matches!(self, Self::Circle | Self::Bine)
     }
 
-    pub fn links(self, size: u32, root: u32, me: u32) -> Links {
+    pub fn links(self, size: u32, root: u32, me: u32) -> TreeLinks {
         let from_root = |member: u32| (member + root) % size;
         match self {
             Self::Flat => knomial(size.max(2), size, root, me),
@@ -58,9 +58,9 @@ impl fmt::Display for Pattern {
     }
 }
 
-fn knomial(radix: u32, size: u32, root: u32, me: u32) -> Links {
+fn knomial(radix: u32, size: u32, root: u32, me: u32) -> TreeLinks {
     let leader = |span: &Range<u32>| if span.contains(&root) { root } else { span.start };
-    let mut links = Links { span: me..me + 1, ..Links::default() };
+    let mut links = TreeLinks { span: me..me + 1, ..TreeLinks::default() };
     let mut width = 1u32;
     while width < size {
         let wider = width.saturating_mul(radix);
@@ -92,8 +92,8 @@ fn branches(count: u32, span: Range<u32>, leader: u32) -> impl Iterator<Item = R
     cut(span.start, below, count_below).rev().chain(cut(leader + 1, above, count_above))
 }
 
-fn top_down(arity: u32, size: u32, root: u32, me: u32, lead: fn(&Range<u32>) -> u32) -> Links {
-    let mut links = Links { span: 0..size, ..Links::default() };
+fn top_down(arity: u32, size: u32, root: u32, me: u32, lead: fn(&Range<u32>) -> u32) -> TreeLinks {
+    let mut links = TreeLinks { span: 0..size, ..TreeLinks::default() };
     let mut leader = root;
     while let Some(branch) = branches(arity, links.span.clone(), leader).find(|branch| branch.contains(&me)) {
         links.parent = Some(leader);
@@ -106,9 +106,9 @@ fn top_down(arity: u32, size: u32, root: u32, me: u32, lead: fn(&Range<u32>) -> 
     links
 }
 
-fn chains(count: u32, size: u32, root: u32, me: u32) -> Links {
+fn chains(count: u32, size: u32, root: u32, me: u32) -> TreeLinks {
     let head = |chain: &Range<u32>| if chain.start > root { chain.start } else { chain.end - 1 };
-    let mut links = Links { span: 0..size, ..Links::default() };
+    let mut links = TreeLinks { span: 0..size, ..TreeLinks::default() };
     let Some(chain) = branches(count, 0..size, root).find(|chain| chain.contains(&me)) else {
         branches(count, 0..size, root).for_each(|chain| links.adopt(me, head(&chain), chain));
         return links;

@@ -4,7 +4,7 @@
 //! From De Sensi et al., "Swing: Short-cutting Rings for Higher Bandwidth Allreduce" (2024) and "Bine Trees: Enhancing
 //! Collective Operations by Optimizing Communication Locality" (2025).
 
-use super::{fold::Fold, links::Links};
+use super::{fold::Fold, links::TreeLinks};
 
 const ODD_BITS: u32 = 0xaaaa_aaaa;
 
@@ -30,12 +30,12 @@ pub fn swing_peer(size: u32, member: u32, round: u32) -> (u32, bool) {
 }
 
 /// A member's links in the Bine tree rooted at 0. Folded members are leaves.
-pub fn bine_tree(size: u32, me: u32) -> Links {
+pub fn bine_tree(size: u32, me: u32) -> TreeLinks {
     let fold = Fold::new(size, 2);
     let part = fold.part(me);
     let stood_for = fold.members(part..part + 1);
     if me != stood_for.start {
-        return Links { parent: Some(stood_for.start), ..Links::default() };
+        return TreeLinks { parent: Some(stood_for.start), ..TreeLinks::default() };
     }
     let digits = to_negabinary(part, fold.core);
     let flipped = |low_digits: u32| fold.member(from_negabinary(digits ^ ((1 << low_digits) - 1), fold.core));
@@ -43,7 +43,7 @@ pub fn bine_tree(size: u32, me: u32) -> Links {
         0 => fold.core.ilog2() + 1,
         _ => digits.trailing_zeros().max(digits.trailing_ones()),
     };
-    let mut links = Links { parent: (me != 0).then(|| flipped(equal_low_digits)), ..Links::default() };
+    let mut links = TreeLinks { parent: (me != 0).then(|| flipped(equal_low_digits)), ..TreeLinks::default() };
     for child in stood_for.skip(1).chain((1..equal_low_digits).map(flipped)) {
         links.adopt(me, child, 0..0);
     }

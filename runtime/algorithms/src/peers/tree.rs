@@ -1,7 +1,7 @@
 //! Trees over a whole communicator, which may follow its nodes, sockets, NUMA domains and caches.
 
-use super::{links::Child, links::Links, pattern::Pattern};
-use crate::topology::{Layout, Topology};
+use super::{links::Child, links::TreeLinks, pattern::Pattern};
+use crate::topology::{RankOrder, Topology};
 use std::fmt;
 
 /// The finest level of the machine that a tree follows. It follows the coarser ones too.
@@ -37,7 +37,7 @@ impl Tree {
     }
 
     /// The order in which spans count the ranks, unless that is rank order.
-    pub fn layout(self, topology: &Topology) -> Option<&Layout> {
+    pub fn layout(self, topology: &Topology) -> Option<&RankOrder> {
         match self.follows {
             Follow::Nothing => None,
             Follow::Nodes => Some(&topology.by_node),
@@ -46,13 +46,13 @@ impl Tree {
     }
 
     /// A rank's parent and children as ranks, with spans as positions in [`Tree::layout`].
-    pub fn links(self, topology: &Topology, root: u32, rank: u32) -> Links {
+    pub fn links(self, topology: &Topology, root: u32, rank: u32) -> TreeLinks {
         let Some(layout) = self.layout(topology) else {
             return self.top.links(topology.ranks(), root, rank);
         };
         let levels = &layout.levels[..self.follows as usize];
         let (root, me) = (layout.position(root), layout.position(rank));
-        let mut links = Links::default();
+        let mut links = TreeLinks::default();
         // Each pass joins the *units* of one domain: first single ranks, at last whole nodes.
         for depth in (0..=levels.len()).rev() {
             let (pattern, domain) = match depth.checked_sub(1) {

@@ -3,10 +3,10 @@
 //!
 //! The others are numbered from 1 in in-order, which makes the odd ones leaves. The second tree is shifted by one.
 
-use super::{group::Group, links::Links};
+use super::{group::RankGroup, links::TreeLinks};
 
 /// A member's links and depth in each tree. The group has at least three members, so the trees' heads differ.
-pub fn two_trees(group: Group, root: u32) -> [(Links, i64); 2] {
+pub fn two_trees(group: RankGroup, root: u32) -> [(TreeLinks, i64); 2] {
     let count = group.size - 1;
     let from_root = (group.me + group.size - root) % group.size;
     [0, 1].map(|shift| {
@@ -15,7 +15,7 @@ pub fn two_trees(group: Group, root: u32) -> [(Links, i64); 2] {
             0 => group.rank(root),
             _ => group.rank((root + (number - 1 + count - shift) % count + 1) % group.size),
         };
-        let mut links = Links { parent: parent(count, number), ..Links::default() };
+        let mut links = TreeLinks { parent: parent(count, number), ..TreeLinks::default() };
         children(count, number).for_each(|child| links.adopt(number, child, 0..0));
         let depth = std::iter::successors(links.parent, |&above| parent(count, above)).count();
         (links.renamed(rank), depth as i64)

@@ -7,12 +7,12 @@ use super::rabenseifner;
 use crate::{
     algorithm::Algorithm,
     parts::ascent::{node_cost, reduce_node},
-    peers::Nodes,
+    peers::NodeGroups,
 };
 
 pub const RABENSEIFNER: Algorithm = Algorithm {
     build: |b, call, p| {
-        Nodes::with(call.topology, call.root, call.rank, |nodes| {
+        NodeGroups::with(call.topology, call.root, call.rank, |nodes| {
             let space = (call.rank == call.root).then(|| call.output()).filter(|_| nodes.local.size > 1);
             if let Some(sum) = reduce_node(b, &nodes.local_tree(p.tree.inner), call.input(), space) {
                 rabenseifner::reduce(b, nodes.leaders, nodes.root_node, call.unit, sum, call.output());

@@ -8,7 +8,7 @@ use crate::{
     blocks::Blocks,
     builder::Builder,
     cost::Model,
-    peers::{Butterfly, Fold, Group, Halving},
+    peers::{Butterfly, Fold, Halving, RankGroup},
     reduce_scatter::halving::{self, Halver},
     schedule::Region,
 };
@@ -31,14 +31,14 @@ pub fn cost(m: &Model) -> f64 {
 }
 
 /// `output` matters on the root only.
-pub fn reduce(b: &mut Builder, group: Group, root: u32, unit: u64, input: Region, output: Region) {
+pub fn reduce(b: &mut Builder, group: RankGroup, root: u32, unit: u64, input: Region, output: Region) {
     // A root that would be folded trades places with its mate.
     let fold = Fold::new(group.size, 2);
     let root_part = fold.part(root);
     let seat = fold.member(root_part);
     let traded = |member| if member == root || member == seat { root + seat - member } else { member };
     let rank_of = |member| group.rank(traded(member));
-    let seated = Group::new(group.size, traded(group.me), &rank_of);
+    let seated = RankGroup::new(group.size, traded(group.me), &rank_of);
     let Ok(halver) = Halver::join(b, seated, Butterfly::Doubling, input) else { return };
 
     let work = if group.me == root { output } else { b.scratch(input.len) };

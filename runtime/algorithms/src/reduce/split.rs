@@ -9,7 +9,7 @@ use crate::{
     builder::Builder,
     call::Call,
     gather,
-    reduce_scatter::{self, Reduction},
+    reduce_scatter::{self, GroupReduction},
 };
 
 pub const SPLIT: Algorithm = Algorithm {
@@ -33,7 +33,7 @@ fn reduce(b: &mut Builder, call: &Call, p: &Parameters) {
         let result = |block| blocks.one(slices.one(call.output(), slice), block);
         b.phase(|b| {
             let output = if is_root { result(group.me) } else { b.scratch(blocks.len_of(group.me)) };
-            reduce_scatter::direct::reduce_scatter(b, Reduction { group, blocks: &blocks, input, output });
+            reduce_scatter::direct::reduce_scatter(b, GroupReduction { group, blocks: &blocks, input, output });
             if is_root {
                 let sources = group.distances_on_to(blocks.filled()).map(|distance| group.after(distance));
                 sources.for_each(|from| b.receive(from, result(from)));

@@ -3,7 +3,7 @@
 //!
 //! The least rounds and the least bytes for any P, with no folding. Suits medium and long vectors. Scratch: n.
 
-use super::{Reduction, direct};
+use super::{GroupReduction, direct};
 use crate::{algorithm::Algorithm, builder::Builder, cost::Model, schedule::Region};
 
 pub const CIRCULANT: Algorithm = Algorithm {
@@ -34,8 +34,8 @@ pub fn cost(m: &Model) -> f64 {
 }
 
 /// Works in `rotated`, which starts with this member's block. The group has at least two members.
-pub fn reduce_scatter(b: &mut Builder, x: Reduction, rotated: Region) {
-    let Reduction { group, blocks, input, output } = x;
+pub fn reduce_scatter(b: &mut Builder, x: GroupReduction, rotated: Region) {
+    let GroupReduction { group, blocks, input, output } = x;
     blocks.rotation(group.me, input, rotated).into_iter().for_each(|(data, into)| b.copy(data, into));
     b.end_round();
     let span = |span| blocks.span_rotated(group.me, rotated, span);

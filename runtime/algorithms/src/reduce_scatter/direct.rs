@@ -5,7 +5,7 @@
 //! Lower ranks' data arrives first, nearest first, then higher ranks', furthest first. Summing the two apart keeps rank
 //! order. Moves the fewest bytes possible: suits long vectors, and shared memory. Scratch: one block above two ranks.
 
-use super::Reduction;
+use super::GroupReduction;
 use crate::{
     algorithm::Algorithm,
     builder::Builder,
@@ -33,12 +33,12 @@ pub fn cost(m: &Model, rounds: f64) -> f64 {
     m.talk(rounds, m.peers(), m.others()) + m.chain(rounds, m.peers(), m.block())
 }
 
-pub fn reduce_scatter(b: &mut Builder, x: Reduction) {
+pub fn reduce_scatter(b: &mut Builder, x: GroupReduction) {
     exchange(b, x, false);
 }
 
-fn exchange(b: &mut Builder, x: Reduction, round_per_peer: bool) {
-    let Reduction { group, output, .. } = x;
+fn exchange(b: &mut Builder, x: GroupReduction, round_per_peer: bool) {
+    let GroupReduction { group, output, .. } = x;
     b.phase(|b| {
         let sums_higher_apart = group.size - group.me > 2;
         let higher_space = if sums_higher_apart { b.scratch(output.len) } else { Region::NOTHING };

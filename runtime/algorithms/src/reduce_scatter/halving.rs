@@ -4,12 +4,12 @@
 //! With distances that halve, blocks end with their owners. With distances that double (the *butterfly*), rank order is
 //! kept, and one more exchange brings the blocks home. Suits medium and long vectors. Scratch: n.
 
-use super::{Reduction, direct};
+use super::{GroupReduction, direct};
 use crate::{
     algorithm::Algorithm,
     builder::Builder,
     cost::Model,
-    peers::{Butterfly, Fold, Group, Halving, Role},
+    peers::{Butterfly, Fold, FoldRole, Halving, RankGroup},
     schedule::{Order, Region},
 };
 use std::ops::Range;
@@ -46,8 +46,8 @@ pub fn messages_cost(core: &Model, butterfly: Butterfly) -> f64 {
     core.strides(2).map(round).sum()
 }
 
-pub fn reduce_scatter(b: &mut Builder, x: Reduction, butterfly: Butterfly) {
-    let Reduction { group, blocks, input, output } = x;
+pub fn reduce_scatter(b: &mut Builder, x: GroupReduction, butterfly: Butterfly) {
+    let GroupReduction { group, blocks, input, output } = x;
     if group.size <= 2 {
         return direct::reduce_scatter(b, x);
     }
@@ -73,7 +73,7 @@ pub fn reduce_scatter(b: &mut Builder, x: Reduction, butterfly: Butterfly) {
 
 /// A member of the core of a halving butterfly.
 pub struct Halver<'a> {
-    group: Group<'a>,
+    group: RankGroup<'a>,
     pub fold: Fold,
     pub part: u32,
     pub mate: Option<u32>,
@@ -82,13 +82,13 @@ pub struct Halver<'a> {
 
 impl<'a> Halver<'a> {
     /// A member that is folded sends its input away instead, and gets back the rank that it went to.
-    pub fn join(b: &mut Builder, group: Group<'a>, butterfly: Butterfly, input: Region) -> Result<Self, u32> {
+    pub fn join(b: &mut Builder, group: RankGroup<'a>, butterfly: Butterfly, input: Region) -> Result<Self, u32> {
         let fold = Fold::new(group.size, 2);
-        match fold.role(&group) {
-            Role::Core { part, mate } => {
+        match group.role_in(fold) {
+            FoldRole::Core { part, mate } => {
                 Ok(Self { group, fold, part, mate, halvings: butterfly.halvings(fold.core, part) })
             }
-            Role::Folded { into } => {
+            FoldRole::Folded { into } => {
                 b.send(into, input);
                 b.end_round();
                 Err(into)

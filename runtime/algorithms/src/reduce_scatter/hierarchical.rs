@@ -6,7 +6,7 @@
 //! With several leaders, each reduces its node's contributions to some of the nodes and sends each of those its sum,
 //! which shares out the arithmetic: suits medium and long vectors.
 
-use super::{Reduction, direct, halving};
+use super::{GroupReduction, direct, halving};
 use crate::{
     algorithm::{Algorithm, Parameters},
     blocks::Blocks,
@@ -15,13 +15,13 @@ use crate::{
     cost::Model,
     gather,
     parts::ascent::{node_cost, reduce_node},
-    peers::{Butterfly, Nodes},
+    peers::{Butterfly, NodeGroups},
     placed::Placed,
     schedule::Order,
 };
 
 pub const HALVING: Algorithm = Algorithm {
-    build: |b, call, p| Nodes::with(call.topology, 0, call.rank, |nodes| reduce_scatter(b, call, p, nodes)),
+    build: |b, call, p| NodeGroups::with(call.topology, 0, call.rank, |nodes| reduce_scatter(b, call, p, nodes)),
     cost: |m, p| {
         let dealing = gather::direct::cost(&m.inside().with_bytes(m.bytes / m.nodes), m.ranks_per_node);
         node_cost(m, p) + halving::cost(&m.between(), Butterfly::Halving) + dealing
@@ -32,7 +32,7 @@ pub const HALVING: Algorithm = Algorithm {
 };
 
 pub const LEADERS: Algorithm = Algorithm {
-    build: |b, call, _| Nodes::with(call.topology, 0, call.rank, |nodes| with_many_leaders(b, call, nodes)),
+    build: |b, call, _| NodeGroups::with(call.topology, 0, call.rank, |nodes| with_many_leaders(b, call, nodes)),
     cost: many_leaders_cost,
     scratch: |x, _| x.vectors(4),
     keeps_order: false,
@@ -47,7 +47,7 @@ fn many_leaders_cost(m: &Model, _: &Parameters) -> f64 {
 
 /// The positions are shared out evenly among a node's ranks. Each sums its share over the node, so the owner of a
 /// block hears from one rank of each node.
-fn with_many_leaders(b: &mut Builder, call: &Call, nodes: Nodes) {
+fn with_many_leaders(b: &mut Builder, call: &Call, nodes: NodeGroups) {
     let (placed, ranks) = (Placed::new(call, Some(nodes.layout)), u64::from(call.ranks()));
     let size_of = |node| u64::from(nodes.start(node + 1) - nodes.start(node));
     let edge = |member: u32| (u64::from(member) * ranks / u64::from(nodes.local.size)) as u32;
@@ -55,7 +55,7 @@ fn with_many_leaders(b: &mut Builder, call: &Call, nodes: Nodes) {
     let shares = Blocks::listed((0..nodes.local.size).map(|member| placed.blocks.bytes(share(member))));
     let (input, ours) = (placed.arrange(b, call.input()), share(nodes.local.me));
     let sums = b.scratch(shares.len_of(nodes.local.me));
-    direct::reduce_scatter(b, Reduction { group: nodes.local, blocks: &shares, input, output: sums });
+    direct::reduce_scatter(b, GroupReduction { group: nodes.local, blocks: &shares, input, output: sums });
 
     let sum_for = |position| placed.blocks.span_from(ours.start, sums, position..position + 1);
     // Chains open one receive at a time, so all ranks must take the nodes in the same order as they send: by distance.
@@ -75,14 +75,14 @@ fn with_many_leaders(b: &mut Builder, call: &Call, nodes: Nodes) {
     }
 }
 
-fn reduce_scatter(b: &mut Builder, call: &Call, p: &Parameters, nodes: Nodes) {
+fn reduce_scatter(b: &mut Builder, call: &Call, p: &Parameters, nodes: NodeGroups) {
     let Some(sum) = reduce_node(b, &nodes.local_tree(p.tree.inner), call.input(), None) else {
         return b.receive(nodes.local.rank(nodes.leader), call.output());
     };
     let placed = Placed::new(call, Some(nodes.layout));
     let (input, blocks) = (placed.arrange(b, sum), placed.node_blocks(call));
     let ours = if nodes.local.size == 1 { call.output() } else { b.scratch(blocks.len_of(nodes.leaders.me)) };
-    let between = Reduction { group: nodes.leaders, blocks: &blocks, input, output: ours };
+    let between = GroupReduction { group: nodes.leaders, blocks: &blocks, input, output: ours };
     halving::reduce_scatter(b, between, Butterfly::Halving);
     let block = |member| placed.blocks.span_from(placed.me, ours, placed.me + member..placed.me + member + 1);
     (1..nodes.local.size).for_each(|member| b.send(nodes.local.rank(member), block(member)));

@@ -8,12 +8,12 @@ pub mod hierarchical;
 pub mod reduce_scatterv;
 pub mod ring;
 
-use crate::{blocks::Blocks, builder::Builder, call::Call, peers::Group, schedule::Region};
+use crate::{blocks::Blocks, builder::Builder, call::Call, peers::RankGroup, schedule::Region};
 
 /// A reduce-scatter within a group.
 #[derive(Clone, Copy)]
-pub struct Reduction<'a> {
-    pub group: Group<'a>,
+pub struct GroupReduction<'a> {
+    pub group: RankGroup<'a>,
     /// One for each member.
     pub blocks: &'a Blocks,
     pub input: Region,
@@ -21,13 +21,13 @@ pub struct Reduction<'a> {
     pub output: Region,
 }
 
-impl Reduction<'_> {
+impl GroupReduction<'_> {
     fn block(&self, member: u32) -> Region {
         self.blocks.one(self.input, member)
     }
 }
 
-fn on_world(b: &mut Builder, call: &Call, reduce_scatter: impl FnOnce(&mut Builder, Reduction)) {
+fn on_world(b: &mut Builder, call: &Call, reduce_scatter: impl FnOnce(&mut Builder, GroupReduction)) {
     let (input, output) = (call.input(), call.output());
-    reduce_scatter(b, Reduction { group: call.world(), blocks: &call.blocks(), input, output });
+    reduce_scatter(b, GroupReduction { group: call.world(), blocks: &call.blocks(), input, output });
 }

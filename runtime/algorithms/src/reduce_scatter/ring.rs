@@ -2,7 +2,7 @@
 //!
 //! Only neighbours talk, so it suits long vectors on any network. Scratch: two blocks.
 
-use super::Reduction;
+use super::GroupReduction;
 use crate::{algorithm::Algorithm, builder::Builder, cost::Model, schedule::Region};
 
 pub const RING: Algorithm = Algorithm {
@@ -24,7 +24,7 @@ pub fn cost(m: &Model) -> f64 {
 }
 
 /// `space(round, block)` is where to keep a partial result until the next round. Rounds count from 1.
-pub fn reduce_scatter(b: &mut Builder, x: Reduction, space: impl Fn(u32, u32) -> Region) {
+pub fn reduce_scatter(b: &mut Builder, x: GroupReduction, space: impl Fn(u32, u32) -> Region) {
     let group = x.group;
     let (from, order) = group.source(group.before(1));
     let mut partial = x.block(group.before(1));

@@ -4,7 +4,7 @@
 //! Suits short and medium vectors on nodes with many ranks. Scratch: up to 3n.
 
 use super::{Prefix, doubling};
-use crate::{algorithm::Algorithm, builder::Builder, call::Call, peers::Group, schedule::Order};
+use crate::{algorithm::Algorithm, builder::Builder, call::Call, peers::RankGroup, schedule::Order};
 
 pub const HIERARCHICAL: Algorithm = Algorithm {
     build: |b, call, _| scan(b, call),
@@ -22,7 +22,7 @@ fn scan(b: &mut Builder, call: &Call) {
     let (run, output) = (runs.of(call.rank), x.output);
     let span = runs.span(run);
     let (rank_in_run, last_of) = (|member| span.start + member, |run| runs.span(run).end - 1);
-    let group = Group::new(span.len() as u32, call.rank - span.start, &rank_in_run);
+    let group = RankGroup::new(span.len() as u32, call.rank - span.start, &rank_in_run);
     doubling::scan(b, Prefix { group, ..x });
     let has_a_result = x.inclusive || group.me > 0;
 
@@ -43,7 +43,7 @@ fn scan(b: &mut Builder, call: &Call) {
         (_, false) => x.input,
     };
     let before = if has_a_result && run > 0 { b.scratch(output.len) } else { output };
-    let lasts = Group::new(runs.count(), run, &last_of);
+    let lasts = RankGroup::new(runs.count(), run, &last_of);
     doubling::scan(b, Prefix { group: lasts, inclusive: false, input: total, output: before });
     if run > 0 {
         b.send_to_all(group.others(), before);

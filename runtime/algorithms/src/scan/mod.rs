@@ -6,13 +6,13 @@ pub mod hierarchical;
 pub mod linear;
 pub mod split;
 
-use crate::{call::Call, peers::Group, schedule::Region};
+use crate::{call::Call, peers::RankGroup, schedule::Region};
 use colltune_tunefmt::Kind;
 
 /// A prefix reduction within a group.
 #[derive(Clone, Copy)]
 pub struct Prefix<'a> {
-    pub group: Group<'a>,
+    pub group: RankGroup<'a>,
     /// Whether a member's own input is part of its result. If not, the first member's `output` is left alone.
     pub inclusive: bool,
     pub input: Region,

@@ -3,7 +3,7 @@
 //! Suits short blocks on many ranks. Scratch: the subtree's blocks; n on the root if the tree follows nodes whose ranks
 //! are not consecutive.
 
-use crate::{algorithm::Algorithm, builder::Builder, call::Call, peers::Links, placed::Placed, schedule::Region};
+use crate::{algorithm::Algorithm, builder::Builder, call::Call, peers::TreeLinks, placed::Placed, schedule::Region};
 
 pub const TREE: Algorithm = Algorithm {
     build: |b, call, p| {
@@ -17,7 +17,7 @@ pub const TREE: Algorithm = Algorithm {
 };
 
 /// `input` matters on the root only.
-pub fn scatter(b: &mut Builder, call: &Call, links: &Links, placed: &Placed, input: Region) {
+pub fn scatter(b: &mut Builder, call: &Call, links: &TreeLinks, placed: &Placed, input: Region) {
     let (own, is_far) = (call.output(), |rank| !call.topology.same_node(call.rank, rank));
     b.phase(|b| {
         let subtree = match links.parent {

@@ -41,7 +41,7 @@ pub fn allgather(kind: Kind) -> Vec<Preset> {
             p2p("circulant", &CIRCULANT).stands_for(&[Mpich("circ_graph")]),
             p2p("neighbor-exchange", &NEIGHBOR_EXCHANGE).same_as(by_form(&[OpenMpi(5)], &[OpenMpi(4)])),
             p2p("sparbit", &SPARBIT).same_as(by_form(&[OpenMpi(7)], &[OpenMpi(6)])),
-            p2p("gather-bcast", &GATHER_BCAST).tree(Knomial(2)).same_as(&[Intel(4), OpenMpi(1)]),
+            p2p("gather-bcast", &GATHER_BCAST).unraced().tree(Knomial(2)).same_as(&[Intel(4), OpenMpi(1)]),
             shm("hierarchical", &hier::BRUCK),
             shm("hier-bruck-4", &hier::BRUCK).radix(4),
             shm("hier-bruck-8", &hier::BRUCK).radix(8),

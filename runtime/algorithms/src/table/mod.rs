@@ -25,14 +25,14 @@ const HOST: Algorithm = Algorithm {
     summary: "The host MPI's own collective",
 };
 
-struct Table {
+struct PresetTable {
     presets: Vec<Preset>,
     /// Where each kind's presets start, then their number.
     starts: [usize; Kind::ALL.len() + 1],
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table = Table { presets: Vec::new(), starts: [0; Kind::ALL.len() + 1] };
+static TABLE: LazyLock<PresetTable> = LazyLock::new(|| {
+    let mut table = PresetTable { presets: Vec::new(), starts: [0; Kind::ALL.len() + 1] };
     for kind in Kind::ALL {
         for row in std::iter::once(row::row(NATIVE, Transport::Native, &HOST)).chain(rows(kind)) {
             let keeps_order = row.algorithm.keeps_order && row.parameters.tree.keeps_order();

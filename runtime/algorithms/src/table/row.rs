@@ -105,6 +105,10 @@ impl Preset {
         self
     }
 
+    pub(super) fn unraced(self) -> Self {
+        Self { is_raced: false, ..self }
+    }
+
     pub(super) fn one_node(self) -> Self {
         Self { one_node_only: true, ..self }
     }

@@ -1,0 +1,124 @@
+//! What the study covers.
+
+use crate::platform::Platform;
+use colltune_algorithms::{Call, Capabilities, Place, Preset, Schedule, Topology, candidates};
+use colltune_tunefmt::Kind::{self, *};
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+const ELEMENT_BYTES: u64 = 8;
+/// The selectors really allocate a reduce-scatter's vectors, on every rank.
+const MOST_REDUCE_SCATTER_BYTES: u64 = 512 * MIB;
+
+/// Consecutive ranks fill one node after another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Layout {
+    pub nodes: u32,
+    pub ranks: u32,
+}
+
+/// One call on one machine. `bytes` is the vector of an allreduce, a broadcast or a reduction, and else one block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Case {
+    pub layout: Layout,
+    pub platform: Platform,
+    pub kind: Kind,
+    pub bytes: u64,
+}
+
+/// Nodes, ranks on each, the longest block, and the longest of an alltoall. Longer ones take a message for each pair
+/// of ranks, and SimGrid's time grows with the square of the messages in flight.
+type Row = (u32, u32, u64, u64);
+
+/// SimGrid's `impi` selector fails on some calls unless the ranks are a power of two.
+const QUICK: [Row; 3] = [(8, 4, MIB, MIB), (64, 1, KIB, KIB), (16, 16, KIB, 8)];
+const UNEVEN: [Row; 1] = [(6, 4, MIB, MIB)];
+/// Neither the cost model nor the table of presets was adjusted to these.
+const HELD_OUT: [Row; 3] = [(10, 12, 4 * KIB, 64), (100, 1, 4 * KIB, 64), (32, 32, 0, 0)];
+const SIZES: [u64; 4] = [8, KIB, 32 * KIB, MIB];
+const HELD_OUT_SIZES: [u64; 3] = [64, 4 * KIB, 256 * KIB];
+
+pub fn quick() -> Vec<Case> {
+    cases(&QUICK, &[Allgather, Allreduce, Alltoall, Bcast, ReduceScatter], &SIZES)
+}
+
+pub fn full() -> Vec<Case> {
+    let kinds = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Gather, Reduce, ReduceScatter, Scatter];
+    [cases(&UNEVEN, &kinds, &SIZES), cases(&QUICK, &kinds, &SIZES), cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES)].concat()
+}
+
+fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for &(nodes, ranks_per_node, longest_block, longest_in_alltoall) in layouts {
+        let layout = Layout { nodes, ranks: nodes * ranks_per_node };
+        for platform in Platform::ALL {
+            for &kind in kinds {
+                let longest = match kind {
+                    Allreduce | Bcast | Reduce => u64::MAX,
+                    ReduceScatter => longest_block.min(MOST_REDUCE_SCATTER_BYTES / u64::from(layout.ranks).pow(2)),
+                    Alltoall => longest_in_alltoall,
+                    _ => longest_block,
+                };
+                let sizes = if kind == Barrier { &[0] } else { sizes };
+                let fitting = sizes.iter().filter(|&&bytes| bytes <= longest);
+                cases.extend(fitting.map(|&bytes| Case { layout, platform, kind, bytes }));
+            }
+        }
+    }
+    cases
+}
+
+impl Layout {
+    pub fn ranks_per_node(self) -> u32 {
+        self.ranks.div_ceil(self.nodes)
+    }
+
+    pub fn node_of(self, rank: u32) -> u32 {
+        rank / self.ranks_per_node()
+    }
+
+    pub fn topology(self) -> Topology {
+        Topology::new((0..self.ranks).map(|rank| Place { node: self.node_of(rank), ..Place::default() }).collect())
+    }
+
+    pub fn is_held_out(self) -> bool {
+        HELD_OUT.iter().any(|&(nodes, ranks_per_node, ..)| self == Self { nodes, ranks: nodes * ranks_per_node })
+    }
+}
+
+impl Case {
+    /// The size of its cell.
+    pub fn size(&self) -> u64 {
+        cell_size(self.kind, self.layout.ranks, self.bytes)
+    }
+
+    /// What a race would get if every transport were there.
+    pub fn candidates(&self, topology: &Topology) -> Vec<&'static Preset> {
+        let chosen = candidates(self.kind, topology, self.size(), &Capabilities::ALL);
+        chosen.iter().map(|candidate| candidate.preset).collect()
+    }
+}
+
+pub fn cell_size(kind: Kind, ranks: u32, bytes: u64) -> u64 {
+    if matches!(kind, Allgatherv | ReduceScatter) { bytes * u64::from(ranks) } else { bytes }
+}
+
+/// Lends out each rank's schedule for a call on doubles, with even blocks and rank 0 as the root.
+pub fn scheduler(preset: &Preset, topology: &Topology, bytes: u64) -> impl Fn(u32) -> Schedule {
+    let (kind, ranks) = (preset.kind, topology.ranks());
+    let blocks = if matches!(kind, Allgatherv | ReduceScatter) { vec![bytes; ranks as usize] } else { Vec::new() };
+    move |rank| {
+        preset.schedule(&Call {
+            kind,
+            rank,
+            topology,
+            root: 0,
+            bytes: cell_size(kind, ranks, bytes),
+            unit: if kind.reduces() { ELEMENT_BYTES } else { 1 },
+            in_place: false,
+            send_blocks: &[],
+            receive_blocks: &blocks,
+            neighbors: None,
+        })
+    }
+}
