@@ -9,8 +9,9 @@
 const CLEAR_LEAD: f64 = 1.25;
 const CLEAR_LOSS: f64 = 1.1;
 const MOST_STRETCHES: usize = 4;
-/// A check in which one side yields no times gives up after this many stretches of each.
-const MOST_ATTEMPTS: usize = 8;
+/// A check in which one side yields no times gives up after this many stretches of each. That spans the short calls
+/// between two bursts of long ones in most programs.
+const MOST_ATTEMPTS: usize = 32;
 
 /// One side of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,11 +5,11 @@ use crate::{
 };
 use anyhow::ensure;
 use colltune_algorithms::{Preset, find, vendor::from_intel};
-use colltune_planner::{Borrowing, Knowledge};
+use colltune_planner::{Knowledge, Loan};
 use colltune_tunefmt::{
     Cell, CellKey, Collective, Cores, LookedUp, NATIVE, Precedence, Query, Rule, Shape, TuningFile,
     adjust::{self, Choice},
-    lookup,
+    lookup, verdict,
 };
 use serde::Serialize;
 use std::{env, path::PathBuf, process::ExitCode};
@@ -231,8 +231,8 @@ impl<'a> Explanation<'a> {
         let (key, reduces) = (query.cell(), query.collective.kind.reduces());
         let is_eligible = |preset: &Preset| obstacle(Some(preset), query).is_none();
         let is_strict = reduces && variable("I_MPI_CBWR") == "2";
-        let borrowing = Borrowing::new(&Knowledge::new(file, key.shape), key, is_eligible).filter(|_| !is_strict);
-        let Some(Borrowing { lender, likeliest, agreed, ranking }) = borrowing else { return };
+        let borrowing = Loan::new(&Knowledge::new(file, key.shape), key, is_eligible).filter(|_| !is_strict);
+        let Some(Loan { lender, likeliest, agreed, ranking }) = borrowing else { return };
         let is_reproducible = reduces && switch("I_MPI_CBWR") == Some(true);
         let has_trials = !is_reproducible && (is_tuning || switch("COLLTUNE_GUARD").unwrap_or(true));
         let lacks = format!("the file lacks this cell, so it borrows from {}", describe_shape(lender.shape));
@@ -343,7 +343,10 @@ fn render(report: &Explanation) -> String {
     for timing in &report.timings {
         let tone = if timing.preset == report.preset { Tone::Good } else { Tone::Plain };
         let [median, low, high] = [timing.median_ns, timing.low_ns, timing.high_ns].map(units::nanoseconds);
-        let lag = units::ratio(timing.median_ns.max(1.0) / fastest.median_ns.max(1.0));
+        // The median of a few calls can be that of calls that were still cold.
+        let is_known = timing.calls.min(fastest.calls) >= verdict::GAIN_CALLS;
+        let ratio = timing.median_ns.max(1.0) / fastest.median_ns.max(1.0);
+        let lag = if is_known { units::ratio(ratio) } else { "not known".into() };
         let row = [timing.preset.into(), median, format!("{low} to {high}"), lag, timing.calls.to_string()];
         table.row(row.map(|field: String| tone.on(field)));
     }

@@ -9,7 +9,7 @@ use colltune_tuner::{Expectation, Forecast};
 const LEAST_GAIN: f64 = 0.03;
 
 #[derive(Clone, Debug)]
-pub struct Borrowing {
+pub struct Loan {
     /// The nearest cell of another shape.
     pub lender: CellKey,
     /// What starts, where a trial will follow.
@@ -20,7 +20,7 @@ pub struct Borrowing {
     pub ranking: Vec<(&'static Preset, Expectation)>,
 }
 
-impl Borrowing {
+impl Loan {
     /// `None` if no other shape was measured at about this size.
     pub fn new(knowledge: &Knowledge, key: CellKey, is_eligible: impl Fn(&Preset) -> bool) -> Option<Self> {
         let (experience, native) = (&knowledge.experience, native(key.collective));

@@ -1,7 +1,7 @@
 //! Which cells would teach the most if they were measured next.
 
 use crate::knowledge::Knowledge;
-use colltune_tunefmt::{CellKey, Shape, TuningFile};
+use colltune_tunefmt::{CellKey, TuningFile};
 use colltune_tuner::{Forecast, cell_distance};
 
 /// A measured cell at this distance takes away half of the doubt.
@@ -14,7 +14,7 @@ pub fn least_sure_first(file: &TuningFile, wanted: &[CellKey]) -> Vec<(CellKey, 
     let Some(largest) = wanted.iter().map(|key| key.shape).max_by_key(|shape| (shape.nodes, shape.ranks)) else {
         return Vec::new();
     };
-    let knowledge = Knowledge::new(file, Shape { ranks: 0, ..largest });
+    let knowledge = Knowledge::new(file, largest);
     let decided: Vec<CellKey> =
         file.cells.iter().filter(|(_, cell)| cell.winner.is_some()).map(|(key, _)| *key).collect();
     let doubt = |&key: &CellKey| {

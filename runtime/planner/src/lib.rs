@@ -22,7 +22,7 @@ mod shortlist;
 mod situation;
 mod watch;
 
-pub use borrowing::Borrowing;
+pub use borrowing::Loan;
 pub use budget::Overheads;
 pub use colltune_tuner::{Pooling, RaceOptions};
 pub use doubt::least_sure_first;

@@ -1,26 +1,33 @@
 //! A cell's first plan, which every rank works out alone.
 
 use crate::{
-    borrowing::Borrowing,
+    borrowing::Loan,
     facts::CellFacts,
     knowledge::{FileEntry, Knowledge, native, preset},
     plan::{MAX_TRIALS, Plan},
     policy::{PlanningMode, Policy},
     situation::Situation,
 };
-use colltune_algorithms::{Preset, Transport, presets_for};
+use colltune_algorithms::{Preset, Transport, find, presets_for};
 use colltune_tunefmt::{Query, summary::Source};
 use colltune_tuner::Forecast;
 
 /// A cell runs its first choice untimed for about this long, within these limits on the calls. One that is hardly used
 /// then pays for no exchange, and one with long calls soon learns whether the choice was right.
-pub(crate) const UNCHECKED_NS: f64 = 500_000.0;
+pub(crate) const UNCHECKED_NS: f64 = 1e6;
 const FEWEST_UNCHECKED_CALLS: u64 = 4;
 pub(crate) const MOST_UNCHECKED_CALLS: u64 = 128;
 /// Where the ranks share no size, the calls may be of any length.
 const UNCHECKED_SIZELESS_CALLS: u64 = 12;
 /// A trial beside a sum that must not change costs a whole call more, so it waits until the cell can bear that.
 const UNCHECKED_SUM_CALLS: u64 = 64;
+/// So few ranks exchange a short message fastest in one step.
+const FEW_RANKS: u32 = 8;
+const SHORT_BYTES: u64 = 1 << 10;
+/// Above this, longer chunks pay.
+const LONG_BYTES: u64 = 64 << 10;
+/// Shorter chunks gain little where they win, and can take twice as long where they lose.
+const LEAST_CHUNK_BYTES: u32 = 8 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Opening {
@@ -101,7 +108,7 @@ fn borrowed(situation: Situation<'_>, has_trials: bool) -> Option<FirstChoice> {
     if !situation.policy.borrows {
         return None;
     }
-    let borrowing = Borrowing::new(situation.knowledge, situation.facts.key, |preset| situation.is_eligible(preset))?;
+    let borrowing = Loan::new(situation.knowledge, situation.facts.key, |preset| situation.is_eligible(preset))?;
     let (source, agreed) = (Source::Borrowed(borrowing.lender.shape), borrowing.agreed);
     if !has_trials {
         return Some(FirstChoice::new(agreed?, source));
@@ -115,33 +122,50 @@ fn borrowed(situation: Situation<'_>, has_trials: bool) -> Option<FirstChoice> {
 /// Within a node, shared memory nearly always beats the host. Across nodes the model cannot tell what the host's network
 /// does for it, so `native` starts.
 fn from_cost_model(situation: Situation<'_>) -> Option<FirstChoice> {
-    let CellFacts { key, bytes, capabilities, .. } = *situation.facts;
-    if key.shape.nodes > 1 {
+    if situation.facts.key.shape.nodes > 1 {
         return None;
     }
+    let likeliest = obvious_choice(situation).or_else(|| cheapest_in_rings(situation))?;
+    Some(FirstChoice { likeliest, ..FirstChoice::new(situation.native(), Source::CostModel) })
+}
+
+/// Where each rank may as well deal with every other, no estimate is needed, and a cell's first call is spared its time.
+fn obvious_choice(situation: Situation<'_>) -> Option<&'static Preset> {
+    let CellFacts { key, bytes, capabilities, .. } = *situation.facts;
+    let names: &[&str] = match key.shape.ranks {
+        // This one sends short blocks through the rings too, so it suits any mix of sizes.
+        _ if situation.has_mixed_sizes() => &["cma-direct", "shm-direct-32k"],
+        ..=2 if bytes > LONG_BYTES => &["shm-direct-32k"],
+        ..=2 => &["shm-direct-8k"],
+        ..=FEW_RANKS if bytes <= SHORT_BYTES => &["shm-direct-8k"],
+        _ => &[],
+    };
+    let mut presets = names.iter().filter_map(|name| find(key.collective.kind, name));
+    presets.find(|preset| preset.is_available(&capabilities) && situation.may_race(preset))
+}
+
+/// Single copies are left to the race. They are the hosts' own way with long messages, so they promise less.
+fn cheapest_in_rings(situation: Situation<'_>) -> Option<&'static Preset> {
+    let CellFacts { key, bytes, capabilities, .. } = *situation.facts;
     let mut best: Option<(&'static Preset, f64)> = None;
     for preset in presets_for(key.collective.kind) {
-        let shares = matches!(
-            preset.transport,
-            Transport::Shared { .. } | Transport::SharedOrHost { .. } | Transport::SingleCopy { .. }
-        );
-        if shares && preset.is_available(&capabilities) && !preset.name.starts_with("hier") {
+        let uses_rings = matches!(preset.transport, Transport::Shared { chunk } if chunk >= LEAST_CHUNK_BYTES);
+        if uses_rings && preset.is_available(&capabilities) && !preset.name.starts_with("hier") {
             let ns = preset.estimate_ns(key.shape, bytes);
             if best.is_none_or(|best| ns < best.1) && situation.may_race(preset) {
                 best = Some((preset, ns));
             }
         }
     }
-    Some(FirstChoice { likeliest: best?.0, ..FirstChoice::new(situation.native(), Source::CostModel) })
+    best.map(|best| best.0)
 }
 
 fn unchecked(situation: Situation<'_>, steady: &'static Preset) -> Plan {
-    let CellFacts { key, bytes, .. } = *situation.facts;
     let calls = if situation.has_mixed_sizes() {
         UNCHECKED_SIZELESS_CALLS
     } else {
         let fewest = if situation.repeats_sums() { UNCHECKED_SUM_CALLS } else { FEWEST_UNCHECKED_CALLS };
-        ((UNCHECKED_NS / steady.estimate_ns(key.shape, bytes)) as u64).clamp(fewest, MOST_UNCHECKED_CALLS)
+        ((UNCHECKED_NS / situation.rough_call_ns()) as u64).clamp(fewest, MOST_UNCHECKED_CALLS)
     };
     Plan::untimed(steady, calls)
 }

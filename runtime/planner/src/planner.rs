@@ -68,6 +68,8 @@ pub struct Planner {
     key: CellKey,
     capabilities: Capabilities,
     mode: PlanningMode,
+    /// Whether a trial may run beside the real call, and so cost all of its time.
+    repeats_sums: bool,
     overheads: Overheads,
     random: fastrand::Rng,
     /// The last plan, until its times are reported.
@@ -123,13 +125,11 @@ impl Planner {
             key,
             capabilities: facts.capabilities,
             mode: policy.mode,
+            repeats_sums: situation.repeats_sums(),
             overheads: Overheads::of(key.shape),
             random: situation.random().fork(),
             unreported: None,
-            pace: CellPace {
-                calls: 0,
-                call_ns: if has_mixed_sizes { 0.0 } else { steady.estimate_ns(key.shape, facts.bytes) },
-            },
+            pace: CellPace { calls: 0, call_ns: if has_mixed_sizes { 0.0 } else { situation.rough_call_ns() } },
             calls_here: 0,
             time: CellTime::default(),
             mix: Mix::new(has_mixed_sizes),
@@ -222,12 +222,10 @@ impl Planner {
     fn cost_ns(&self, plan: &Plan, times: &[Option<Timing>]) -> f64 {
         let call_ns = self.call_ns();
         let longest_ns = INTERRUPTED_CALLS * call_ns * self.mix.calls_per_sample() as f64 + INTERRUPTED_NS;
-        let is_repeated =
-            self.mode == PlanningMode::Stored && self.key.collective.kind.reduces() && self.key.shape.ranks > 2;
         let mut excess_ns = 0.0;
         for (call, timing) in times.iter().enumerate() {
-            if let Some(timing) = timing.filter(|_| is_repeated || plan.trial_at(call) != Some(plan.steady)) {
-                excess_ns += (timing.ns as f64).min(longest_ns) - if is_repeated { 0.0 } else { call_ns };
+            if let Some(timing) = timing.filter(|_| self.repeats_sums || plan.trial_at(call) != Some(plan.steady)) {
+                excess_ns += (timing.ns as f64).min(longest_ns) - if self.repeats_sums { 0.0 } else { call_ns };
             }
         }
         excess_ns.max(0.0) + self.overheads.exchange_ns + times.len() as f64 * self.overheads.timing_ns

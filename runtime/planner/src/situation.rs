@@ -58,6 +58,13 @@ impl Situation<'_> {
         !kind.has_size() && kind != Kind::Barrier
     }
 
+    /// The order of a call's time, at a fraction of the cost model's price: a start and a transfer for each level of a tree.
+    pub(crate) fn rough_call_ns(&self) -> f64 {
+        let shape = self.facts.key.shape;
+        let start_ns = if shape.nodes > 1 { 2000.0 } else { 200.0 };
+        f64::from(shape.ranks.max(2).ilog2()) * (start_ns + 0.1 * self.facts.bytes as f64)
+    }
+
     /// Whether a trial may have to run beside the real call, so that the sum stays the same. Only two numbers add up
     /// alike in any order.
     pub(crate) fn repeats_sums(&self) -> bool {
