@@ -59,3 +59,40 @@ fn a_missing_store_is_an_error() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("nowhere: no such directory"));
 }
+
+fn file_of(runs: &[u64], path: &Path) -> String {
+    let (mut file, _) = store::open(store_of(1)).unwrap();
+    file.runs = runs.iter().map(|&run| RunId(run)).collect();
+    file.write(path).unwrap();
+    path.display().to_string()
+}
+
+#[test]
+fn a_file_added_twice_counts_once() {
+    let dir = tempfile::tempdir().unwrap();
+    let (store_dir, unused) = (dir.path().join("new/store"), dir.path().join("unused"));
+    let [pooled, nameless] =
+        [(&[7, 8][..], "a.dat"), (&[], "b.dat")].map(|(runs, name)| file_of(runs, &dir.path().join(name)));
+    let first = colltune_store(&["add", store_dir.to_str().unwrap(), &pooled, &nameless], &unused);
+    assert_eq!(String::from_utf8_lossy(&first.stdout).matches("added 1 cell for MPICH 4 on Z80").count(), 2);
+    let again = colltune_store(&["add", &pooled, &nameless], &store_dir);
+    assert_eq!(String::from_utf8_lossy(&again.stdout).matches("already in the store").count(), 2);
+
+    let (stored, _) = store::open(&store_dir).unwrap();
+    assert_eq!((stored.runs.len(), stored.cells.values().map(Cell::calls).sum::<u64>()), (3, 4));
+    let overlapping = colltune_store(&["add", &file_of(&[8, 9], &dir.path().join("c.dat"))], &store_dir);
+    assert!(String::from_utf8_lossy(&overlapping.stderr).contains("shares 1 run with the store"));
+}
+
+#[test]
+fn a_file_without_times_leaves_the_store_as_it_was() {
+    let (dir, store_dir) = (tempfile::tempdir().unwrap(), store_of(0));
+    let empty = dir.path().join("empty.dat");
+    TuningFile::default().write(&empty).unwrap();
+    let output =
+        colltune_store(&["add", &file_of(&[1], &dir.path().join("a.dat")), empty.to_str().unwrap()], store_dir.path());
+    assert!(
+        output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("empty.dat holds no times")
+    );
+    assert_eq!(fs::read_dir(&store_dir).unwrap().count(), 0);
+}

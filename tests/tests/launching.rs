@@ -1,4 +1,4 @@
-//! `colltune run` brings the library to every rank, whatever the launch line and the launcher's settings.
+//! `colltune run`, `bench` and `doctor` under real launchers. `scripts/test-slurm` has those that need Slurm.
 
 use colltune_tests::{Host, Launch, compile, compile_with, paths};
 use std::{ffi::OsStr, fs, os::unix::fs::PermissionsExt, path::PathBuf};
@@ -57,4 +57,22 @@ fn open_mpis_list_of_variables_is_extended_wherever_it_is_set() {
             assert_eq!(outcome.stdout.trim(), expected, "on {host}: {}", outcome.stderr);
         }
     }
+}
+
+#[test]
+fn bench_tunes_alltoallw_and_the_neighbourhood_collectives() {
+    let collectives = "alltoallw,ialltoallw,neighbor_allgatherv,neighbor_alltoall,neighbor_alltoallw";
+    let options = ["bench", "--no-transfers", "-o", "bench.dat", "-c", collectives];
+    // Arrays of datatypes differ between these ABIs.
+    for host in [Host::OpenMpi, Host::Mpich5] {
+        let outcome = Launch::new(host, 2, "workload.c").under_colltune(options).run().succeeded();
+        let raced = outcome.dump("bench.dat").cells.into_values().filter(|cell| cell.evidence.len() > 1);
+        assert_eq!(raced.count(), 2 + 3 * 3, "on {host}");
+    }
+}
+
+#[test]
+fn doctor_finds_mvapichs_library_with_no_program_on_the_line() {
+    let outcome = Launch::executable(Host::Mvapich, 2, "-l").under_colltune(["doctor"]).run().succeeded();
+    assert!(outcome.stdout.contains("MVAPICH") && outcome.stdout.contains("libmpi.so.0"), "{}", outcome.stdout);
 }

@@ -59,16 +59,16 @@ commands! {
     // Commands that launch a job.
     Run => run::Args,
     Profile => profile::ProfileArgs,
-    #[cfg(any(target_os = "linux", windows))] Bench => bench::Args,
+    #[cfg(any(target_os = "linux", windows))] Bench => bench::BenchArgs,
     Verify => verify::VerifyArgs,
-    #[cfg(any(target_os = "linux", windows))] Doctor => doctor::Args,
-    #[cfg(any(target_os = "linux", windows))] Rank => rank::Args,
+    #[cfg(any(target_os = "linux", windows))] Doctor => doctor::DoctorArgs,
+    #[cfg(any(target_os = "linux", windows))] Rank => rank::RankArgs,
     #[cfg(windows)] RankStart => rank_start::RankStartArgs,
 
     // Commands on profiles, timings and stores.
     Report => report::ReportArgs,
     Replay => replay::ReplayArgs,
-    Store => store::Args,
+    Store => store::StoreArgs,
 
     // Commands on tuning files.
     Inspect => inspect::InspectArgs,

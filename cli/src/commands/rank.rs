@@ -1,4 +1,4 @@
-use crate::driver::{Event, libmpi, ranks};
+use crate::driver::{RankEvent, libmpi, ranks};
 use anyhow::{Context, ensure};
 use colltune_host::driver::{self, Mpi};
 use std::{path::PathBuf, process::ExitCode};
@@ -6,7 +6,7 @@ use std::{path::PathBuf, process::ExitCode};
 /// One rank of a job that `bench` or `doctor` started
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {
+pub struct RankArgs {
     #[arg(long)]
     libmpi: Option<PathBuf>,
     /// Use this program's MPI library
@@ -16,31 +16,31 @@ pub struct Args {
     #[arg(long)]
     preloaded: bool,
     #[command(subcommand)]
-    task: Task,
+    task: RankCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Task {
+enum RankCommand {
     Identify,
     Probe,
     Transfers,
     Cells { file: PathBuf },
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: RankArgs) -> anyhow::Result<ExitCode> {
     // Every rank may have the same complaint, and the launching command prints it once.
     Ok(work(args).map_or_else(
         |error| {
-            ranks::tell(&Event::Failed(format!("{error:#}")));
+            ranks::tell(&RankEvent::Failed(format!("{error:#}")));
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,
     ))
 }
 
-fn work(args: Args) -> anyhow::Result<()> {
+fn work(args: RankArgs) -> anyhow::Result<()> {
     let is_preloaded = driver::is_preloaded();
-    if let Task::Identify = args.task {
+    if let RankCommand::Identify = args.task {
         ranks::identify(is_preloaded, None);
         return Ok(());
     }
@@ -49,13 +49,13 @@ fn work(args: Args) -> anyhow::Result<()> {
     let mpi = Mpi::start().with_context(|| format!("{} is no MPI library that colltune knows", libmpi.display()))?;
     let mut result = Ok(());
     match args.task {
-        Task::Identify | Task::Probe => {
+        RankCommand::Identify | RankCommand::Probe => {
             // Some hosts bind their ranks in `MPI_Init`.
             ranks::identify(is_preloaded, Some(&libmpi));
             ranks::probe(&mpi);
         }
-        Task::Transfers => ranks::transfers(&mpi),
-        Task::Cells { file } => result = ranks::cells(&mpi, &file),
+        RankCommand::Transfers => ranks::transfers(&mpi),
+        RankCommand::Cells { file } => result = ranks::cells(&mpi, &file),
     }
     mpi.finish();
     result

@@ -1,4 +1,8 @@
-use crate::output::{self, Format, Table, units};
+use crate::{
+    files,
+    output::{self, Format, Table, units},
+};
+use anyhow::ensure;
 use colltune_tunefmt::{
     FileError,
     store::{self, PlatformStatus},
@@ -14,37 +18,68 @@ use std::{
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  colltune store add /site/colltune app.dat
   colltune store status /site/colltune
   colltune store compact /site/colltune")]
-pub struct Args {
+pub struct StoreArgs {
     #[command(subcommand)]
-    action: Action,
+    action: StoreAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum StoreAction {
+    /// Put the times of tuning files or other stores into a store; a file that is already in it is left out
+    #[command(
+        override_usage = "colltune store add [OPTIONS] [DIR] <FILE>...",
+        after_help = "Examples:\n  colltune store add /site/colltune runs/*.dat"
+    )]
+    Add(Additions),
     /// Show each platform's jobs and cells, and name damaged entries; the status is 1 if any was skipped
     #[command(after_help = "Examples:\n  colltune store status --format json /site/colltune")]
-    Status(Target),
+    Status(StoreTarget),
     /// Fold each platform's entries into one file and set damaged ones aside; safe while jobs run
     #[command(after_help = "Examples:\n  colltune store compact /site/colltune")]
-    Compact(Target),
+    Compact(StoreTarget),
 }
 
 #[derive(clap::Args)]
-struct Target {
+struct StoreTarget {
     /// The store [default: $COLLTUNE_STORE]
     dir: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
 
-impl Target {
+#[derive(clap::Args)]
+struct Additions {
+    /// The store, which is made if it is missing [default: $COLLTUNE_STORE], and then the files
+    #[arg(required = true, value_name = "FILE")]
+    paths: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+fn store_from_variable() -> Option<PathBuf> {
+    std::env::var_os("COLLTUNE_STORE").filter(|dir| !dir.is_empty()).map(PathBuf::from)
+}
+
+impl Additions {
+    fn store_and_files(&self) -> anyhow::Result<(PathBuf, &[PathBuf])> {
+        let (first, rest) = (&self.paths[0], &self.paths[1..]);
+        let is_new_store = !first.exists() && first.extension().is_none_or(|extension| extension != "dat");
+        match store_from_variable() {
+            _ if !rest.is_empty() && (first.is_dir() || is_new_store) => Ok((first.clone(), rest)),
+            Some(dir) => Ok((dir, &self.paths)),
+            None => anyhow::bail!("name the store's directory and then the files, or set COLLTUNE_STORE"),
+        }
+    }
+}
+
+impl StoreTarget {
     fn dir(&self) -> anyhow::Result<PathBuf> {
-        let from_variable = || std::env::var_os("COLLTUNE_STORE").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-        let dir = self.dir.clone().or_else(from_variable);
+        let dir = self.dir.clone().or_else(store_from_variable);
         let dir = dir.ok_or_else(|| anyhow::anyhow!("name the store's directory, or set COLLTUNE_STORE"))?;
-        anyhow::ensure!(dir.is_dir(), "{}: no such directory, and a store is one", dir.display());
+        ensure!(dir.is_dir(), "{}: no such directory, and a store is one", dir.display());
         Ok(dir)
     }
 }
@@ -63,11 +98,61 @@ struct CompactReport {
     skipped: Vec<String>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+#[derive(Serialize)]
+struct AddedFile {
+    file: String,
+    platform: String,
+    cells: usize,
+}
+
+pub fn run(args: StoreArgs) -> anyhow::Result<ExitCode> {
     match args.action {
-        Action::Status(target) => status(&target.dir()?, target.format),
-        Action::Compact(target) => compact(&target.dir()?, target.format),
+        StoreAction::Add(additions) => add(&additions),
+        StoreAction::Status(target) => status(&target.dir()?, target.format),
+        StoreAction::Compact(target) => compact(&target.dir()?, target.format),
     }
+}
+
+fn add(additions: &Additions) -> anyhow::Result<ExitCode> {
+    let (dir, paths) = additions.store_and_files()?;
+    // A bad file among them leaves the store as it was.
+    for path in paths {
+        let file = files::tuning_file(path)?;
+        let (name, platform) = (path.display(), &file.platform);
+        ensure!(
+            file.cells.values().any(|cell| cell.calls() > 0),
+            "{name} holds no times, and a store holds nothing else; jobs can load it with I_MPI_TUNING_BIN"
+        );
+        ensure!(
+            [&platform.cpu, &platform.host, &platform.host_version]
+                .iter()
+                .all(|part| !part.is_empty() && !part.contains(" | ")),
+            "{name} is not of one CPU and one MPI ({platform}), so no job would find it in a store"
+        );
+    }
+    let mut added = Vec::new();
+    for path in paths {
+        let (file, name) = (files::tuning_file(path)?, path.display().to_string());
+        let imported = store::import(&dir, &file)?;
+        if imported.shared_runs > 0 {
+            let runs = units::count(imported.shared_runs, "run");
+            output::notice(format_args!("{name} shares {runs} with the store, whose times now count twice"));
+        }
+        if !file.rules.is_empty() {
+            output::notice(format_args!("{name}: its rules are left out, since a store holds only times"));
+        }
+        added.push(AddedFile { file: name, platform: file.platform.to_string(), cells: imported.cells });
+    }
+    store::compact(&dir)?;
+    let line = |AddedFile { file, platform, cells }: &AddedFile| {
+        let fate = match cells {
+            0 => "already in the store".into(),
+            _ => format!("added {} for {platform}", units::count(*cells, "cell")),
+        };
+        format!("{}\n", output::printable(&format!("{file}: {fate}")))
+    };
+    output::report(additions.format, &added, |added| added.iter().map(line).collect())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn status(dir: &Path, format: Format) -> anyhow::Result<ExitCode> {
@@ -119,5 +204,8 @@ fn compact(dir: &Path, format: Format) -> anyhow::Result<ExitCode> {
 }
 
 fn name_skipped(skipped: &[FileError]) -> Vec<String> {
-    skipped.iter().inspect(|error| output::notice(format_args!("skipped {error}"))).map(ToString::to_string).collect()
+    for error in skipped {
+        output::notice(format_args!("skipped {error}"));
+    }
+    skipped.iter().map(ToString::to_string).collect()
 }

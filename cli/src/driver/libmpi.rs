@@ -1,6 +1,6 @@
 //! Finds the libmpi for a rank that was linked to none.
 
-use crate::launch::{Launcher, PRELOAD, is_binary};
+use crate::launch::{Launcher, PRELOAD, find_program, is_binary};
 use anyhow::{Context, anyhow};
 use colltune_host::driver;
 use std::{
@@ -49,7 +49,7 @@ fn read_listing(listing: &str) -> Linkage {
 
 /// Loads the library that was named, or else the program's, or else the launcher's.
 pub fn load(named: Option<PathBuf>, program: Option<&Path>) -> anyhow::Result<PathBuf> {
-    let of_program = || match linkage(program?) {
+    let of_program = || match linkage(&find_program(program?.as_ref())?) {
         Linkage::Libmpi(path) => Some(path),
         _ => None,
     };
@@ -63,13 +63,18 @@ pub fn load(named: Option<PathBuf>, program: Option<&Path>) -> anyhow::Result<Pa
         ["lib", "lib64", "lib/release"].map(|lib| prefix.join(lib)).to_vec()
     };
     let (names, directories): (&[&str], _) = match launcher {
-        Some((Launcher::Hydra, path)) => (&["libmpich.so.12", "libmpi.so.12"], installed(&path)),
+        // The last is MVAPICH's.
+        Some((Launcher::Hydra, path)) => (&["libmpich.so.12", "libmpi.so.12", "libmpi.so.0"], installed(&path)),
         Some((Launcher::OpenMpi, path)) => (&["libmpi.so.40"], installed(&path)),
         // A loaded environment module says which MPI is meant, where the system has several.
-        _ => (
-            &["libmpi.so.40", "libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"],
-            env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default()).collect(),
-        ),
+        _ => {
+            let mut directories: Vec<_> =
+                env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default()).collect();
+            if let Some(mpiexec) = find_program("mpiexec".as_ref()) {
+                directories.extend(installed(&mpiexec));
+            }
+            (&["libmpi.so.40", "libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi.so.0"], directories)
+        }
     };
     let mut near = directories.iter().flat_map(|directory| names.iter().map(|name| directory.join(name)));
     if let Some(path) = near.find(|path| path.is_absolute() && path.exists()) {

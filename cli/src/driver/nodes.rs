@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 /// How many ranks each node has, rank 0's node first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Nodes(pub Vec<u32>);
+pub struct NodeSizes(pub Vec<u32>);
 
-impl Nodes {
+impl NodeSizes {
     pub fn shape(&self) -> Shape {
         let used = self.0.iter().copied().filter(|&ranks| ranks > 0);
         Shape { ranks: used.clone().sum(), nodes: used.clone().count() as u32, ranks_per_node: used.max().unwrap_or(0) }
@@ -49,7 +49,7 @@ mod tests {
 
     #[test]
     fn a_layout_fills_nodes_in_turn_or_does_not_fit() {
-        let nodes = Nodes(vec![4, 4, 2]);
+        let nodes = NodeSizes(vec![4, 4, 2]);
         assert_eq!(nodes.fit(None, None), Some(shape(10, 3, 4)));
         assert_eq!(nodes.fit(Some(6), None), Some(shape(6, 2, 4)));
         assert_eq!(nodes.fit(None, Some(1)), Some(shape(3, 3, 1)));
@@ -59,9 +59,9 @@ mod tests {
 
     #[test]
     fn a_communicator_gets_exactly_its_shape() {
-        let nodes = Nodes(vec![4, 1, 4]);
-        assert_eq!(nodes.carve(shape(6, 2, 3)), Some(Nodes(vec![3, 0, 3])));
-        assert_eq!(nodes.carve(shape(6, 3, 4)), Some(Nodes(vec![4, 1, 1])));
+        let nodes = NodeSizes(vec![4, 1, 4]);
+        assert_eq!(nodes.carve(shape(6, 2, 3)), Some(NodeSizes(vec![3, 0, 3])));
+        assert_eq!(nodes.carve(shape(6, 3, 4)), Some(NodeSizes(vec![4, 1, 1])));
         for impossible in [shape(5, 1, 5), shape(4, 4, 1), shape(6, 3, 2), shape(0, 1, 0)] {
             assert_eq!(nodes.carve(impossible), None);
         }

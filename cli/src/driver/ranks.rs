@@ -1,6 +1,9 @@
 //! What runs in each rank.
 
-use super::{Batch, Event, Link, MARK, Nodes, Passive, Process, Work, World};
+use super::{
+    messages::{CellWork, LinkTimes, MARK, PassiveTimes, RankEvent, RankProcess, Workload},
+    nodes::NodeSizes,
+};
 use crate::output;
 use anyhow::Context;
 use colltune_host::driver::{Access, Exercise, Image, Mpi, Team};
@@ -16,7 +19,7 @@ pub const COMPUTING: Duration = Duration::from_millis(50);
 /// Passed to [`Team::line_up`] in place of a time, it stops all ranks.
 const TIME_IS_UP: u64 = u64::MAX;
 
-pub fn tell(event: &Event) {
+pub fn tell(event: &RankEvent) {
     // With nobody reading, the launcher is about to end this process.
     let _ = serde_json::to_string(event).map(|json| output::print(format!("{MARK}{json}\n")));
 }
@@ -25,7 +28,7 @@ pub fn identify(is_preloaded: bool, libmpi: Option<&Path>) {
     let read = |path| fs::read_to_string(path).unwrap_or_default();
     let status = read("/proc/self/status");
     let mask = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed:")).unwrap_or_default();
-    tell(&Event::Process(Process {
+    tell(&RankEvent::Process(RankProcess {
         node: read("/proc/sys/kernel/hostname").trim().into(),
         is_preloaded,
         cpus: mask.trim().rsplit(',').filter_map(|word| u32::from_str_radix(word, 16).ok()).collect(),
@@ -37,12 +40,12 @@ pub fn probe(mpi: &Mpi) {
     let world = mpi.world();
     let nodes = counts(&world.nodes());
     if world.rank == 0 {
-        tell(&Event::World(World { nodes }));
+        tell(&RankEvent::World(nodes));
     }
 }
 
-fn counts(nodes: &[Vec<u32>]) -> Nodes {
-    Nodes(nodes.iter().map(|ranks| ranks.len() as u32).collect())
+fn counts(nodes: &[Vec<u32>]) -> NodeSizes {
+    NodeSizes(nodes.iter().map(|ranks| ranks.len() as u32).collect())
 }
 
 /// Only rank 0 reads the file, and only its clock counts.
@@ -50,11 +53,14 @@ pub fn cells(mpi: &Mpi, file: &Path) -> anyhow::Result<()> {
     let world = mpi.world();
     let mut json = if world.rank == 0 { fs::read(file).unwrap_or_default() } else { Vec::new() };
     mpi.host.broadcast_bytes(world.comm, &mut json);
-    let batch: Batch = serde_json::from_slice(&json)
+    let batch: Workload = serde_json::from_slice(&json)
         .with_context(|| format!("rank 0 cannot read {}; work in a directory that all nodes see", file.display()))?;
 
     let (nodes, deadline, mut left) = (world.nodes(), Instant::now() + batch.budget, batch.work.len() as u32);
     for group in batch.work.chunk_by(|a, b| a.cell.shape == b.cell.shape) {
+        if world.line_up((world.rank == 0 && Instant::now() >= deadline).into()) == 1 {
+            break;
+        }
         let taken = counts(&nodes).carve(group[0].cell.shape).context("the job's layout changed between launches")?;
         let members = nodes.iter().zip(taken.0).flat_map(|(ranks, count)| &ranks[..count as usize]);
         world.among(&members.copied().collect::<Vec<_>>(), |team| {
@@ -64,9 +70,9 @@ pub fn cells(mpi: &Mpi, file: &Path) -> anyhow::Result<()> {
                     break;
                 }
                 let share = (time / (left - done)).max(batch.least_share).min(time);
-                let median_ns = exercise(team, work, batch.calls, share);
+                let (median_ns, was_cut_short) = exercise(team, work, batch.calls, share);
                 if team.rank == 0 {
-                    tell(&Event::Cell { cell: work.cell, median_ns });
+                    tell(&RankEvent::Cell { cell: work.cell, median_ns, was_cut_short });
                 }
             }
         });
@@ -75,8 +81,9 @@ pub fn cells(mpi: &Mpi, file: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn exercise(team: &Team, work: &Work, calls: u32, share: Duration) -> Option<u64> {
-    let mut exercise = Exercise::new(team, work.cell.collective, work.bytes);
+/// Returns the median time, and whether `share` ended before the calls did.
+fn exercise(team: &Team, work: &CellWork, calls: u32, share: Duration) -> (Option<u64>, bool) {
+    let mut exercise = Exercise::new(team, work.cell, work.bytes);
     let (begun, mut times, mut own_ns) = (Instant::now(), Vec::new(), 0);
     for _ in 0..calls {
         exercise.renew();
@@ -86,9 +93,10 @@ fn exercise(team: &Team, work: &Work, calls: u32, share: Duration) -> Option<u64
         }
         own_ns = timed(|| exercise.run());
     }
+    let was_cut_short = times.len() < calls as usize;
     // The first entry precedes any call, and the next is a cold one.
     let warm = (2 + times.len() / 5).min(times.len());
-    median(times.split_off(warm))
+    (median(times.split_off(warm)), was_cut_short)
 }
 
 fn timed(work: impl FnOnce()) -> u64 {
@@ -109,10 +117,14 @@ pub fn transfers(mpi: &Mpi) {
     for (between_nodes, peer) in [(false, nodes[0].get(1)), (true, nodes.get(1).map(|ranks| &ranks[0]))] {
         let Some(&peer) = peer else { continue };
         world.among(&[0, peer], |pair| {
-            let mut link = Link { between_nodes, latency_ns: latency_ns(pair), passive: Vec::new() };
-            let report = |link: Link| (pair.rank == 0).then(|| tell(&Event::Link(link)));
+            let mut link = LinkTimes { between_nodes, latency_ns: latency_ns(pair), passive: Vec::new() };
+            let report = |link: LinkTimes| {
+                if pair.rank == 0 {
+                    tell(&RankEvent::Link(link));
+                }
+            };
             // Some hosts cannot create a window on some networks, and then end the job.
-            report(Link { passive: Vec::new(), ..link });
+            report(LinkTimes { passive: Vec::new(), ..link });
             let mut image = Image::new(pair, IMAGE_BYTES);
             link.passive = [Access::Put, Access::Get, Access::Accumulate].map(|a| passive(pair, &mut image, a)).into();
             report(link);
@@ -130,7 +142,7 @@ fn latency_ns(pair: &Team) -> f64 {
     median(times).unwrap_or(0) as f64 / f64::from(2 * ROUND_TRIPS)
 }
 
-fn passive(pair: &Team, image: &mut Image, access: Access) -> Passive {
+fn passive(pair: &Team, image: &mut Image, access: Access) -> PassiveTimes {
     // The origin starts a little late, so that the target has surely left MPI.
     const HEAD_START: Duration = Duration::from_millis(1);
     let compute = |time: Duration| {
@@ -147,7 +159,7 @@ fn passive(pair: &Team, image: &mut Image, access: Access) -> Passive {
         };
         median((0..rounds).map(round).collect()).unwrap_or(0)
     };
-    Passive {
+    PassiveTimes {
         operation: format!("{access:?}").to_lowercase(),
         target_in_mpi_ns: measure(7, Duration::ZERO),
         target_computing_ns: measure(3, HEAD_START + COMPUTING),

@@ -8,11 +8,13 @@
 //! - a reader starts over if a file vanishes or a new generation appears while it reads.
 
 mod compaction;
+mod import;
 mod listing;
 mod snapshot;
 mod writer;
 
 pub use compaction::{Compacted, compact};
+pub use import::{StoreImport, import};
 pub use writer::{Writer, add};
 
 use crate::{Cause, FileError, Platform, TuningFile, atomic::folder_of};

@@ -10,7 +10,7 @@ use colltune_tunefmt::{Collective, NATIVE, Platform, Shape};
 
 /// An algorithm of the host, under the name of the preset that `colltune export` turns back into it.
 #[derive(Clone, Debug)]
-pub struct Algorithm {
+pub struct HostAlgorithm {
     pub name: &'static str,
     pub variables: Vec<(String, String)>,
 }
@@ -29,14 +29,14 @@ impl Forcing {
     }
 
     /// The host's own choice, then each of its algorithms that has a preset's name.
-    pub fn algorithms(&self, collective: Collective, shape: Shape) -> Vec<Algorithm> {
+    pub fn algorithms(&self, collective: Collective, shape: Shape) -> Vec<HostAlgorithm> {
         let mut presets: Vec<_> = presets_for(collective.kind).iter().filter(|preset| !preset.is_native()).collect();
         presets.sort_by_key(|preset| preset.transport != Transport::PointToPoint);
-        let mut algorithms = vec![Algorithm { name: NATIVE, variables: Vec::new() }];
+        let mut algorithms = vec![HostAlgorithm { name: NATIVE, variables: Vec::new() }];
         for preset in presets {
             let variables = self.variables(collective, preset, shape);
             let fresh = variables.filter(|variables| algorithms.iter().all(|known| known.variables != *variables));
-            algorithms.extend(fresh.map(|variables| Algorithm { name: preset.name, variables }));
+            algorithms.extend(fresh.map(|variables| HostAlgorithm { name: preset.name, variables }));
         }
         algorithms
     }

@@ -4,12 +4,12 @@
 //! between launches than within one, so a launch gives one sample for each cell: the median of its calls.
 
 use super::{
-    Budget, LAUNCH_ALLOWANCE,
-    forcing::{Algorithm, Forcing},
-    plan::Layout,
+    budget::{LAUNCH_ALLOWANCE, TimeLeft},
+    forcing::{Forcing, HostAlgorithm},
+    plan::BenchLaunch,
 };
 use crate::{
-    driver::{Batch, Driver, Event, Task, Work},
+    driver::{CellWork, Driver, RankEvent, RankTask, Workload},
     output,
 };
 use anyhow::ensure;
@@ -27,12 +27,12 @@ pub fn platform(host: &Platform) -> Platform {
 }
 
 /// One collective's part in a launch.
-struct Entry<'a> {
-    algorithm: &'a Algorithm,
-    work: Vec<Work>,
+struct HostTrial<'a> {
+    algorithm: &'a HostAlgorithm,
+    work: Vec<CellWork>,
 }
 
-struct Race<'a> {
+struct HostRace<'a> {
     file: &'a mut TuningFile,
     /// The algorithms with which the host failed, by layout.
     broken: Vec<(usize, Collective, &'static str)>,
@@ -40,33 +40,38 @@ struct Race<'a> {
 
 /// The file is saved after each launch, and holds all the state, so another run goes on where this one ends.
 pub fn race(
-    layouts: &[Layout],
+    layouts: &[BenchLaunch],
     host: &Platform,
     file: &mut TuningFile,
     path: &Path,
-    budget: Budget,
+    budget: TimeLeft,
 ) -> anyhow::Result<()> {
     let forcing = Forcing::of(host)?;
-    let fields: Vec<BTreeMap<Collective, Vec<Algorithm>>> =
-        layouts.iter().map(|layout| field(&forcing, layout)).collect();
-    ensure!(fields.iter().any(|field| !field.is_empty()), "{} has no choice of algorithms for these", host.host);
+    let candidates_by_launch: Vec<BTreeMap<Collective, Vec<HostAlgorithm>>> =
+        layouts.iter().map(|layout| candidates(&forcing, layout)).collect();
+    ensure!(
+        candidates_by_launch.iter().any(|candidates| !candidates.is_empty()),
+        "{} has no choice of algorithms for these",
+        host.host
+    );
     file.runs.insert(RunId::fresh());
-    let (mut race, bar) = (Race { file, broken: Vec::new() }, output::progress("racing", 0));
+    let (mut race, bar) = (HostRace { file, broken: Vec::new() }, output::progress("racing", 0));
     for round in 0..verdict::AMPLE_CALLS {
-        let launches =
-            |(at, field)| race.launches(at, &layouts[at], field, round).into_iter().map(move |launch| (at, launch));
-        let mut launches: Vec<_> = fields.iter().enumerate().flat_map(launches).collect();
+        let launches = |(at, candidates)| {
+            race.launches(at, &layouts[at], candidates, round).into_iter().map(move |launch| (at, launch))
+        };
+        let mut launches: Vec<_> = candidates_by_launch.iter().enumerate().flat_map(launches).collect();
         fastrand::shuffle(&mut launches);
         let count = launches.len();
         bar.set_length(bar.position() + count as u64 * (verdict::AMPLE_CALLS - round));
         // No cell is decided before its third round.
         let rounds_to_pay_for = verdict::MIN_CALLS.saturating_sub(round).max(1) as usize;
-        for (done, (at, entries)) in launches.into_iter().enumerate() {
+        for (done, (at, trials)) in launches.into_iter().enumerate() {
             let share = budget.share(1, count * rounds_to_pay_for - done);
             if share.is_zero() {
                 return Ok(());
             }
-            race.sample(at, &layouts[at].driver, entries, share)?;
+            race.sample(at, &layouts[at].driver, trials, share)?;
             race.file.write(path)?;
             bar.inc(1);
         }
@@ -75,13 +80,13 @@ pub fn race(
 }
 
 /// The collectives for which there is something to race.
-fn field(forcing: &Forcing, layout: &Layout) -> BTreeMap<Collective, Vec<Algorithm>> {
-    let mut field = BTreeMap::new();
+fn candidates(forcing: &Forcing, layout: &BenchLaunch) -> BTreeMap<Collective, Vec<HostAlgorithm>> {
+    let mut candidates = BTreeMap::new();
     for collective in layout.work.iter().map(|work| work.cell.collective) {
-        field.entry(collective).or_insert_with(|| forcing.algorithms(collective, layout.world));
+        candidates.entry(collective).or_insert_with(|| forcing.algorithms(collective, layout.world));
     }
-    field.retain(|_, algorithms| algorithms.len() > 1);
-    field
+    candidates.retain(|_, algorithms| algorithms.len() > 1);
+    candidates
 }
 
 /// Whether an algorithm should get a sample in this round.
@@ -99,67 +104,74 @@ fn is_due(cell: Option<&Cell>, name: &str, round: u64) -> bool {
     evidence.calls() <= round && (evidence.calls() < verdict::MIN_CALLS || is_open)
 }
 
-impl Race<'_> {
+impl HostRace<'_> {
     /// The host's own choices share one launch, since one collective may be built on another.
     fn launches<'f>(
         &self,
         at: usize,
-        layout: &Layout,
-        field: &'f BTreeMap<Collective, Vec<Algorithm>>,
+        layout: &BenchLaunch,
+        candidates: &'f BTreeMap<Collective, Vec<HostAlgorithm>>,
         round: u64,
-    ) -> Vec<Vec<Entry<'f>>> {
-        let mut launches: Vec<Vec<Entry>> = vec![Vec::new()];
-        for (&collective, algorithms) in field {
-            let entry = |algorithm: &'f Algorithm| {
-                let due = |work: &&Work| {
+    ) -> Vec<Vec<HostTrial<'f>>> {
+        let mut launches: Vec<Vec<HostTrial>> = vec![Vec::new()];
+        for (&collective, algorithms) in candidates {
+            let trial = |algorithm: &'f HostAlgorithm| {
+                let due = |work: &&CellWork| {
                     work.cell.collective == collective && is_due(self.file.cells.get(&work.cell), algorithm.name, round)
                 };
-                let entry = Entry { algorithm, work: layout.work.iter().filter(due).copied().collect() };
-                (!entry.work.is_empty() && !self.broken.contains(&(at, collective, algorithm.name))).then_some(entry)
+                let trial = HostTrial { algorithm, work: layout.work.iter().filter(due).copied().collect() };
+                (!trial.work.is_empty() && !self.broken.contains(&(at, collective, algorithm.name))).then_some(trial)
             };
-            launches[0].extend(entry(&algorithms[0]));
-            let mut forced: Vec<_> = algorithms[1..].iter().filter_map(entry).collect();
+            launches[0].extend(trial(&algorithms[0]));
+            let mut forced: Vec<_> = algorithms[1..].iter().filter_map(trial).collect();
             fastrand::shuffle(&mut forced);
             launches.resize_with(launches.len().max(1 + forced.len()), Vec::new);
-            launches[1..].iter_mut().zip(forced).for_each(|(launch, entry)| launch.push(entry));
+            for (launch, trial) in launches[1..].iter_mut().zip(forced) {
+                launch.push(trial);
+            }
         }
         launches.retain(|launch| !launch.is_empty());
         launches
     }
 
     /// If the host fails, each unfinished collective is tried alone, to find the algorithm at fault.
-    fn sample(&mut self, at: usize, driver: &Driver, mut entries: Vec<Entry>, share: Duration) -> anyhow::Result<()> {
+    fn sample(
+        &mut self,
+        at: usize,
+        driver: &Driver,
+        mut trials: Vec<HostTrial>,
+        share: Duration,
+    ) -> anyhow::Result<()> {
         let mut forced = driver.clone();
         forced.job = forced.job.without_library();
-        entries
-            .iter()
-            .flat_map(|entry| &entry.algorithm.variables)
-            .for_each(|(name, value)| forced.job.set(name, value));
-        let mut work: Vec<Work> = entries.iter().flat_map(|entry| &entry.work).copied().collect();
+        for (name, value) in trials.iter().flat_map(|trial| &trial.algorithm.variables) {
+            forced.job.set(name, value);
+        }
+        let mut work: Vec<CellWork> = trials.iter().flat_map(|trial| &trial.work).copied().collect();
         work.sort_by_key(|work| (work.cell.shape, work.bytes));
 
-        let task = Task::Cells(Batch { work, calls: CALLS_PER_SAMPLE, budget: share, least_share: LEAST_SHARE });
+        let task = RankTask::Cells(Workload { work, calls: CALLS_PER_SAMPLE, budget: share, least_share: LEAST_SHARE });
         let finished = forced.run(&task, share + LAUNCH_ALLOWANCE, |event| {
-            let Event::Cell { cell, median_ns } = event else { return };
-            let Some(entry) = entries.iter_mut().find(|entry| entry.work.iter().any(|work| work.cell == cell)) else {
+            let RankEvent::Cell { cell, median_ns, .. } = event else { return };
+            let Some(trial) = trials.iter_mut().find(|trial| trial.work.iter().any(|work| work.cell == cell)) else {
                 return;
             };
-            entry.work.retain(|work| work.cell != cell);
+            trial.work.retain(|work| work.cell != cell);
             if let Some(ns) = median_ns {
                 let cell = self.file.cells.entry(cell).or_default();
-                cell.record(entry.algorithm.name, ns);
+                cell.record(trial.algorithm.name, ns);
                 cell.decide();
             }
         })?;
         let is_ours = finished.outcome.ended.interrupted || finished.failure.is_some();
         let error = match finished.checked() {
             Ok(_) => return Ok(()),
-            Err(error) if is_ours || entries.iter().all(|entry| entry.algorithm.name == NATIVE) => return Err(error),
+            Err(error) if is_ours || trials.iter().all(|trial| trial.algorithm.name == NATIVE) => return Err(error),
             Err(error) => error,
         };
-        let (was_alone, share) = (entries.len() == 1, share / entries.len() as u32);
-        for entry in entries.into_iter().filter(|entry| !entry.work.is_empty()) {
-            let (collective, name) = (entry.work[0].cell.collective, entry.algorithm.name);
+        let (was_alone, share) = (trials.len() == 1, share / trials.len() as u32);
+        for trial in trials.into_iter().filter(|trial| !trial.work.is_empty()) {
+            let (collective, name) = (trial.work[0].cell.collective, trial.algorithm.name);
             if was_alone {
                 output::notice(format_args!("left out the host's {name} for {collective}: {error}"));
                 self.broken.push((at, collective, name));
@@ -170,7 +182,7 @@ impl Race<'_> {
                     cell.decide();
                 }
             } else {
-                self.sample(at, driver, vec![entry], share)?;
+                self.sample(at, driver, vec![trial], share)?;
             }
         }
         Ok(())
@@ -188,7 +200,7 @@ mod tests {
     }
 
     #[test]
-    fn only_close_contests_get_more_than_three_rounds() {
+    fn only_close_races_get_more_than_three_rounds() {
         assert_eq!(due(&[(NATIVE, &[100, 100]), ("ring", &[900, 900])], 2), [NATIVE, "ring"]);
         assert_eq!(due(&[(NATIVE, &[100; 3]), ("ring", &[900; 3]), ("tree", &[95; 3])], 3), [NATIVE, "tree"]);
         assert_eq!(due(&[(NATIVE, &[900; 3]), ("ring", &[100; 3]), ("tree", &[105; 3])], 3), ["ring", "tree"]);

@@ -1,9 +1,9 @@
 //! What `colltune bench` ends with.
 
-use super::Args;
+use super::destination::Destination;
 use crate::{
     driver::{
-        Link,
+        LinkTimes,
         ranks::{COMPUTING, IMAGE_BYTES},
     },
     output::{Table, printable, units},
@@ -15,17 +15,19 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct BenchReport {
     platform: Platform,
     file: String,
     host_algorithms: bool,
     out_of_time: bool,
-    collectives: Vec<Row>,
-    transfers: Vec<Link>,
+    collectives: Vec<BenchRow>,
+    pub transfers: Vec<LinkTimes>,
+    /// Each shape that was asked for and not measured, with the cause.
+    pub missed: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Row {
+struct BenchRow {
     collective: Collective,
     shape: Shape,
     cells: usize,
@@ -36,20 +38,22 @@ struct Row {
     gain: Option<f64>,
 }
 
-impl Report {
+impl BenchReport {
     pub fn new(
-        args: &Args,
+        destination: &Destination,
+        host_algorithms: bool,
         platform: Platform,
         file: &TuningFile,
         cells: &[CellKey],
         out_of_time: bool,
-        transfers: Vec<Link>,
     ) -> Self {
         let mut series = BTreeMap::<_, Vec<_>>::new();
-        cells.iter().for_each(|key| series.entry((key.shape, key.collective)).or_default().push(file.cells.get(key)));
+        for key in cells {
+            series.entry((key.shape, key.collective)).or_default().push(file.cells.get(key));
+        }
         let rows = series.into_iter().map(|((shape, collective), cells)| {
             let decided: Vec<_> = cells.iter().flatten().filter(|cell| cell.winner.is_some()).collect();
-            Row {
+            BenchRow {
                 collective,
                 shape,
                 cells: cells.len(),
@@ -58,8 +62,9 @@ impl Report {
                 gain: units::geometric_mean(decided.iter().filter_map(|cell| cell.gain())),
             }
         });
-        let (file, host_algorithms) = (args.output.to_string_lossy().into(), args.host_algorithms);
-        Self { platform, file, host_algorithms, out_of_time, collectives: rows.collect(), transfers }
+        let file = destination.path().to_string_lossy().into();
+        let (transfers, missed) = (Vec::new(), Vec::new());
+        Self { platform, file, host_algorithms, out_of_time, collectives: rows.collect(), transfers, missed }
     }
 
     pub fn render(&self) -> String {
@@ -81,6 +86,7 @@ impl Report {
 
     fn advice(&self) -> Vec<String> {
         let (file, mut lines) = (shell_words([&self.file]), Vec::new());
+        lines.extend(self.missed.iter().map(|missed| format!("Not measured: {missed}.")));
         let open: usize = self.collectives.iter().map(|row| row.cells - row.decided).sum();
         if open > 0 {
             let cause = if self.out_of_time { "The budget ran out. " } else { "" };
@@ -102,7 +108,7 @@ impl Report {
     }
 }
 
-fn render_link(link: &Link) -> String {
+fn render_link(link: &LinkTimes) -> String {
     let place = if link.between_nodes { "Between nodes" } else { "Within a node" };
     let mut text = format!("\n{place}: point-to-point latency {}\n", units::nanoseconds(link.latency_ns));
     if link.passive.is_empty() {

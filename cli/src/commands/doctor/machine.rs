@@ -1,7 +1,7 @@
 //! Judges what the ranks found.
 
-use super::Findings;
-use crate::{driver::Process, launch::Launcher, output::units, selection::describe_shape};
+use super::findings::Checkup;
+use crate::{driver::RankProcess, launch::Launcher, output::units, selection::describe_shape};
 use colltune_tunefmt::summary::RunSummary;
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +12,7 @@ use std::{
 const MOST_NODES_NAMED: usize = 4;
 
 /// Whether every rank has the library.
-pub fn check_reach(processes: &[Process], library: Option<&Path>, findings: &mut Findings) -> bool {
+pub fn check_reach(processes: &[RankProcess], library: Option<&Path>, findings: &mut Checkup) -> bool {
     let without: Vec<_> = processes.iter().filter(|process| !process.is_preloaded).collect();
     let (ranks, library) = (units::count(processes.len(), "rank"), library.unwrap_or(Path::new("")).display());
     if without.is_empty() {
@@ -33,7 +33,7 @@ pub fn check_reach(processes: &[Process], library: Option<&Path>, findings: &mut
     false
 }
 
-pub fn check_host(summary: &RunSummary, processes: &[Process], findings: &mut Findings) {
+pub fn check_host(summary: &RunSummary, processes: &[RankProcess], findings: &mut Checkup) {
     let libmpi = BTreeSet::from_iter(processes.iter().filter_map(|process| process.libmpi.as_deref()));
     let (platform, libmpi) = (&summary.platform, Vec::from_iter(libmpi).join(", "));
     findings.ok(
@@ -64,14 +64,14 @@ pub fn check_host(summary: &RunSummary, processes: &[Process], findings: &mut Fi
     }
 }
 
-fn check_transports(summary: &RunSummary, findings: &mut Findings) {
+fn check_transports(summary: &RunSummary, findings: &mut Checkup) {
     if summary.shared_memory {
         findings.ok("shared memory", "the ranks of a node share a segment");
     } else {
         findings.warning(
             "shared memory",
             "the ranks could not share a segment, so the fastest presets are out",
-            "run the ranks of a node as one user in one PID namespace, with /proc mounted and 3 MiB free for each",
+            "run the ranks of a node as one user, in containers that share the node's network, with 4 MiB free for each",
         );
     }
     if summary.single_copy {
@@ -91,19 +91,21 @@ fn check_transports(summary: &RunSummary, findings: &mut Findings) {
     );
 }
 
-fn cpus(process: &Process) -> BTreeSet<usize> {
+fn cpus(process: &RankProcess) -> BTreeSet<usize> {
     (0..32 * process.cpus.len()).filter(|cpu| process.cpus[cpu / 32] >> (cpu % 32) & 1 == 1).collect()
 }
 
 pub fn check_cores(
     summary: &RunSummary,
-    processes: &[Process],
+    processes: &[RankProcess],
     launcher: Option<Launcher>,
     threads: usize,
-    findings: &mut Findings,
+    findings: &mut Checkup,
 ) {
     let mut nodes = BTreeMap::<&str, Vec<_>>::new();
-    processes.iter().for_each(|process| nodes.entry(&process.node).or_default().push(cpus(process)));
+    for process in processes {
+        nodes.entry(&process.node).or_default().push(cpus(process));
+    }
     let union = |ranks: &[BTreeSet<usize>]| BTreeSet::from_iter(ranks.iter().flatten()).len();
     let loads = nodes.iter().map(|(node, ranks)| (*node, ranks.len(), union(ranks)));
     let Some((node, ranks, cpus)) = loads.max_by_key(|&(_, ranks, cpus)| 1024 * ranks / cpus.max(1)) else { return };
@@ -148,13 +150,18 @@ pub fn check_cores(
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Level, *};
+    use super::{super::findings::Level, *};
 
-    fn warnings(masks: &[u32], threads: usize) -> Vec<&'static str> {
-        let process = |&mask: &u32| Process { node: "n".into(), cpus: vec![0, mask], ..Process::default() };
-        let (processes, mut findings) = (Vec::from_iter(masks.iter().map(process)), Findings::default());
+    fn warnings(masks: &[u32], threads: usize) -> Vec<String> {
+        let process = |&mask: &u32| RankProcess { node: "n".into(), cpus: vec![0, mask], ..RankProcess::default() };
+        let (processes, mut findings) = (Vec::from_iter(masks.iter().map(process)), Checkup::default());
         check_cores(&RunSummary::default(), &processes, None, threads, &mut findings);
-        findings.findings.iter().filter(|finding| finding.level != Level::Ok).map(|finding| finding.check).collect()
+        findings
+            .findings
+            .into_iter()
+            .filter(|finding| finding.level != Level::Ok)
+            .map(|finding| finding.check)
+            .collect()
     }
 
     #[test]

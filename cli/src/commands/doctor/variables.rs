@@ -1,6 +1,6 @@
 //! Finds variables that work against each other. Bad values are the library's to find.
 
-use super::Findings;
+use super::findings::Checkup;
 use crate::launch::{BIN, DUMP, MODE, PROFILE, SHUFFLE, STORE, VERIFY};
 use colltune_tunefmt::check_writable;
 use std::{ffi::OsString, path::Path};
@@ -8,7 +8,7 @@ use std::{ffi::OsString, path::Path};
 const CHECK: &str = "variables";
 
 /// `names` are the variables that are set.
-pub fn check(get: &dyn Fn(&str) -> Option<OsString>, names: &[String], notices: &[String], findings: &mut Findings) {
+pub fn check(get: &dyn Fn(&str) -> Option<OsString>, names: &[String], notices: &[String], findings: &mut Checkup) {
     for notice in notices {
         findings.warning(CHECK, notice.trim_start_matches("colltune: "), "correct it, or unset it");
     }
@@ -23,7 +23,7 @@ pub fn check(get: &dyn Fn(&str) -> Option<OsString>, names: &[String], notices: 
     }
 }
 
-fn conflicts(get: &dyn Fn(&str) -> Option<OsString>, names: &[String], findings: &mut Findings) {
+fn conflicts(get: &dyn Fn(&str) -> Option<OsString>, names: &[String], findings: &mut Checkup) {
     let text = |name| get(name).map(|value| value.to_string_lossy().trim().to_ascii_lowercase());
     let is_set = |name| get(name).is_some();
     let is_on = |name| text(name).is_some_and(|value| !["0", "no", "off", "false", "disable"].contains(&&*value));
@@ -82,7 +82,7 @@ mod tests {
     fn found(settings: &[(&str, &str)]) -> Vec<String> {
         let get = |name: &str| settings.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into());
         let (names, mut findings) =
-            (Vec::from_iter(settings.iter().map(|(name, _)| name.to_string())), Findings::default());
+            (Vec::from_iter(settings.iter().map(|(name, _)| name.to_string())), Checkup::default());
         conflicts(&get, &names, &mut findings);
         findings.findings.into_iter().map(|finding| finding.found).collect()
     }

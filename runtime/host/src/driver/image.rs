@@ -1,6 +1,9 @@
 //! A window over ordinary memory, for passive-target transfers.
 
-use super::{Team, filled, invoke};
+use super::{
+    mpi::{filled, invoke},
+    team::Team,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
