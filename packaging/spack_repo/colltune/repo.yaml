@@ -1,0 +1,3 @@
+repo:
+  namespace: colltune
+  api: v2.0
