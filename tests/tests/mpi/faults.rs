@@ -1,6 +1,6 @@
 //! Faults of the system, injected by `programs/shims/faults.c`, and jobs that die.
 
-use crate::{DUMP, FILE, cell_of_a_pair, each, file_that_picks, pair, workload};
+use crate::{BIN, DUMP, FILE, cell_of_a_pair, each, file_that_picks, pair, workload};
 use colltune_tests::{Host, Launch, Outcome, compile_library, paths};
 use std::{collections::BTreeSet, env, ffi::OsString, fs, path::Path};
 
@@ -62,7 +62,8 @@ fn a_full_disk_at_the_dump_leaves_the_old_file_whole() {
     let directory = tempfile::Builder::new().prefix("full-disk").tempdir().unwrap();
     let path = file_that_picks(directory.path(), "allreduce", "ring");
     let (names, contents) = (names_in(&directory), fs::read(&path).unwrap());
-    let outcome = survived(with_fault(pair(CALLS), 0, "disk").tuning().env(DUMP, &path));
+    // The job loads the file too, or it would first set the old one aside.
+    let outcome = survived(with_fault(pair(CALLS), 0, "disk").tuning().env(BIN, &path).env(DUMP, &path));
     assert_eq!(outcome.noticed_once(&[DUMP, "No space left"]).summary().dumped, None);
     assert_eq!((names_in(&directory), fs::read(&path).unwrap()), (names, contents));
 }
