@@ -1,5 +1,5 @@
 use crate::{
-    launch::{self, Job, PROFILE},
+    launch::{self, LaunchJob, PROFILE},
     output,
     report::{ProfileReport, shell_words},
 };
@@ -42,7 +42,7 @@ pub fn run(args: ProfileArgs) -> anyhow::Result<ExitCode> {
         check_writable(path).with_context(|| format!("cannot write {}", args.output.display()))?;
     }
     let words = args.launch.iter().map(|word| word.to_string_lossy().into()).collect();
-    let mut job = Job::new(args.launch)?;
+    let mut job = LaunchJob::new(args.launch)?;
     job.set(PROFILE, &fresh);
     let outcome = job.run()?;
 

@@ -4,7 +4,7 @@ use super::{
     messages::{MARK, RankEvent, RankProcess, RankTask},
     nodes::NodeSizes,
 };
-use crate::launch::{Job, Outcome, Scratch};
+use crate::launch::{LaunchJob, Outcome, ScratchFolder};
 use anyhow::{Context, bail, ensure};
 use std::{
     env,
@@ -25,7 +25,7 @@ const REDIRECTING_VARIABLES: [&str; 4] = ["SLURM_STDERRMODE", "SLURM_STDOUTMODE"
 /// A launch line whose programs give way to colltune's ranks.
 #[derive(Clone)]
 pub struct Driver {
-    pub job: Job,
+    pub job: LaunchJob,
     /// The words that tell the ranks where their libmpi is.
     hint: Vec<OsString>,
 }
@@ -39,7 +39,7 @@ pub struct EndedRanks {
 }
 
 impl Driver {
-    pub fn new(mut job: Job, libmpi: Option<PathBuf>) -> anyhow::Result<Self> {
+    pub fn new(mut job: LaunchJob, libmpi: Option<PathBuf>) -> anyhow::Result<Self> {
         ensure!(
             !job.line.has_option(&["app", "configfile", "multi-prog"]),
             "the programs of this line are named in a file; give the line without that option"
@@ -65,7 +65,7 @@ impl Driver {
         limit: Duration,
         mut on_event: impl FnMut(RankEvent),
     ) -> anyhow::Result<EndedRanks> {
-        let (mut job, scratch) = (self.job.clone(), Scratch::create()?);
+        let (mut job, scratch) = (self.job.clone(), ScratchFolder::create()?);
         let mut command = vec![env::current_exe().context("cannot find colltune's own path")?.into(), "rank".into()];
         command.extend(self.hint.iter().cloned());
         command.extend(job.library().map(|_| "--preloaded".into()));

@@ -2,11 +2,11 @@
 
 use super::{
     executable::{base_name, find_program},
-    job::Job,
+    job::LaunchJob,
     launcher::Launcher,
     names::{ASAN_OPTIONS, PRELOAD},
     open_mpi,
-    scratch::Scratch,
+    scratch::ScratchFolder,
     system::files::NEEDS_STARTER,
     wrappers::APPTAINER_COMMANDS,
 };
@@ -29,7 +29,7 @@ fn is_for_ranks(name: &str) -> bool {
         || [PRELOAD, ASAN_OPTIONS, "I_MPI_CBWR", "I_MPI_DEBUG"].contains(&name)
 }
 
-pub fn to_every_rank(job: &mut Job, scratch: &Scratch) -> anyhow::Result<()> {
+pub fn to_every_rank(job: &mut LaunchJob, scratch: &ScratchFolder) -> anyhow::Result<()> {
     let mut names = job.names();
     names.retain(|name| is_for_ranks(name) && job.environment(name).is_some_and(|value| !value.is_empty()));
     // A script may call srun, and so may a launcher.
@@ -50,7 +50,7 @@ pub fn to_every_rank(job: &mut Job, scratch: &Scratch) -> anyhow::Result<()> {
 }
 
 /// Apptainer may clean the environment, and shows only some of the node's files. Returns the variables that it needs.
-fn apptainer(job: &mut Job, names: &[String], scratch: &Scratch) -> Vec<String> {
+fn apptainer(job: &mut LaunchJob, names: &[String], scratch: &ScratchFolder) -> Vec<String> {
     let Some(word) = job.line.words().iter().find(|word| APPTAINER_COMMANDS.contains(&base_name(word))) else {
         return Vec::new();
     };
@@ -81,7 +81,7 @@ fn apptainer(job: &mut Job, names: &[String], scratch: &Scratch) -> Vec<String> 
 }
 
 /// Hydra passes the whole environment on unless it is told not to.
-fn hydra(job: &mut Job, names: &[String]) {
+fn hydra(job: &mut LaunchJob, names: &[String]) {
     if let Some(library) = job.library().filter(|_| !NEEDS_STARTER && job.line.has_option(&INTEL_PRELOADING_OPTIONS)) {
         let script = r#"export LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$0"; exec "$@""#;
         let wrapper = ["/bin/sh".into(), "-c".into(), script.into(), library.into()];
@@ -102,7 +102,7 @@ fn hydra(job: &mut Job, names: &[String]) {
     }
 }
 
-fn srun(job: &mut Job, names: &[String]) {
+fn srun(job: &mut LaunchJob, names: &[String]) {
     for option in job.line.options(&["export"]) {
         let list = with_exports(job.line.value_of(&option), names);
         job.line.set_value(&option, list);
@@ -128,7 +128,7 @@ mod tests {
     use crate::launch::Line;
 
     fn forwarded(launcher: Launcher, text: &str) -> String {
-        let mut job = Job::host_alone(Vec::new());
+        let mut job = LaunchJob::host_alone(Vec::new());
         job.set("A", "a");
         job.line = Line::of(launcher, text);
         let tell = if launcher == Launcher::Hydra { hydra } else { srun };

@@ -15,14 +15,14 @@ use std::{
 };
 
 #[derive(Clone)]
-pub struct Job {
+pub struct LaunchJob {
     pub line: Line,
     /// Changes to the environment; `None` removes a variable.
     variables: BTreeMap<String, Option<OsString>>,
     library: Option<PathBuf>,
 }
 
-impl Job {
+impl LaunchJob {
     /// A job with the library preloaded. A `-tune FILE` on the line becomes `I_MPI_TUNING_BIN`.
     pub fn new(words: Vec<OsString>) -> anyhow::Result<Self> {
         Ok(Self { library: Some(library::locate()?), ..Self::host_alone(words) })

@@ -1,6 +1,6 @@
 //! Starts a user's launch line with the library and its settings in every rank.
 //!
-//! A [`Job`] is a [`Line`] with variables. `start` runs it, once `forward` has told the launcher to pass the variables
+//! A [`LaunchJob`] is a [`Line`] with variables. `start` runs it, once `forward` has told the launcher to pass the variables
 //! on. `grammar` and `wrappers` hold what colltune knows of other programs' options.
 
 mod assignments;
@@ -24,13 +24,13 @@ mod tune_option;
 mod wrappers;
 
 pub use executable::{base_name, find_program, is_binary};
-pub use job::Job;
+pub use job::LaunchJob;
 pub use launcher::Launcher;
 pub use layout::RankLayout;
 pub use line::{Line, LineProgram};
 pub use names::{BIN, DUMP, MODE, PRELOAD, PROFILE, SHUFFLE, STORE, VERIFY};
 pub use process::{Ended, run_reading, was_interrupted};
-pub use scratch::Scratch;
+pub use scratch::ScratchFolder;
 pub use start::{NO_MPI_CALL, Outcome};
 pub use system::files::{NEEDS_STARTER, changes_identity};
 pub use wrappers::is_prefix;

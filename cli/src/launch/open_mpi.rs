@@ -2,7 +2,7 @@
 //!
 //! They can be named with `-x` or in the parameter `mca_base_env_list`, and version 4 refuses a job that uses both.
 
-use super::{executable::find_program, job::Job, names::PRELOAD, scratch::Scratch};
+use super::{executable::find_program, job::LaunchJob, names::PRELOAD, scratch::ScratchFolder};
 use anyhow::Context;
 use std::{
     ffi::{OsStr, OsString},
@@ -16,7 +16,7 @@ const DELIMITER: &str = "mca_base_env_list_delimiter";
 const OPTION_FILES: &str = "OMPI_MCA_mca_base_envar_file_prefix";
 const PARAMETER_OPTIONS: [&str; 3] = ["mca", "gmca", "omca"];
 
-pub fn forward(job: &mut Job, names: &[String], scratch: &Scratch) -> anyhow::Result<()> {
+pub fn forward(job: &mut LaunchJob, names: &[String], scratch: &ScratchFolder) -> anyhow::Result<()> {
     let is_in_sight = job.line.launcher().is_some() && !job.line.has_option(&["app"]);
     if !is_in_sight {
         // Version 5 has its PMIx collect variables by name.
@@ -39,7 +39,7 @@ pub fn forward(job: &mut Job, names: &[String], scratch: &Scratch) -> anyhow::Re
     Ok(())
 }
 
-fn export_for_each_program(job: &mut Job, names: &[String]) {
+fn export_for_each_program(job: &mut LaunchJob, names: &[String]) {
     for context in job.line.contexts().into_iter().rev() {
         let exports = context.options.iter().filter(|option| option.name == "x");
         let exported: Vec<_> = exports.map(|option| job.line.value_of(option).to_string_lossy()).collect();
@@ -50,7 +50,7 @@ fn export_for_each_program(job: &mut Job, names: &[String]) {
 }
 
 /// Version 4 reads a file of options, which may stand beside a script's own `-x`.
-fn export_through_a_file(job: &mut Job, names: &[String], scratch: &Scratch) -> anyhow::Result<()> {
+fn export_through_a_file(job: &mut LaunchJob, names: &[String], scratch: &ScratchFolder) -> anyhow::Result<()> {
     let file = scratch.path("exports");
     let exports: String = names.iter().map(|name| format!("-x {name}\n")).collect();
     fs::write(&file, exports).with_context(|| format!("cannot write {}", file.display()))?;
@@ -60,19 +60,19 @@ fn export_through_a_file(job: &mut Job, names: &[String], scratch: &Scratch) -> 
     Ok(())
 }
 
-fn append(job: &mut Job, list: &str, default: Option<&str>, more: &OsStr) {
+fn append(job: &mut LaunchJob, list: &str, default: Option<&str>, more: &OsStr) {
     let old = job.get(list).or(default.map(Into::into));
     job.set(list, old.as_deref().into_iter().chain([more]).collect::<Vec<_>>().join(OsStr::new(",")));
 }
 
 /// Each `--mca NAME VALUE` on the line, last first.
-fn line_parameters(job: &Job) -> Vec<(String, super::grammar::LineOption)> {
+fn line_parameters(job: &LaunchJob) -> Vec<(String, super::grammar::LineOption)> {
     let options = job.line.options(&PARAMETER_OPTIONS).into_iter().filter(|option| option.words.len() == 3);
     options.map(|option| (job.line.words()[option.words.start + 1].to_string_lossy().into_owned(), option)).collect()
 }
 
 /// A parameter's value, from the line, the environment or Open MPI's files, in that order.
-fn parameter(job: &Job, from_files: &str, name: &str) -> Option<OsString> {
+fn parameter(job: &LaunchJob, from_files: &str, name: &str) -> Option<OsString> {
     if let Some((_, option)) = line_parameters(job).iter().find(|(found, _)| found == name) {
         return Some(job.line.value_of(option).into());
     }
@@ -86,20 +86,20 @@ fn parameter(job: &Job, from_files: &str, name: &str) -> Option<OsString> {
     (!value.is_empty()).then(|| value.into())
 }
 
-fn set_parameter(job: &mut Job, name: &str, value: OsString) {
+fn set_parameter(job: &mut LaunchJob, name: &str, value: OsString) {
     match line_parameters(job).into_iter().find(|(found, _)| found == name) {
         Some((_, option)) => job.line.set_value(&option, value),
         None => job.set(&format!("OMPI_MCA_{name}"), value),
     }
 }
 
-fn find_ompi_info(job: &Job) -> Option<PathBuf> {
+fn find_ompi_info(job: &LaunchJob) -> Option<PathBuf> {
     let command = find_program(job.line.launcher_word().unwrap_or("ompi_info".as_ref()))?;
     Some(fs::canonicalize(command).ok()?.with_file_name("ompi_info")).filter(|path| path.exists())
 }
 
 /// What `ompi_info` lists, since only Open MPI knows where its site's and user's files are.
-fn parameters_in_force(job: &Job, ompi_info: &Path) -> String {
+fn parameters_in_force(job: &LaunchJob, ompi_info: &Path) -> String {
     let mut command = job.command(ompi_info);
     command.args(["--param", "mca", "base", "--level", "9", "--parsable"]).env_remove(PRELOAD).stdin(Stdio::null());
     for (name, option) in line_parameters(job).iter().rev() {
@@ -126,9 +126,9 @@ mod tests {
             ("--mca mca_base_env_list B sh".into(), "--mca mca_base_env_list B;A sh".into()),
             (format!("--gmca {LIST} B {delimiter} sh"), format!("--gmca {LIST} B+A {delimiter} sh")),
         ] {
-            let mut job = Job::host_alone(Vec::new());
+            let mut job = LaunchJob::host_alone(Vec::new());
             job.line = Line::of(Launcher::OpenMpi, &format!("mpirun {before}"));
-            forward(&mut job, &["A".to_owned()], &Scratch::create().unwrap()).unwrap();
+            forward(&mut job, &["A".to_owned()], &ScratchFolder::create().unwrap()).unwrap();
             assert_eq!(job.line.text(), format!("mpirun {after}"));
         }
     }

@@ -41,14 +41,14 @@ impl Ended {
     }
 }
 
-enum Event {
+enum ProcessEvent {
     Signal(CaughtSignal),
     Line(String),
     OutputClosed(u32),
 }
 
 /// Handlers cannot be taken back, so one queue serves all launches, and a signal between two ends the second.
-static EVENTS: OnceLock<(Sender<Event>, Mutex<Receiver<Event>>)> = OnceLock::new();
+static EVENTS: OnceLock<(Sender<ProcessEvent>, Mutex<Receiver<ProcessEvent>>)> = OnceLock::new();
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -62,7 +62,7 @@ pub fn catch_signals() -> anyhow::Result<()> {
     events().map(drop)
 }
 
-fn events() -> anyhow::Result<&'static (Sender<Event>, Mutex<Receiver<Event>>)> {
+fn events() -> anyhow::Result<&'static (Sender<ProcessEvent>, Mutex<Receiver<ProcessEvent>>)> {
     if let Some(events) = EVENTS.get() {
         return Ok(events);
     }
@@ -70,7 +70,7 @@ fn events() -> anyhow::Result<&'static (Sender<Event>, Mutex<Receiver<Event>>)> 
     let signal_sender = sender.clone();
     signals::catch(move |signal| {
         INTERRUPTED.fetch_or(signal.asks_to_end(), Relaxed);
-        let _ = signal_sender.send(Event::Signal(signal));
+        let _ = signal_sender.send(ProcessEvent::Signal(signal));
     })
     .context("cannot catch signals")?;
     Ok(EVENTS.get_or_init(|| (sender, Mutex::new(receiver))))
@@ -123,21 +123,21 @@ fn supervise(
             (timed_out, deadline) = (true, Some(Instant::now() + GRACE));
         }
         match receiver.recv_timeout(left.min(signals::LONGEST_WAIT)) {
-            Ok(Event::Line(line)) => on_line(&line),
-            Ok(Event::OutputClosed(id)) => is_reading &= id != child.id(),
-            Ok(Event::Signal(signal)) if status.is_none() => signal.pass_on(&child),
-            Ok(Event::Signal(_)) | Err(_) => {}
+            Ok(ProcessEvent::Line(line)) => on_line(&line),
+            Ok(ProcessEvent::OutputClosed(id)) => is_reading &= id != child.id(),
+            Ok(ProcessEvent::Signal(signal)) if status.is_none() => signal.pass_on(&child),
+            Ok(ProcessEvent::Signal(_)) | Err(_) => {}
         }
     }
 }
 
-fn read_lines(child: &mut Child, sender: Sender<Event>) -> bool {
+fn read_lines(child: &mut Child, sender: Sender<ProcessEvent>) -> bool {
     let (id, Some(output)) = (child.id(), child.stdout.take()) else { return false };
     thread::spawn(move || {
         for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
-            let _ = sender.send(Event::Line(String::from_utf8_lossy(&line).into_owned()));
+            let _ = sender.send(ProcessEvent::Line(String::from_utf8_lossy(&line).into_owned()));
         }
-        let _ = sender.send(Event::OutputClosed(id));
+        let _ = sender.send(ProcessEvent::OutputClosed(id));
     });
     true
 }

@@ -4,9 +4,9 @@ use anyhow::Context;
 use std::{env, fs, path::PathBuf};
 use tempfile::TempDir;
 
-pub struct Scratch(TempDir);
+pub struct ScratchFolder(TempDir);
 
-impl Scratch {
+impl ScratchFolder {
     /// Rank 0 may run on another node, so the places that are likeliest to be shared come first.
     pub fn create() -> anyhow::Result<Self> {
         let inside = |parent: PathBuf| {

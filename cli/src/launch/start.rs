@@ -2,12 +2,12 @@
 
 use super::{
     forward,
-    job::Job,
+    job::LaunchJob,
     library,
     line::Line,
     names::{ASAN_OPTIONS, BIN, DUMP, PRELOAD, PROFILE, STORE, SUMMARY},
     process::{self, Ended},
-    scratch::Scratch,
+    scratch::ScratchFolder,
     system::files::NEEDS_STARTER,
 };
 use crate::output;
@@ -37,13 +37,13 @@ pub struct Outcome {
     pub summary: Option<RunSummary>,
 }
 
-impl Job {
+impl LaunchJob {
     /// Runs the job on this process's standard streams, and passes signals on to it.
     pub fn run(self) -> anyhow::Result<Outcome> {
         self.launch(process::run)
     }
 
-    /// As [`Job::run`], with the job's standard output on standard error.
+    /// As [`LaunchJob::run`], with the job's standard output on standard error.
     pub fn run_aside(self) -> anyhow::Result<Outcome> {
         self.launch(|mut command| {
             command.stdout(std::io::stderr());
@@ -58,7 +58,7 @@ impl Job {
 
     fn launch(mut self, run: impl FnOnce(Command) -> anyhow::Result<Ended>) -> anyhow::Result<Outcome> {
         process::catch_signals()?;
-        let scratch = Scratch::create()?;
+        let scratch = ScratchFolder::create()?;
         let (summary, copy) = (scratch.path("summary"), self.get(SUMMARY));
         self.set(SUMMARY, &summary);
         self.make_paths_absolute();

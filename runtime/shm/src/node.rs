@@ -3,7 +3,7 @@
 use crate::doorbell::Doorbell;
 use crate::geometry::{Geometry, MULTICAST_LINES, MULTICASTS, RINGS};
 use crate::mailbox::directory::{Directory, Registrar};
-use crate::mailbox::loan::{LOAN_WORDS, Loan};
+use crate::mailbox::loan::{BufferLoan, LOAN_WORDS};
 use crate::mailbox::multicast::Audience;
 use crate::mailbox::spare::{Askers, Starving};
 use crate::remote;
@@ -205,12 +205,12 @@ impl Node {
         writer: usize,
         reader: usize,
         index: usize,
-    ) -> (Loan<'_, AtomicU64>, &[AtomicU64]) {
+    ) -> (BufferLoan<'_, AtomicU64>, &[AtomicU64]) {
         assert!(index <= self.geometry.mailboxes);
         let bytes = self.geometry.mailbox_bytes;
         let words = self.words(self.geometry.pair(writer, reader).mailboxes + index * bytes, bytes / 8);
         let (loan, lines) = words.split_first_chunk().expect("a mailbox has lines beyond its loan");
-        (Loan(loan), lines)
+        (BufferLoan(loan), lines)
     }
 
     #[inline]

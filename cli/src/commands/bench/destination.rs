@@ -1,7 +1,7 @@
 //! Where `bench` keeps its times: in a tuning file or in a store.
 
 use super::options::BenchArgs;
-use crate::launch::{BIN, DUMP, Job, STORE};
+use crate::launch::{BIN, DUMP, LaunchJob, STORE};
 use anyhow::{Context, bail, ensure};
 use colltune_tunefmt::{Cause, Platform, TuningFile, check_writable, store};
 use std::{
@@ -48,7 +48,7 @@ impl Destination {
     }
 
     /// Makes a job start from it and add to it.
-    pub fn attach(&self, job: &mut Job) -> anyhow::Result<()> {
+    pub fn attach(&self, job: &mut LaunchJob) -> anyhow::Result<()> {
         match self {
             Self::Store(dir) => job.set(STORE, dir),
             Self::File(path) => {

@@ -14,7 +14,7 @@ pub(super) use options::duration;
 
 use crate::{
     driver::{Driver, LinkTimes, RankEvent, RankTask},
-    launch::Job,
+    launch::LaunchJob,
     output,
 };
 use anyhow::ensure;
@@ -28,7 +28,7 @@ pub fn run(args: BenchArgs) -> anyhow::Result<ExitCode> {
     let budget = TimeLeft::of(args.budget);
     let like = args.like.as_deref().map(|path| cells::like(&args, path)).transpose()?;
     let destination = Destination::prepare(&args)?;
-    let mut job = Job::new(args.launch.clone())?;
+    let mut job = LaunchJob::new(args.launch.clone())?;
     job.forget_tuning();
     job.unset("I_MPI_TUNING_AUTO_COMM_LIST");
 

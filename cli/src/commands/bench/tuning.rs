@@ -99,7 +99,7 @@ mod tests {
     use super::*;
     use crate::{
         driver::{CellWork, Driver},
-        launch::Job,
+        launch::LaunchJob,
     };
     use colltune_tunefmt::{Cell, Collective, Kind, NATIVE, Shape, SizeClass};
 
@@ -108,7 +108,7 @@ mod tests {
         let collective = Collective::blocking(Kind::Allreduce);
         let cell = |ranks, bytes| CellKey { collective, shape: Shape::one_node(ranks), size: SizeClass::of(bytes) };
         let launch = |ranks| BenchLaunch {
-            driver: Driver::new(Job::host_alone(Vec::new()), None).unwrap(),
+            driver: Driver::new(LaunchJob::host_alone(Vec::new()), None).unwrap(),
             world: Shape::one_node(ranks),
             work: [8, 16, 1 << 20].map(|bytes| CellWork { cell: cell(ranks, bytes), bytes }).into(),
         };

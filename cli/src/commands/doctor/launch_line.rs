@@ -6,11 +6,11 @@ use crate::{
         Driver, RankEvent, RankTask,
         libmpi::{self, Linkage},
     },
-    launch::{DUMP, Job, LineProgram, MODE, PROFILE, STORE, Scratch, changes_identity},
+    launch::{DUMP, LaunchJob, LineProgram, MODE, PROFILE, STORE, ScratchFolder, changes_identity},
 };
 use std::{path::PathBuf, time::Duration};
 
-pub fn check(job: &Job, libmpi: Option<PathBuf>, limit: Duration) -> anyhow::Result<Checkup> {
+pub fn check(job: &LaunchJob, libmpi: Option<PathBuf>, limit: Duration) -> anyhow::Result<Checkup> {
     let mut findings = Checkup::default();
     for program in job.line.programs() {
         check_program(&program, &mut findings);
@@ -51,7 +51,7 @@ fn check_program(LineProgram { path: program, is_contained }: &LineProgram, find
 
 /// Returns what the library had to say.
 fn check_ranks(driver: &Driver, limit: Duration, findings: &mut Checkup) -> anyhow::Result<Vec<String>> {
-    let (mut driver, scratch) = (driver.clone(), Scratch::create()?);
+    let (mut driver, scratch) = (driver.clone(), ScratchFolder::create()?);
     [STORE, PROFILE].iter().for_each(|name| driver.job.unset(name));
     driver.job.set(DUMP, scratch.path("unused.dat"));
     if driver.job.get(MODE).is_none_or(|mode| mode.eq_ignore_ascii_case("none")) {

@@ -6,7 +6,7 @@ mod rehearsal;
 mod variables;
 
 use crate::{
-    launch::{self, Job},
+    launch::{self, LaunchJob},
     output::{self, Format},
 };
 use findings::{Checkup, Level};
@@ -40,7 +40,7 @@ pub struct DoctorArgs {
 }
 
 pub fn run(args: DoctorArgs) -> anyhow::Result<ExitCode> {
-    let job = Job::new(args.launch.clone())?;
+    let job = LaunchJob::new(args.launch.clone())?;
     let rehearsal = if job.line.launcher().is_none() { Rehearsal::of(&args.launch)? } else { None };
     let findings = match rehearsal {
         Some(rehearsal) => rehearsal.run(args.libmpi, args.timeout)?,

@@ -5,7 +5,7 @@ use super::{
     job_script::{self, ScriptLaunch},
 };
 use crate::{
-    launch::{self, Scratch, base_name, find_program, is_binary},
+    launch::{self, ScratchFolder, base_name, find_program, is_binary},
     report::shell_words,
 };
 use anyhow::{Context, ensure};
@@ -69,7 +69,7 @@ impl Rehearsal {
     }
 
     pub fn run(mut self, libmpi: Option<PathBuf>, limit: Duration) -> anyhow::Result<Checkup> {
-        let scratch = Scratch::create()?;
+        let scratch = ScratchFolder::create()?;
         let (report, line_number, log) = (scratch.path("report"), scratch.path("line"), scratch.path("log"));
         let doctor = doctor_command(libmpi, limit)?;
         let [to_report, to_line_number] = [&report, &line_number].map(|path| shell_words([path.to_string_lossy()]));

@@ -1,7 +1,7 @@
 mod summary;
 
 use crate::{
-    launch::{self, BIN, DUMP, Job, MODE, SHUFFLE, STORE, VERIFY},
+    launch::{self, BIN, DUMP, LaunchJob, MODE, SHUFFLE, STORE, VERIFY},
     output,
 };
 use colltune_tunefmt::{Cause, TuningFile};
@@ -41,7 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut job = Job::new(args.launch)?;
+    let mut job = LaunchJob::new(args.launch)?;
     if let Some(file) = args.tune {
         job.set(BIN, file);
     }
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Nobody named the default file, so what it holds must not be lost: tuning goes on from it, or goes elsewhere.
-fn tune_by_default(job: &mut Job) {
+fn tune_by_default(job: &mut LaunchJob) {
     job.set(MODE, "auto");
     if job.get(DUMP).is_some() || job.get(STORE).is_some() {
         return;

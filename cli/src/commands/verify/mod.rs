@@ -4,7 +4,7 @@ mod report;
 
 use crate::{
     files,
-    launch::{self, BIN, Job, Scratch, VERIFY},
+    launch::{self, BIN, LaunchJob, ScratchFolder, VERIFY},
     output::{self, Format},
 };
 use anyhow::{Context, ensure};
@@ -67,7 +67,7 @@ pub fn run(args: VerifyArgs) -> anyhow::Result<ExitCode> {
         check_writable(kept).with_context(|| format!("cannot write {}", kept.display()))?;
         pool = PooledRuns::open(kept, &file)?;
     }
-    let (scratch, mut loaded) = (Scratch::create()?, path.clone());
+    let (scratch, mut loaded) = (ScratchFolder::create()?, path.clone());
     if !path.is_file() {
         // A store may change while the job starts.
         loaded = scratch.path("store.dat");
@@ -76,7 +76,7 @@ pub fn run(args: VerifyArgs) -> anyhow::Result<ExitCode> {
 
     let (earlier_runs, mut failure) = (pool.runs, None);
     for _ in 0..args.runs.get() {
-        let mut job = Job::new(args.launch.clone())?;
+        let mut job = LaunchJob::new(args.launch.clone())?;
         job.forget_tuning();
         job.set(VERIFY, "1");
         job.set(BIN, &loaded);

@@ -3,7 +3,7 @@
 use super::message::{Incoming, Share};
 use super::sink::Sink;
 use crate::data::Data;
-use crate::mailbox::loan::{Loan, Offer};
+use crate::mailbox::loan::{BufferLoan, Offer};
 use crate::node::{Node, lock};
 use crate::remote;
 use crate::scratch::Scratch;
@@ -32,7 +32,7 @@ pub enum CopyProgress {
 pub struct Lent {
     pub node: &'static Node,
     pub process: ProcessId,
-    pub loan: Loan<'static, AtomicU64>,
+    pub loan: BufferLoan<'static, AtomicU64>,
     pub stamp: u64,
     pub len: usize,
     pub piece: usize,

@@ -6,7 +6,7 @@
 
 use super::identity::ChannelIdentity;
 use crate::mailbox::directory::Binding;
-use crate::mailbox::loan::Loan;
+use crate::mailbox::loan::BufferLoan;
 use crate::mailbox::queue::{LineReader, Tag};
 use crate::mailbox::{multicast, spare};
 use crate::node::lock;
@@ -120,7 +120,7 @@ impl Inboxes {
     }
 
     /// For a mailbox in which a look has just found a single copy.
-    pub fn loan(&self, writer: u32) -> Loan<'static, AtomicU64> {
+    pub fn loan(&self, writer: u32) -> BufferLoan<'static, AtomicU64> {
         let node = self.identity.node;
         let index =
             self.peers[writer as usize].pair.as_ref().map_or(node.geometry.mailboxes, |pair| pair.binding.index);

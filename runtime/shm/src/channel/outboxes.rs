@@ -2,7 +2,7 @@
 
 use super::identity::ChannelIdentity;
 use crate::geometry::MULTICAST_LINES;
-use crate::mailbox::loan::Loan;
+use crate::mailbox::loan::BufferLoan;
 use crate::mailbox::multicast;
 use crate::mailbox::queue::{LineForm, LineWriter, Tag};
 use crate::node::{Node, Receipt, lock};
@@ -15,7 +15,7 @@ const GROUP_NUMBERS: usize = 4;
 
 pub struct Outbox {
     pub writer: LineWriter<'static, AtomicU64>,
-    pub loan: Loan<'static, AtomicU64>,
+    pub loan: BufferLoan<'static, AtomicU64>,
     /// In the pair's directory. The spare mailbox has none.
     index: Option<u8>,
 }

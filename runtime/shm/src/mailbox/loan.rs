@@ -43,9 +43,9 @@ pub struct Refusal {
     pub has_failed: bool,
 }
 
-pub struct Loan<'a, W>(pub &'a [W; LOAN_WORDS]);
+pub struct BufferLoan<'a, W>(pub &'a [W; LOAN_WORDS]);
 
-impl<'a, W: AtomicWord> Loan<'a, W> {
+impl<'a, W: AtomicWord> BufferLoan<'a, W> {
     #[inline(always)]
     pub fn acknowledged(&self) -> &'a W {
         &self.0[ACKNOWLEDGED]

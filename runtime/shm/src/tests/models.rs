@@ -4,7 +4,7 @@ use crate::board::call_log::{self, LogWriter};
 use crate::board::exchange::{self, EXCHANGE_WORDS, PLAN_WORDS, PlanExchange};
 use crate::board::table::BoardTable;
 use crate::mailbox::directory::{Directory, Registrar};
-use crate::mailbox::loan::{LOAN_WORDS, Loan, Offer, Refusal};
+use crate::mailbox::loan::{BufferLoan, LOAN_WORDS, Offer, Refusal};
 use crate::mailbox::multicast::{self, Audience};
 use crate::mailbox::queue::{LineForm, LineReader, LineWriter, Tag};
 use crate::mailbox::spare::{self, Askers, Starving};
@@ -184,8 +184,8 @@ fn a_request_that_is_withdrawn_is_granted_in_the_eyes_of_both_sides_or_neither()
     model(1, write, read);
 }
 
-fn loan(memory: &ModelMemory) -> Loan<'_, AtomicU64> {
-    Loan(memory.words.first_chunk::<LOAN_WORDS>().unwrap())
+fn loan(memory: &ModelMemory) -> BufferLoan<'_, AtomicU64> {
+    BufferLoan(memory.words.first_chunk::<LOAN_WORDS>().unwrap())
 }
 
 #[test]
