@@ -1,7 +1,7 @@
 //! Type maps against a plain list of each byte's displacement.
 #![allow(unsafe_code)]
 
-use colltune_shm::{Layout, MapSequence, Span, TypeLayout, TypeMap};
+use colltune_shm::{Data, Layout, MapSequence, Span, TypeLayout, TypeMap};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -237,4 +237,28 @@ fn rows_that_touch_become_one_long_run() {
 
     let blocks = TypeMap::run(8).indexed(8, [(0, 100), (800, 100), (4000, 50)].into_iter()).unwrap();
     assert_eq!(TypeLayout::new(blocks, 8000).run_at(0, 0), Some((0, 1600)));
+}
+
+#[test]
+fn one_layout_is_copied_to_another_whichever_has_the_long_runs() {
+    const BYTES: usize = 24_000;
+    let rows = |run: usize| {
+        let mut map = TypeMap::run(run);
+        map.repeat(BYTES / run, 2 * run as isize).unwrap();
+        TypeLayout::new(map, 2 * BYTES as isize)
+    };
+    let place = |run: usize, at: usize| at / run * 2 * run + at % run;
+    for (from_run, into_run) in [(8, 24), (8, 600), (1000, 8), (600, 1000), (3000, 800)] {
+        let (mut source, mut target) = (noise(2 * BYTES, 1), noise(2 * BYTES, 99));
+        let (mut expected, stretch) = (target.clone(), 5..BYTES - 7);
+        for at in stretch.clone() {
+            expected[place(into_run, at)] = source[place(from_run, at)];
+        }
+        let (from_rows, into_rows) = (rows(from_run), rows(into_run));
+        // SAFETY: each vector covers its rows.
+        let [from, into] = [(&mut source, &from_rows), (&mut target, &into_rows)]
+            .map(|(bytes, layout)| unsafe { Data::laid_out(bytes.as_mut_ptr().expose_provenance(), layout, BYTES) });
+        into.slice(stretch.start, stretch.len()).copy_from(from.slice(stretch.start, stretch.len()));
+        assert!(target == expected, "runs of {from_run} into runs of {into_run}");
+    }
 }

@@ -31,7 +31,13 @@ fn message(random: &mut Random, members: u32, longest: usize) -> ScriptedMessage
         _ => others.skip(random.below(members as usize - 1)).take(1).collect(),
     };
     let bound = random.pick(&[9, 9, 57, 57, 230, 230, 5000, 5000, longest]);
-    let routes = [Route::Ring(2048), Route::Ring(32 << 10), Route::SingleCopy(8192), Route::SingleCopy(1 << 20)];
+    let routes = [
+        Route::Ring(2048),
+        Route::Ring(32 << 10),
+        Route::SingleCopy(8192),
+        Route::SingleCopy(1 << 20),
+        Route::UnaidedCopy(64 << 10),
+    ];
     let route = if random.below(20) == 0 { Route::Elsewhere } else { random.pick(&routes) };
     ScriptedMessage { seed: random.0, writer, readers, len: random.below(bound), route }
 }
