@@ -242,6 +242,11 @@ impl<'a> Compiler<'a> {
         }
         self.scratch_in_use = scratch_in_use;
         note_repeated_peers(&mut round);
+        // A program may have a round for each rank.
+        round.far_sends.shrink_to_fit();
+        round.near_sends.shrink_to_fit();
+        round.receives.shrink_to_fit();
+        round.locals.shrink_to_fit();
         let is_near = |step: &Receive| matches!(step.way, Way::Near(_)) && step.landing.is_none();
         round.is_near = round.far_sends.is_empty() && round.receives.iter().all(is_near);
         round
