@@ -94,10 +94,10 @@ impl Guard {
             let has_lost = if is_clear { is_loss } else { faster_half(winner_ns) > faster_half(native_ns) };
             self.leader = if has_lost { GuardSide::Native } else { GuardSide::Winner };
             self.clear_losses = if is_loss { self.clear_losses + 1 } else { 0 };
+            self.stretches_ns = Default::default();
         } else if !is_last {
             return false;
         }
-        self.stretches_ns = Default::default();
         (self.attempts, self.checks) = (0, self.checks + 1);
         true
     }

@@ -89,6 +89,12 @@ impl Mix {
         self.current.mean()
     }
 
+    /// A call's weight over that of the mean call to which samples are scaled.
+    pub fn relative_weight(&self, timing: Timing) -> f64 {
+        let bytes = if self.has_mixed_sizes { timing.bytes as f64 } else { 0.0 };
+        (1.0 + bytes / BYTES_PER_WEIGHT) / self.scale.unwrap_or(self.current.mean())
+    }
+
     /// The weight of all calls since the last change.
     pub fn total_weight(&self) -> f64 {
         self.current.weight
@@ -122,8 +128,12 @@ impl Mix {
             partial.calls.add(1, bytes, bytes);
         }
         let is_enough = partial.calls.weight >= (self.current.heaviest.max(self.timed.heaviest) / 2.0).max(1.0);
-        if !is_enough || partial.calls.mean() < self.current.mean() / 2.0 {
+        if !is_enough {
             self.partials.push(partial);
+            return None;
+        }
+        // These calls fell between the long ones.
+        if partial.calls.mean() < self.current.mean() / 2.0 {
             return None;
         }
         let scale = *self.scale.get_or_insert(self.current.mean().max(self.timed.mean()));

@@ -8,7 +8,7 @@ use crate::{
     policy::{PlanningMode, Policy},
     situation::Situation,
 };
-use colltune_algorithms::{Preset, Transport, find, presets_for};
+use colltune_algorithms::{Preset, Transport, favourite, find};
 use colltune_tunefmt::{Query, summary::Source};
 use colltune_tuner::Forecast;
 
@@ -146,18 +146,12 @@ fn obvious_choice(situation: Situation<'_>) -> Option<&'static Preset> {
 
 /// Single copies are left to the race. They are the hosts' own way with long messages, so they promise less.
 fn cheapest_in_rings(situation: Situation<'_>) -> Option<&'static Preset> {
-    let CellFacts { key, bytes, capabilities, .. } = *situation.facts;
-    let mut best: Option<(&'static Preset, f64)> = None;
-    for preset in presets_for(key.collective.kind) {
-        let uses_rings = matches!(preset.transport, Transport::Shared { chunk } if chunk >= LEAST_CHUNK_BYTES);
-        if uses_rings && preset.is_available(&capabilities) && !preset.name.starts_with("hier") {
-            let ns = preset.estimate_ns(key.shape, bytes);
-            if best.is_none_or(|best| ns < best.1) && situation.may_race(preset) {
-                best = Some((preset, ns));
-            }
-        }
-    }
-    best.map(|best| best.0)
+    let CellFacts { key, bytes, topology, capabilities, .. } = *situation.facts;
+    let is_allowed = |preset: &Preset| {
+        matches!(preset.transport, Transport::Shared { chunk } if chunk >= LEAST_CHUNK_BYTES)
+            && situation.may_race(preset)
+    };
+    Some(favourite(key.collective.kind, topology, bytes, &capabilities, &is_allowed)?.preset)
 }
 
 fn unchecked(situation: Situation<'_>, steady: &'static Preset) -> Plan {

@@ -221,11 +221,12 @@ impl Planner {
     /// What the plan's timed calls have lost against untimed calls of its steady preset.
     fn cost_ns(&self, plan: &Plan, times: &[Option<Timing>]) -> f64 {
         let call_ns = self.call_ns();
-        let longest_ns = INTERRUPTED_CALLS * call_ns * self.mix.calls_per_sample() as f64 + INTERRUPTED_NS;
         let mut excess_ns = 0.0;
         for (call, timing) in times.iter().enumerate() {
             if let Some(timing) = timing.filter(|_| self.repeats_sums || plan.trial_at(call) != Some(plan.steady)) {
-                excess_ns += (timing.ns as f64).min(longest_ns) - if self.repeats_sums { 0.0 } else { call_ns };
+                let steady_ns = call_ns * self.mix.relative_weight(timing);
+                let ns = (timing.ns as f64).min(INTERRUPTED_CALLS * steady_ns + INTERRUPTED_NS);
+                excess_ns += if self.repeats_sums { ns } else { ns - steady_ns };
             }
         }
         excess_ns.max(0.0) + self.overheads.exchange_ns + times.len() as f64 * self.overheads.timing_ns

@@ -1,7 +1,7 @@
 //! The choice of a race's candidates, and what is expected of each.
 
 use crate::facts::CellFacts;
-use colltune_algorithms::{Preset, candidates};
+use colltune_algorithms::{Preset, candidates_among};
 use colltune_tuner::{Expectation, Forecast};
 
 /// So many of the presets that did best in nearby cells join the cost model's candidates.
@@ -34,7 +34,8 @@ pub fn shortlist(
     let (kind, shape) = (facts.key.collective.kind, facts.key.shape);
     let mut chosen = contenders.to_vec();
     if contenders.iter().any(|it| !it.is_required) {
-        let by_model = candidates(kind, facts.topology, facts.bytes, &facts.capabilities);
+        let is_contender = |preset: &Preset| contenders.iter().any(|it| it.preset == Some(preset));
+        let by_model = candidates_among(kind, facts.topology, facts.bytes, &facts.capabilities, &is_contender);
         let ranking = forecast.ranking().into_iter().map(|(id, _)| id);
         let favourites: Vec<u16> =
             ranking.filter(|&id| contenders.iter().any(|it| it.id == id)).take(FORECAST_FAVOURITES).collect();
