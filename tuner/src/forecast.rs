@@ -13,8 +13,8 @@ use colltune_tunefmt::{CellKey, verdict};
 
 /// The cells that are consulted.
 const NEAREST_CELLS: usize = 12;
-/// The weight of the cost model, which is that of a cell at a distance of about 3.
-const MODEL_WEIGHT: f64 = 0.005;
+/// The weight of the cost model, which is that of a cell at a distance of about 2.
+const MODEL_WEIGHT: f64 = 0.01;
 /// A cost model knows nothing of this machine, so only this part of its lag is believed.
 const MODEL_TRUST: f64 = 0.5;
 /// The lag of a preset of which nothing is known, and the doubt about it.
@@ -24,7 +24,7 @@ const UNKNOWN_DOUBT: f64 = 0.8;
 const LEAST_DOUBT: f64 = 0.1;
 const DOUBT_PER_LAG: f64 = 0.25;
 /// The lag elsewhere that makes a preset half as promising as a winner.
-const HALF_PROMISE_LAG: f64 = 0.15;
+const HALF_PROMISE_LAG: f64 = 0.1;
 /// The promise of the cost model's favourite.
 const GUESSED_PROMISE: f64 = 0.6;
 /// One disaster must not outweigh several wins.

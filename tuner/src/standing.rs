@@ -16,8 +16,6 @@ const SLOW_START_LAG: f64 = 3.0;
 const SLOW_START_CALLS: f64 = 24.0;
 /// How far the first call may lie from the later ones, on the log scale, beyond what the spread of the times shows.
 const FIRST_CALL_ERROR: f64 = 0.1;
-/// The standard errors that count against a candidate, so that a few lucky calls do not outrank many good ones.
-const CAUTION: f64 = 0.25;
 
 /// What is known of a candidate before its race.
 #[derive(Clone, Debug, Default)]
@@ -93,7 +91,7 @@ impl Standing {
         let error = (estimate.error_below + estimate.error_above) / 2.0;
         let variance = error.powi(2) + FIRST_CALL_ERROR.powi(2) / estimate.calls as f64;
         let pull = variance / (variance + self.expectation.doubt.powi(2));
-        let measured = self.hopeful()? + CAUTION * estimate.error_above;
+        let measured = self.hopeful()?;
         Some(measured + pull * (best + self.expectation.lag - measured))
     }
 

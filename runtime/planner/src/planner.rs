@@ -179,7 +179,7 @@ impl Planner {
         if let Some(ns) = steady_samples.quantile_ns(0.25) {
             self.pace.call_ns = ns.max(1.0);
         }
-        let cost_ns = self.cost_ns(&plan, times);
+        let cost_ns = self.cost_ns(errand, &plan, times);
         match errand {
             Errand::Race => ledger.budget.charge(&mut self.time, cost_ns),
             Errand::Probe | Errand::Check => self.watch.cost_ns += cost_ns,
@@ -218,12 +218,14 @@ impl Planner {
         }
     }
 
-    /// What the plan's timed calls have lost against untimed calls of its steady preset.
-    fn cost_ns(&self, plan: &Plan, times: &[Option<Timing>]) -> f64 {
-        let call_ns = self.call_ns();
+    /// What the plan's timed calls have lost against untimed calls of the best preset known.
+    fn cost_ns(&self, errand: Errand, plan: &Plan, times: &[Option<Timing>]) -> f64 {
+        // A race's leader serves the cell only from the race's next pause, but trials lose against it all along.
+        let leader = self.race.as_ref().filter(|_| errand == Errand::Race).and_then(|race| race.leader_ns());
+        let (best, call_ns) = leader.unwrap_or((plan.steady, self.call_ns()));
         let mut excess_ns = 0.0;
         for (call, timing) in times.iter().enumerate() {
-            if let Some(timing) = timing.filter(|_| self.repeats_sums || plan.trial_at(call) != Some(plan.steady)) {
+            if let Some(timing) = timing.filter(|_| self.repeats_sums || plan.trial_at(call) != Some(best)) {
                 let steady_ns = call_ns * self.mix.relative_weight(timing);
                 let ns = (timing.ns as f64).min(INTERRUPTED_CALLS * steady_ns + INTERRUPTED_NS);
                 excess_ns += if self.repeats_sums { ns } else { ns - steady_ns };

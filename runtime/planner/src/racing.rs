@@ -49,6 +49,12 @@ impl PresetRace {
         self.race.leader().map(|candidate| self.presets[candidate])
     }
 
+    /// The leader with its median.
+    pub fn leader_ns(&self) -> Option<(&'static Preset, f64)> {
+        let leader = self.race.leader()?;
+        Some((self.presets[leader], self.race.evidence(leader).median_ns()?))
+    }
+
     pub fn evidence(&self, preset: &Preset) -> Option<&Evidence> {
         self.candidate(preset).map(|candidate| self.race.evidence(candidate))
     }

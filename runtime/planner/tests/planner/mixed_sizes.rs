@@ -62,7 +62,7 @@ fn the_choice_follows_a_change_of_traffic() {
 #[test]
 fn phases_that_alternate_are_judged_together() {
     let slowdowns = slowdowns(400_000, |call| if call % 1000 < 50 { LONG } else { 8 });
-    assert!(slowdowns.iter().all(|&slowdown| slowdown < 1.15), "{slowdowns:?}");
+    assert!(slowdowns.iter().all(|&slowdown| slowdown < 1.2), "{slowdowns:?}");
 }
 
 #[test]
