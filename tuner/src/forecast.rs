@@ -2,7 +2,7 @@
 //!
 //! In each measured cell a preset has a *lag*: the logarithm of its time over the best time there. Its lag in the cell
 //! at hand is expected to be the mean of those, with the nearer cells weighing more. The cost model counts as one more
-//! cell, a distant one. Ranks must agree on a forecast, so it uses only arithmetic that IEEE 754 defines to the last bit.
+//! cell, some way off. Ranks must agree on a forecast, so it uses only arithmetic that IEEE 754 defines to the last bit.
 
 use crate::{
     distance::{SizeAxis, shape_distance},
