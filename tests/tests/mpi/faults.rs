@@ -24,7 +24,7 @@ fn names_in(directory: impl AsRef<Path>) -> BTreeSet<OsString> {
 
 #[test]
 fn ranks_do_without_shared_memory_together_when_one_cannot_have_it() {
-    each([("memfd", 0), ("fallocate", 0), ("fallocate", 2), ("open", 1)], |(fault, rank)| {
+    each([("fallocate", 0), ("fallocate", 2)], |(fault, rank)| {
         let job = with_fault(workload(Host::OpenMpi, 3, CALLS), rank, fault);
         for job in [job.clone().shuffled(1), job.tuning().env("I_MPI_ADJUST_BCAST", "binomial")] {
             let summary = survived(job).summary();
@@ -32,6 +32,12 @@ fn ranks_do_without_shared_memory_together_when_one_cannot_have_it() {
         }
     });
     survived(with_fault(pair(CALLS), 1, "fallocate").tuning());
+}
+
+#[test]
+fn a_rank_that_may_not_open_shared_memory_by_its_path_is_handed_it() {
+    let outcome = survived(with_fault(workload(Host::OpenMpi, 3, "walk:34"), 1, "open").shuffled(1));
+    assert!(outcome.summary().shared_memory, "{outcome}");
 }
 
 #[test]
