@@ -52,7 +52,8 @@ pub fn read(text: &str) -> Result<TuningFile, Slip> {
     let located = |error: serde_json::Error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Slip { line: Some(error.line()), cause: cause.into() }
+        let cause = if error.is_syntax() { not_json(text, error.line(), error.column(), cause) } else { cause.into() };
+        Slip { line: Some(error.line()), cause }
     };
     let DumpHeader { format, version } = serde_json::from_str(text).map_err(located)?;
     if format != FORMAT {
@@ -65,6 +66,20 @@ pub fn read(text: &str) -> Result<TuningFile, Slip> {
     let DumpDocument { platform, runs, rules, cells, oversubscribed_twins, .. } =
         serde_json::from_str(text).map_err(located)?;
     Ok(TuningFile { platform, runs, cells, oversubscribed_twins, rules })
+}
+
+/// Names what stands at the place of a syntax error.
+pub(crate) fn not_json(text: &str, line: usize, column: usize, cause: &str) -> String {
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let start = if line.len() > 80 { column.saturating_sub(20) } else { 0 };
+    let found: String = line.chars().skip(start).take(80).collect();
+    let hint = match found.trim_start() {
+        found if found.starts_with("```") => "; take away the Markdown fence",
+        found if found.starts_with(['#', '/']) => "; take away the comment",
+        found if found.contains(['“', '”']) => "; use straight quotes",
+        _ => "",
+    };
+    format!("not valid JSON at {:?}: {cause}{hint}", found.trim())
 }
 
 /// Indents down to a cell's presets and keeps each one's times on a line, which suits an editor and a line diff.

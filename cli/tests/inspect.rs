@@ -97,6 +97,8 @@ fn a_winner_edited_in_the_dump_holds_and_a_slip_is_named_by_line() {
     let line = 1 + dump.lines().position(|line| line.contains("winner")).unwrap();
     desk.write("slip.json", dump.replacen("winner", "winer", 1));
     desk.run("import slip.json -o b.dat").refuses(&format!("slip.json: line {line}: fatal: unknown field `winer`"));
+    desk.write("remark.json", format!("// tuned in May\n{dump}"));
+    desk.run("import remark.json -o b.dat").refuses("line 1: fatal: not valid JSON").notices("the comment");
     desk.write("newer.json", dump.replacen(r#""version": 1"#, r#""version": 3"#, 1));
     desk.run("import newer.json -o b.dat").refuses("version 3 is newer");
 }

@@ -159,7 +159,7 @@ fn files_past_a_limit_or_of_no_known_kind_are_refused() {
     check(&format!("1 {}", " ".repeat(MAX_VENDOR_BYTES)), &[], &["fatal...limit of 16 MiB"]);
     check("1 7 1 2 9000000000000000000\n0 1 0 0", &[], &["line 1: fatal...declares"]);
     check("Dear reader", &[], &["fatal...not in any format"]);
-    check(&format!("```json\n{}\n```", mpich(r#""any": A"#)), &[], &["line 1: fatal...not valid JSON"]);
+    check(&format!("```json\n{}\n```", mpich(r#""any": A"#)), &[], &["line 1: fatal...Markdown fence"]);
     let noisy = format!("1 7 1 2 1\n{}5 1 0 0", "noise\n".repeat(5000));
     check(&noisy, &[], &["note...only the first 1000", "line 5002: fatal...size 0"]);
 }

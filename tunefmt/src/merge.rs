@@ -30,7 +30,7 @@ pub struct Merger(Mutex<Admitted>);
 
 /// The evidence of some of the inputs. Each thread fills its own, which so stays in that thread's cache.
 #[derive(Debug, Default)]
-pub struct Pool {
+pub struct MergePool {
     file: TuningFile,
     inputs: usize,
 }
@@ -55,7 +55,7 @@ impl Merger {
     }
 
     /// A file that is refused, or that equals an earlier one, adds nothing.
-    pub fn add(&self, file: &TuningFile, pool: &mut Pool) -> Result<(), MergeError> {
+    pub fn add(&self, file: &TuningFile, pool: &mut MergePool) -> Result<(), MergeError> {
         let fingerprint = BuildHasherDefault::<DefaultHasher>::new().hash_one(file);
         let is_new = self.0.lock().expect(UNPOISONED).admit(file, fingerprint)?;
         if is_new {
@@ -65,9 +65,9 @@ impl Merger {
     }
 
     /// Joins all the pools that were filled, and picks the winners anew.
-    pub fn finish(self, pools: impl IntoIterator<Item = Pool>) -> Merged {
+    pub fn finish(self, pools: impl IntoIterator<Item = MergePool>) -> Merged {
         let ledger = self.0.into_inner().expect(UNPOISONED);
-        let mut parts = pools.into_iter().map(Pool::into_file);
+        let mut parts = pools.into_iter().map(MergePool::into_file);
         let mut file = parts.next().unwrap_or_default();
         parts.for_each(|part| file.pool(&part));
         file.platform = joint_platform(&ledger.platforms);
@@ -102,7 +102,7 @@ impl Admitted {
     }
 }
 
-impl Pool {
+impl MergePool {
     fn add(&mut self, file: &TuningFile) {
         self.file.pool(file);
         self.inputs += 1;
@@ -123,7 +123,7 @@ impl Pool {
 
 /// Files of different platforms are refused unless `mix_platforms`.
 pub fn merge<'a>(files: impl IntoIterator<Item = &'a TuningFile>, mix_platforms: bool) -> Result<Merged, MergeError> {
-    let (merger, mut pool) = (Merger::new(mix_platforms), Pool::default());
+    let (merger, mut pool) = (Merger::new(mix_platforms), MergePool::default());
     files.into_iter().try_for_each(|file| merger.add(file, &mut pool))?;
     Ok(merger.finish([pool]))
 }

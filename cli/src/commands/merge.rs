@@ -5,7 +5,7 @@ use crate::{
 use anyhow::{Context, anyhow};
 use colltune_tunefmt::{
     check_writable,
-    merge::{MergeError, Merged, Merger, Pool},
+    merge::{MergeError, MergePool, Merged, Merger},
 };
 use rayon::prelude::*;
 use serde::Serialize;
@@ -73,7 +73,7 @@ fn pool(paths: &[PathBuf], mix_platforms: bool) -> anyhow::Result<Merged> {
     // Each may grow as large as the result.
     const MOST_POOLS: usize = 4;
     let (merger, progress) = (Merger::new(mix_platforms), output::progress("merging", paths.len()));
-    let add = |mut pool: Pool, path: &PathBuf| {
+    let add = |mut pool: MergePool, path: &PathBuf| {
         merger.add(&files::tuning_file(path)?, &mut pool).map_err(|error| match error {
             MergeError::Platforms { .. } => anyhow!("{}: {error}; --mix-platforms pools them anyway", path.display()),
             _ => anyhow!("{}: {error}", path.display()),
@@ -82,6 +82,6 @@ fn pool(paths: &[PathBuf], mix_platforms: bool) -> anyhow::Result<Merged> {
         Ok(pool)
     };
     let shares = paths.par_iter().with_min_len(paths.len().div_ceil(MOST_POOLS));
-    let pools = shares.try_fold(Pool::default, add).collect::<anyhow::Result<Vec<_>>>()?;
+    let pools = shares.try_fold(MergePool::default, add).collect::<anyhow::Result<Vec<_>>>()?;
     Ok(merger.finish(pools))
 }

@@ -122,10 +122,10 @@ fn out_of_reach(grounds: &Grounds) -> String {
     for untuned in grounds.coverage.untuned().iter().filter(|share| share.reason != Reason::NotInFile) {
         let share = ratio(untuned.ns, grounds.run.recorded_ns);
         if share >= WORTHWHILE_CEILING {
-            parts.push(format!("{} in calls {}", percent(share.min(1.0)), untuned.reason.words()));
+            parts.push(format!("{} of the run that goes to calls {}", percent(share.min(1.0)), untuned.reason.words()));
         }
     }
-    if parts.is_empty() { String::new() } else { format!(" Out of colltune's reach are {}.", parts.join(", and ")) }
+    if parts.is_empty() { String::new() } else { format!(" colltune cannot tune the {}.", parts.join(", nor the ")) }
 }
 
 fn tune(grounds: &Grounds, file: &str, launch: &str) -> NextStep {

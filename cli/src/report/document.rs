@@ -8,12 +8,12 @@ const LINE_CHARACTERS: usize = 100;
 
 pub struct Document {
     pub(super) title: String,
-    pub(super) blocks: Vec<Block>,
+    pub(super) blocks: Vec<PagePart>,
     /// The most rows of any table.
     pub(super) most_rows: usize,
 }
 
-pub(super) enum Block {
+pub(super) enum PagePart {
     Heading(&'static str),
     Text(String),
     /// What the reader came for.
@@ -40,14 +40,14 @@ pub(super) struct PageRow {
 }
 
 impl Document {
-    pub(super) fn push(&mut self, block: Block) {
+    pub(super) fn push(&mut self, block: PagePart) {
         self.blocks.push(block);
     }
 
     pub(super) fn table(&mut self, titles: &'static [&'static str], mut rows: impl Iterator<Item = PageRow>) {
         let shown: Vec<PageRow> = rows.by_ref().take(self.most_rows).collect();
         if !shown.is_empty() {
-            self.push(Block::Table(PageTable { titles, rows: shown, left_out: rows.count() }));
+            self.push(PagePart::Table(PageTable { titles, rows: shown, left_out: rows.count() }));
         }
     }
 }
@@ -74,17 +74,17 @@ impl fmt::Display for Document {
         writeln!(f, "{}", Tone::Heading.on(&self.title))?;
         for block in &self.blocks {
             match block {
-                Block::Heading(text) => writeln!(f, "\n{}", Tone::Heading.on(text))?,
-                Block::Text(text) | Block::Verdict(text) => paragraph(f, Tone::Plain, text)?,
-                Block::Finding(text) => paragraph(f, Tone::Bad, text)?,
-                Block::Command(line) => writeln!(f, "      {}", printable(line))?,
-                Block::Table(table) => {
+                PagePart::Heading(text) => writeln!(f, "\n{}", Tone::Heading.on(text))?,
+                PagePart::Text(text) | PagePart::Verdict(text) => paragraph(f, Tone::Plain, text)?,
+                PagePart::Finding(text) => paragraph(f, Tone::Bad, text)?,
+                PagePart::Command(line) => writeln!(f, "      {}", printable(line))?,
+                PagePart::Table(table) => {
                     let mut columns = output::Table::new(table.titles).indented(2);
                     table.rows.iter().for_each(|row| columns.row(&row.fields));
                     write!(f, "{columns}")?;
                     table.footer().map_or(Ok(()), |footer| writeln!(f, "  {footer}"))?;
                 }
-                Block::Charts(_) => {}
+                PagePart::Charts(_) => {}
             }
         }
         Ok(())

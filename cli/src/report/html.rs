@@ -2,7 +2,7 @@
 
 use super::{
     chart::Chart,
-    document::{Block, Document, PageTable},
+    document::{Document, PagePart, PageTable},
 };
 use crate::{output::printable, plot::canvas};
 
@@ -24,13 +24,13 @@ impl Document {
         for block in &self.blocks {
             body.push('\n');
             body += &match block {
-                Block::Heading(text) => element("h2", "", text),
-                Block::Text(text) => element("p", "", text),
-                Block::Verdict(text) => element("p", "verdict", text),
-                Block::Finding(text) => element("p", "finding", text),
-                Block::Command(line) => element("pre", "", line),
-                Block::Table(rows) => table(rows),
-                Block::Charts(charts) => {
+                PagePart::Heading(text) => element("h2", "", text),
+                PagePart::Text(text) => element("p", "", text),
+                PagePart::Verdict(text) => element("p", "verdict", text),
+                PagePart::Finding(text) => element("p", "finding", text),
+                PagePart::Command(line) => element("pre", "", line),
+                PagePart::Table(rows) => table(rows),
+                PagePart::Charts(charts) => {
                     let figures: String = charts.iter().map(figure).collect::<Result<_, _>>()?;
                     format!("<div class=\"charts\">{figures}</div>")
                 }

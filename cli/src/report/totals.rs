@@ -131,11 +131,11 @@ pub struct FunctionTotals {
     pub share: f64,
     #[serde(flatten)]
     pub sum: CallSum,
-    pub sizes: Vec<Size>,
+    pub sizes: Vec<SizeTotals>,
 }
 
 #[derive(Serialize)]
-pub struct Size {
+pub struct SizeTotals {
     #[serde(rename = "min_bytes")]
     pub class: SizeClass,
     #[serde(flatten)]
@@ -152,7 +152,7 @@ fn ranked<'a>(profile: &Profile, run: &RunTotals, rows: impl Iterator<Item = &'a
             family: family(profile, name),
             share: ratio(sum.ns, run.recorded_ns),
             sum,
-            sizes: sizes.map(|(class, rows)| Size { class, sum: CallSum::of(rows).per_rank(profile) }).collect(),
+            sizes: sizes.map(|(class, rows)| SizeTotals { class, sum: CallSum::of(rows).per_rank(profile) }).collect(),
         }
     };
     let mut functions: Vec<_> = grouped(rows, |calls| calls.function.as_str()).into_iter().map(describe).collect();

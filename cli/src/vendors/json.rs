@@ -1,6 +1,7 @@
 //! JSON as the vendors' parsers take it: with comments, trailing commas and repeated keys, and in file order.
 
 use super::diagnostics::{Diagnostic, Diagnostics, Severity, excerpt};
+use crate::json_dump::not_json;
 use jsonc_parser::{ParseOptions, ast, common::Ranged};
 use std::collections::HashMap;
 
@@ -30,8 +31,12 @@ impl Json {
             allow_missing_commas: false,
             ..Default::default()
         };
-        let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options)
-            .map_err(|error| Diagnostic::fatal(error.line_display(), format!("not valid JSON: {}", error.kind())))?;
+        let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options).map_err(|error| {
+            Diagnostic::fatal(
+                error.line_display(),
+                not_json(text, error.line_display(), error.column_display(), &error.kind().to_string()),
+            )
+        })?;
         let root = parsed.value.ok_or_else(|| Diagnostic::fatal(1, "the file holds only comments"))?;
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Converter { line_ends, findings }.convert(root.start(), root, 0)

@@ -174,10 +174,7 @@ impl Savings {
         };
         let [about, low, high] = [about, low, high].map(units::nanoseconds);
         let check = if self.has_own_times { "" } else { "; `colltune verify` measures it" };
-        Some(format!(
-            "{verb} about {about} ({low} to {high}) in this run of {run}, {basis}{}{check}",
-            self.unknown_part()
-        ))
+        Some(format!("{verb} about {about} ({low} to {high}) of a run of {run}, {basis}{}{check}", self.unknown_part()))
     }
 }
 
@@ -202,8 +199,11 @@ impl CollectiveSummary<'_> {
             Source::CostModel => verdict += " (by the cost model)",
             Source::Tuning | Source::Winner | Source::Shuffled | Source::None => {}
         }
-        if by_preset.len() > 1 {
-            verdict += &format!(" and {}", units::count(by_preset.len() - 1, "other"));
+        // The few calls with which a winner is held against `native` are no choice.
+        let is_other = |&(other, calls): &(&&str, &u64)| *other != preset && calls * 20 >= self.savings.calls;
+        let others = by_preset.iter().filter(is_other).count();
+        if others > 0 {
+            verdict += &format!(" and {}", units::count(others, "other"));
         }
         let savings = &self.savings;
         match savings.basis() {

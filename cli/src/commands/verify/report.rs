@@ -13,6 +13,9 @@ use colltune_tunefmt::{CellKey, Collective, NATIVE, Platform, Shape, summary::Ru
 use serde::Serialize;
 use std::{collections::BTreeMap, path::Path};
 
+/// Means of four times the medians are seldom the collectives' own doing.
+const SUSPECT_TAIL_SHARE: f64 = 0.75;
+
 #[derive(Serialize)]
 pub struct Verification {
     file: String,
@@ -22,6 +25,8 @@ pub struct Verification {
     /// Calls are summed over these, and times are of the average one.
     runs: u32,
     oversubscribed: bool,
+    /// The share of the compared time by which the means exceed the medians.
+    tail_share: f64,
     run: Total,
     collectives: Vec<CollectiveRow>,
     cells: Vec<CellRow>,
@@ -89,6 +94,8 @@ struct CellPart {
     fewest_timed: u64,
     /// What a call took as the run went, with the halves mixed.
     actual_ns: f64,
+    /// The same by the medians.
+    median_ns: f64,
 }
 
 fn parts(summary: &RunSummary, runs: f64) -> Vec<CellPart> {
@@ -119,6 +126,7 @@ fn parts(summary: &RunSummary, runs: f64) -> Vec<CellPart> {
             comparison,
             is_compared: compared.is_some(),
             fewest_timed: native.calls().min(tuned.calls()),
+            median_ns: native_share * typical_ns + (1.0 - native_share) * tuned.median_ns().unwrap_or(typical_ns),
             actual_ns: native_share * comparison.native_ns() + (1.0 - native_share) * comparison.tuned_ns(),
         }
     };
@@ -193,6 +201,7 @@ impl Verification {
         let (summary, runs) = (&pool.summary, f64::from(pool.runs.max(1)));
         let parts = parts(summary, runs);
         let in_collectives_ns: f64 = parts.iter().map(|part| part.weight * part.actual_ns).sum();
+        let by_medians_ns: f64 = parts.iter().map(|part| part.weight * part.median_ns).sum();
         let collectives = parts.chunk_by(|a, b| a.cell.collective == b.cell.collective);
         let mut collectives: Vec<_> = collectives
             .map(|parts| CollectiveRow {
@@ -217,6 +226,7 @@ impl Verification {
             confidence: CONFIDENCE,
             runs: pool.runs,
             oversubscribed: summary.oversubscribed,
+            tail_share: (in_collectives_ns - by_medians_ns).max(0.0) / in_collectives_ns.max(1.0),
             run: Total::of(&parts, (summary.wall_ns as f64 / runs - in_collectives_ns).max(0.0), CONFIDENCE, runs),
             collectives,
             cells: cells.collect(),
@@ -265,6 +275,13 @@ impl Verification {
             text += "Tune those cells on this program's own calls, with `colltune run --dump FILE`.\n";
         } else if self.run.is_compared() {
             text += "No cell is proven slower.\n";
+        }
+        if self.run.is_compared() && self.tail_share > SUSPECT_TAIL_SHARE {
+            text += &format!(
+                "Slow calls, far above the median, make up {} of these times. If the ranks lost their cores to other \
+                 work, the figures hold only for such a machine; `colltune profile` tells.\n",
+                units::share(self.tail_share)
+            );
         }
         text + &coverage
     }
@@ -349,6 +366,14 @@ mod tests {
         // All 200 calls would save 100 ns, of a run that would have taken 10 us longer.
         assert!((report.run.gain.estimate - 20_000.0 / 1_010_000.0).abs() < 1e-9);
         assert_eq!([report.run.verdict, report.collectives[0].total.verdict], [Proof::Faster; 2]);
+    }
+
+    #[test]
+    fn a_gain_that_comes_of_stalls_draws_a_caution() {
+        let mut stalled = run(100, &[("allreduce", 8, &[(NATIVE, 120), ("ring", 100)])]);
+        assert!(!pooled(1, &stalled).render().contains("Slow calls"));
+        stalled.measured.values_mut().next().unwrap().evidence.get_mut(NATIVE).unwrap().record_many(40_000, 10);
+        assert!(pooled(1, &stalled).render().contains("Slow calls, far above the median, make up 9"));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use crate::output::units::nanoseconds;
 use crate::report::{
     analysis::ProfileReport,
     comparison::{Comparison, Difference},
-    document::{Block, Document, PageRow, PageTable},
+    document::{Document, PagePart, PageRow, PageTable},
     totals::RunTotals,
     words::{percent, ratio},
 };
@@ -21,10 +21,10 @@ pub fn comparison(comparison: &Comparison, most_rows: usize) -> Document {
     let sides = [("A", a), ("B", b)];
     let mut page = Document { title: format!("{} against {}", a.file, b.file), blocks: Vec::new(), most_rows };
     for (side, report) in sides {
-        page.push(Block::Text(format!("{side} is {}: {}, {}.", report.file, program(report), setting(report))));
+        page.push(PagePart::Text(format!("{side} is {}: {}, {}.", report.file, program(report), setting(report))));
     }
 
-    page.push(Block::Heading("The run, per rank"));
+    page.push(PagePart::Heading("The run, per rank"));
     verdict(&mut page, comparison);
     let part = |name: &str, ns: fn(&RunTotals) -> f64| {
         let (a, b) = (ns(&a.run), ns(&b.run));
@@ -37,14 +37,14 @@ pub fn comparison(comparison: &Comparison, most_rows: usize) -> Document {
         part("  waiting in collectives", |run| run.waiting_ns),
         part("  tunable transfer", |run| run.ceiling_ns),
     ];
-    page.push(Block::Table(PageTable { titles: &["time", ">A", ">B", ">A - B"], rows, left_out: 0 }));
+    page.push(PagePart::Table(PageTable { titles: &["time", ">A", ">B", ">A - B"], rows, left_out: 0 }));
     let lines = |line: fn(&ProfileReport, &str) -> _| sides.iter().map(|(side, report)| line(report, side)).collect();
-    page.push(Block::Charts(charts::time_split(lines(charts::outside_by_phase), lines(charts::mpi_by_rank))));
+    page.push(PagePart::Charts(charts::time_split(lines(charts::outside_by_phase), lines(charts::mpi_by_rank))));
 
-    page.push(Block::Heading("Functions, by difference"));
+    page.push(PagePart::Heading("Functions, by difference"));
     let titles = &["function", ">calls A", ">calls B", ">per call A", ">per call B", ">A - B", ">of it waiting"];
     page.table(titles, comparison.functions.iter().map(|difference| row(a, difference)));
-    page.push(Block::Heading("Sizes, by difference"));
+    page.push(PagePart::Heading("Sizes, by difference"));
     let titles =
         &["function", ">size", ">calls A", ">calls B", ">per call A", ">per call B", ">A - B", ">of it waiting"];
     page.table(
@@ -56,10 +56,10 @@ pub fn comparison(comparison: &Comparison, most_rows: usize) -> Document {
             .map(|difference| row(a, difference)),
     );
 
-    page.push(Block::Heading("Findings"));
+    page.push(PagePart::Heading("Findings"));
     for (side, report) in sides {
-        let found: Vec<_> = findings::all(report).map(|text| Block::Finding(format!("{side}: {text}"))).collect();
-        page.blocks.extend(if found.is_empty() { vec![Block::Text(format!("{side}: none."))] } else { found });
+        let found: Vec<_> = findings::all(report).map(|text| PagePart::Finding(format!("{side}: {text}"))).collect();
+        page.blocks.extend(if found.is_empty() { vec![PagePart::Text(format!("{side}: none."))] } else { found });
     }
     page
 }
@@ -69,17 +69,17 @@ fn verdict(page: &mut Document, comparison: &Comparison) {
     let extra_ns = a.run.recorded_ns - b.run.recorded_ns;
     let change = ratio(extra_ns.abs(), b.run.recorded_ns);
     let (time, direction) = (nanoseconds(extra_ns.abs()), if extra_ns < 0.0 { "less" } else { "more" });
-    page.push(Block::Verdict(format!("A takes {time} {direction} than B ({}).", percent(change))));
+    page.push(PagePart::Verdict(format!("A takes {time} {direction} than B ({}).", percent(change))));
     if let Some(Difference { function, extra_ns, .. }) = comparison.functions.first().filter(|f| f.extra_ns != 0.0) {
-        page.push(Block::Verdict(format!("In MPI they differ most in {function}: {}.", signed(*extra_ns))));
+        page.push(PagePart::Verdict(format!("In MPI they differ most in {function}: {}.", signed(*extra_ns))));
     }
     if a.shape != b.shape || program(a) != program(b) {
-        page.push(Block::Text("The runs differ in their program or in their ranks and nodes.".into()));
+        page.push(PagePart::Text("The runs differ in their program or in their ranks and nodes.".into()));
     }
     if change < USUAL_NOISE || a.run.is_crowded() || b.run.is_crowded() {
         let caution = "The totals may differ by chance alone. Repeat both runs, or prove a tuning file's gain within \
                        one run with `colltune verify`.";
-        page.push(Block::Text(caution.into()));
+        page.push(PagePart::Text(caution.into()));
     }
 }
 

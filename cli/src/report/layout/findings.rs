@@ -5,23 +5,23 @@ use crate::output::units::{self, nanoseconds};
 use crate::report::{
     analysis::ProfileReport,
     backlog::{Backlog, BacklogKind},
-    document::{Block, Document, PageRow},
+    document::{Document, PagePart, PageRow},
     slowdown::{Slowdown, SlowdownCause},
     trend::Trend,
     words::{percent, rank_list, ratio},
 };
 
 pub fn late_ranks(page: &mut Document, report: &ProfileReport) {
-    page.push(Block::Heading("Late ranks"));
+    page.push(PagePart::Heading("Late ranks"));
     let Some(finding) = lateness(report) else {
         let mut text = String::from("No rank is late by its own doing.");
         let waiting = ratio(report.run.waiting_ns, report.run.recorded_ns);
         if waiting >= 0.05 {
             text += &format!(" Waiting in collectives takes {}, but no one rank's work explains it.", percent(waiting));
         }
-        return page.push(Block::Text(text));
+        return page.push(PagePart::Text(text));
     };
-    page.push(Block::Finding(finding));
+    page.push(PagePart::Finding(finding));
     let mut latest: Vec<_> = report.late_ranks.iter().collect();
     latest.sort_by(|a, b| b.excess_ns.total_cmp(&a.excess_ns));
     let rows = latest.into_iter().map(|late| {
@@ -40,12 +40,12 @@ fn lateness(report: &ProfileReport) -> Option<String> {
 }
 
 pub fn over_the_run(page: &mut Document, report: &ProfileReport) {
-    page.push(Block::Heading("Over the run"));
+    page.push(PagePart::Heading("Over the run"));
     if report.slowdowns.is_empty() && report.backlogs.is_empty() {
-        page.push(Block::Text("No function slows down steadily, and no messages or requests pile up.".into()));
+        page.push(PagePart::Text("No function slows down steadily, and no messages or requests pile up.".into()));
     }
-    page.blocks.extend(changes(report).map(Block::Finding));
-    page.push(Block::Charts(charts::over_the_run(report)));
+    page.blocks.extend(changes(report).map(PagePart::Finding));
+    page.push(PagePart::Charts(charts::over_the_run(report)));
 }
 
 pub fn all(report: &ProfileReport) -> impl Iterator<Item = String> {

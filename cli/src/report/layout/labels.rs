@@ -29,6 +29,7 @@ pub fn size_range(report: &ProfileReport, function: &str, class: SizeClass) -> S
     // A profile of version 1, which has no coverage, classed these by bytes.
     if let Ok(collective) = function.parse::<Collective>()
         && collective.kind.is_neighborhood()
+        && class.min_bytes() > 0
         && report.coverage.tuned_part().is_some()
     {
         return describe_sizes(collective, class, class);

@@ -7,7 +7,7 @@ use super::{
 use crate::output::units::{self, nanoseconds};
 use crate::report::{
     analysis::ProfileReport,
-    document::{Block, Document, PageRow},
+    document::{Document, PagePart, PageRow},
     totals::{CallSum, CommunicatorTotals},
     words::{percent, ratio},
 };
@@ -15,17 +15,17 @@ use colltune_tunefmt::{coverage::Reason, summary::Mode};
 
 pub fn report(report: &ProfileReport, most_rows: usize) -> Document {
     let mut page = Document { title: format!("Profile of {}", program(report)), blocks: Vec::new(), most_rows };
-    page.push(Block::Text(format!("{}.", setting(report))));
+    page.push(PagePart::Text(format!("{}.", setting(report))));
     overview(&mut page, report);
     coverage(&mut page, report);
     functions(&mut page, report);
     findings::late_ranks(&mut page, report);
     communicators(&mut page, report);
     findings::over_the_run(&mut page, report);
-    page.push(Block::Heading("What to do next"));
+    page.push(PagePart::Heading("What to do next"));
     for step in &report.next_steps {
-        page.push(Block::Text(step.reason.clone()));
-        page.blocks.extend(step.commands.iter().cloned().map(Block::Command));
+        page.push(PagePart::Text(step.reason.clone()));
+        page.blocks.extend(step.commands.iter().cloned().map(PagePart::Command));
     }
     page
 }
@@ -33,31 +33,31 @@ pub fn report(report: &ProfileReport, most_rows: usize) -> Document {
 fn overview(page: &mut Document, report: &ProfileReport) {
     let run = &report.run;
     let whole = if run.paused_ns > 0.0 { "the recorded time" } else { "the run" };
-    page.push(Block::Heading("Time in MPI"));
+    page.push(PagePart::Heading("Time in MPI"));
     let (share, mpi, recorded) = (percent(run.mpi_share), nanoseconds(run.mpi_ns), nanoseconds(run.recorded_ns));
-    page.push(Block::Verdict(format!("MPI takes {share} of {whole}: {mpi} of {recorded} on the average rank.")));
+    page.push(PagePart::Verdict(format!("MPI takes {share} of {whole}: {mpi} of {recorded} on the average rank.")));
     let (share, ceiling) = (percent(run.ceiling_share), nanoseconds(run.ceiling_ns));
-    page.push(Block::Verdict(format!("Tuning could save at most {share} of {whole} ({ceiling}).")));
-    page.push(Block::Text(
+    page.push(PagePart::Verdict(format!("Tuning could save at most {share} of {whole} ({ceiling}).")));
+    page.push(PagePart::Text(
         "That is if every collective that colltune can tune took no time at all once its last rank had arrived.".into(),
     ));
     if run.paused_ns > 0.0 {
-        page.push(Block::Text(format!("MPI_Pcontrol left out another {}.", nanoseconds(run.paused_ns))));
+        page.push(PagePart::Text(format!("MPI_Pcontrol left out another {}.", nanoseconds(run.paused_ns))));
     }
     if run.is_crowded() {
-        page.push(Block::Text(format!(
+        page.push(PagePart::Text(format!(
             "Trust these times less: a rank had no core for {} of the run, and the others waited for it.",
             percent(run.most_off_core_share)
         )));
     }
-    page.push(Block::Charts(charts::overview(report)));
+    page.push(PagePart::Charts(charts::overview(report)));
 }
 
 fn coverage(page: &mut Document, report: &ProfileReport) {
     let Some(tuned) = report.coverage.tuned_part() else { return };
-    page.push(Block::Heading("Coverage"));
+    page.push(PagePart::Heading("Coverage"));
     let verb = if report.mode == Mode::Idle { "can tune" } else { "covered" };
-    page.push(Block::Verdict(format!("colltune {verb} {tuned}.")));
+    page.push(PagePart::Verdict(format!("colltune {verb} {tuned}.")));
     let rows = report.coverage.untuned().iter().map(|share| {
         let shares = [share.call_share, share.time_share].map(units::share);
         let start = [format!("calls {}", share.reason.words()), calls(share.calls), nanoseconds(share.ns)];
@@ -83,9 +83,9 @@ fn timed_row(report: &ProfileReport, start: [String; 2], sum: &CallSum) -> PageR
 }
 
 fn functions(page: &mut Document, report: &ProfileReport) {
-    page.push(Block::Heading("Functions, per rank"));
+    page.push(PagePart::Heading("Functions, per rank"));
     if report.functions.is_empty() {
-        return page.push(Block::Text("No call was recorded.".into()));
+        return page.push(PagePart::Text("No call was recorded.".into()));
     }
     let rows = report.functions.iter().map(|function| {
         let bytes = if function.sum.bytes > 0.0 { units::bytes(function.sum.bytes as u64) } else { UNKNOWN.into() };
@@ -97,7 +97,7 @@ fn functions(page: &mut Document, report: &ProfileReport) {
     let mut sizes: Vec<_> = sized.flat_map(|f| f.sizes.iter().map(|size| (&f.function, size))).collect();
     sizes.sort_by(|a, b| b.1.sum.ns.total_cmp(&a.1.sum.ns));
     if !sizes.is_empty() {
-        page.push(Block::Heading("Sizes, per rank"));
+        page.push(PagePart::Heading("Sizes, per rank"));
     }
     let rows = sizes
         .into_iter()
@@ -112,6 +112,7 @@ fn communicators(page: &mut Document, report: &ProfileReport) {
     let row = |comm: &CommunicatorTotals| {
         let name = match (comm.first_rank, comm.name.as_str()) {
             _ if comm.untunable == Some(Reason::MpiIo) => "(MPI-IO's own)",
+            (None, _) if comm.untunable == Some(Reason::Intercommunicator) => "(intercommunicators)",
             (None, _) => "(all others of this shape)",
             (_, "") => UNKNOWN,
             (_, name) => name,
@@ -128,8 +129,8 @@ fn communicators(page: &mut Document, report: &ProfileReport) {
         ];
         PageRow { fields, bar: None }
     };
-    page.push(Block::Heading("Communicators"));
+    page.push(PagePart::Heading("Communicators"));
     let titles = &["id", "name", ">ranks", ">nodes", ">first rank", ">share", ">tunable", "most time in"];
     page.table(titles, report.communicators.iter().map(row));
-    page.push(Block::Text("I_MPI_TUNING_AUTO_COMM_LIST takes these ids and names.".into()));
+    page.push(PagePart::Text("I_MPI_TUNING_AUTO_COMM_LIST takes these ids and names.".into()));
 }

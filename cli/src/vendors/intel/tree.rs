@@ -29,14 +29,14 @@ pub fn read_tree(text: &str, reading: &mut RuleCollector) -> Result<(), Diagnost
 }
 
 fn walk(node: &Json, parent: &Rule, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
-    let mut branches = node.members()?.iter().map(Branch::new).collect::<Result<Vec<_>, _>>()?;
+    let mut branches = node.members()?.iter().map(TreeKey::new).collect::<Result<Vec<_>, _>>()?;
     if branches.is_empty() {
         reading.warn(node.line, "this branch names no algorithm");
     }
     // An exact key must be tried before the one for any.
     branches.sort_by_key(|branch| branch.number.is_none());
     let mut next_size = 0;
-    for Branch { name, number, node } in branches {
+    for TreeKey { name, number, node } in branches {
         let mut rule = parent.clone();
         match (name, number) {
             ("msg_size", _) => {
@@ -67,14 +67,14 @@ fn walk(node: &Json, parent: &Rule, reading: &mut RuleCollector) -> Result<(), D
     Ok(())
 }
 
-struct Branch<'a> {
+struct TreeKey<'a> {
     name: &'a str,
     /// `None` for -1.
     number: Option<u64>,
     node: &'a Json,
 }
 
-impl<'a> Branch<'a> {
+impl<'a> TreeKey<'a> {
     fn new((key, node): &'a (String, Json)) -> Result<Self, Diagnostic> {
         let branch = key.split_once('=').and_then(|(name, value)| {
             let number = if value.trim() == "-1" { None } else { Some(value.trim().parse().ok()?) };
