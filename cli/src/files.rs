@@ -2,7 +2,7 @@
 
 use crate::output;
 use anyhow::{Context, bail};
-use colltune_tunefmt::{Cause, TuningFile, store, write_atomically};
+use colltune_tunefmt::{Cause, TuningFile, backup, store, write_atomically};
 use std::{fs::File, io::Read, path::Path};
 
 /// The JSON dump of the largest tuning file fits in this.
@@ -70,8 +70,29 @@ fn read_file(path: &Path) -> anyhow::Result<Contents> {
 
 /// Writes a result whole to `path`, or else to stdout.
 pub fn deliver(path: Option<&Path>, bytes: &[u8]) -> anyhow::Result<()> {
-    match path {
-        Some(path) => write_atomically(path, bytes).with_context(|| format!("cannot write {}", path.display())),
-        None => output::print(bytes),
+    let Some(path) = path else { return output::print(bytes) };
+    keep_measurements(path, &TuningFile::default())?;
+    write_atomically(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_tuning_file(path: &Path, file: &TuningFile) -> anyhow::Result<()> {
+    keep_measurements(path, file)?;
+    Ok(file.write(path)?)
+}
+
+/// Measured times cost machine hours, so a tuning file with some that `new` lacks is copied before it is replaced.
+fn keep_measurements(path: &Path, new: &TuningFile) -> anyhow::Result<()> {
+    let is_measured = |old: TuningFile| old.all_cells().any(|(_, cell)| cell.calls() > 0);
+    if backup::would_lose(path, new) && TuningFile::read(path).is_ok_and(is_measured) {
+        let kept = backup::keep(path).with_context(|| format!("cannot keep a copy of {}", path.display()))?;
+        output::notice(format_args!(
+            "{} held other measurements, so it is kept as {}",
+            path.display(),
+            kept.copy.display()
+        ));
+        for removed in &kept.removed {
+            output::notice(format_args!("the older copy {} is deleted", removed.display()));
+        }
     }
+    Ok(())
 }

@@ -64,3 +64,16 @@ fn other_platforms_are_refused_unless_asked_for_and_the_output_stays_whole() {
     assert_eq!(desk.load("a.dat"), sample(1));
     desk.run("merge a.dat b.dat -o a.dat --mix-platforms").exits(0).prints("2 runs");
 }
+
+#[test]
+fn no_command_replaces_measurements_without_keeping_a_copy() {
+    for line in ["merge b.dat", "import job.sh", "dump a.dat", "export --to intel a.dat"] {
+        let desk = Desk::new();
+        let mut other = sample(2);
+        other.cells.remove(&key("bcast", 2, 64));
+        desk.save("b.dat", &other);
+        desk.write("job.sh", "export I_MPI_ADJUST_BCAST=1");
+        desk.run(&format!("{line} -o a.dat")).exits(0).notices("kept as a.dat.old");
+        assert_eq!(desk.load("a.dat.old"), sample(1), "{line}");
+    }
+}

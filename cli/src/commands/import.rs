@@ -1,4 +1,5 @@
 use crate::{
+    files,
     output::{self, units},
     vendors::{Dialect, Imported, Severity},
 };
@@ -37,7 +38,7 @@ pub fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
     }
     findings.iter().for_each(|finding| output::notice(format_args!("{name}: {finding}")));
     ensure!(dialect == Some(Dialect::Colltune) || !file.rules.is_empty(), "{name}: there are no rules to import");
-    file.write(&args.output)?;
+    files::write_tuning_file(&args.output, &file)?;
     let (cells, rules) = (units::count(file.all_cells().count(), "cell"), units::count(file.rules.len(), "rule"));
     output::notice(format_args!("wrote {cells} and {rules} to {}", args.output.display()));
     Ok(ExitCode::from(u8::from(findings.reach(Severity::Error))))

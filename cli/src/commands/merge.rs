@@ -49,7 +49,7 @@ pub fn run(args: MergeArgs) -> anyhow::Result<ExitCode> {
     let name = args.output.display().to_string();
     check_writable(&args.output).with_context(|| format!("cannot write {name}"))?;
     let Merged { file, duplicates, shared_runs } = pool(&args.files, args.mix_platforms)?;
-    file.write(&args.output)?;
+    files::write_tuning_file(&args.output, &file)?;
     if duplicates > 0 {
         output::notice(format_args!("{} left out: a file given twice counts once", units::count(duplicates, "input")));
     }
