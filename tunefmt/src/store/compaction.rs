@@ -1,9 +1,9 @@
 //! Folds entries into the next generation of a pack, and deletes what that makes redundant.
 
 use super::{
+    draft::draft,
     listing::{Listing, Name, PlatformId, SET_ASIDE_SUFFIX, StorePart},
     snapshot::{Pack, Snapshot},
-    writer::draft,
 };
 use crate::{Cause, FileError};
 use std::{fs, io::ErrorKind, path::Path, time::Duration};

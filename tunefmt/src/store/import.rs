@@ -1,9 +1,9 @@
 //! Adds a finished tuning file to a store.
 
 use super::{
+    draft::draft,
     listing::{EntryId, Name, PlatformId, StorePart},
     snapshot::Snapshot,
-    writer::draft,
 };
 use crate::{Cause, FileError, RunId, TuningFile};
 use std::{fs, path::Path};

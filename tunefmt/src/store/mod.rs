@@ -8,6 +8,7 @@
 //! - a reader starts over if a file vanishes or a new generation appears while it reads.
 
 mod compaction;
+mod draft;
 mod import;
 mod listing;
 mod snapshot;

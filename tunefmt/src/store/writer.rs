@@ -2,12 +2,13 @@
 
 use super::{
     compaction::compact_platform,
+    draft::draft,
     listing::{EntryId, Listing, Name, PlatformId, StorePart},
 };
-use crate::{Cause, Cell, Cells, Envelope, FileError, RunId, TuningFile, atomic::Draft};
+use crate::{Cause, Cell, Cells, FileError, RunId, TuningFile};
 use std::{
     collections::BTreeMap,
-    fs::{self, Permissions},
+    fs,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
@@ -74,22 +75,4 @@ impl Writer {
         });
         fresh.filter(|(_, cell)| !cell.evidence.is_empty()).collect()
     }
-}
-
-pub(super) fn draft(dir: &Path, envelope: Envelope, payload: &impl serde::Serialize) -> Result<Draft, FileError> {
-    let bytes = envelope.to_readable_bytes(payload).map_err(|cause| cause.at(dir))?;
-    Draft::write(dir, &bytes, readable_as(dir)).map_err(|error| Cause::Io(error).at(dir))
-}
-
-/// Whoever may read the directory may read its files, whatever the writer's umask.
-#[cfg(unix)]
-fn readable_as(dir: &Path) -> Option<Permissions> {
-    use std::os::unix::fs::PermissionsExt;
-    Some(Permissions::from_mode(dir.metadata().ok()?.permissions().mode() & 0o044 | 0o600))
-}
-
-/// Files inherit the directory's access list.
-#[cfg(not(unix))]
-fn readable_as(_: &Path) -> Option<Permissions> {
-    None
 }
