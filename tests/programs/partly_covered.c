@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-enum { CALLS = 400, LENGTH = 256 };
+enum { CALLS = 100, LENGTH = 256 };
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
