@@ -120,6 +120,8 @@ fn price_of<T>(mut work: impl FnMut() -> T) -> Price {
 fn print_set_up(topologies: &[[Topology; 3]; 2]) {
     let worst = |a: Price, b: Price| Price { ns: a.ns.max(b.ns), bytes: a.bytes.max(b.bytes) };
     let print = |what: &str, Price { ns, bytes }| println!("{what:46} {ns:9.0} ns {bytes:7.0} bytes");
+    // The table is built once in a process, and is no part of a cell's price.
+    black_box(presets_for(Kind::Barrier));
     for ranks in RANK_COUNTS {
         let prices = layouts(ranks).map(|places| price_of(|| Topology::new(places.clone())));
         let Price { ns, bytes } = prices.into_iter().reduce(worst).expect("there are layouts");

@@ -54,6 +54,8 @@ fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
         for platform in Platform::ALL {
             for &kind in kinds {
                 let longest = match kind {
+                    // There `split` comes close enough to be run, and its many long messages take minutes to simulate.
+                    Allreduce if platform == Platform::Dragonfly && nodes >= 64 => 32 * KIB,
                     Allreduce | Bcast | Reduce => u64::MAX,
                     ReduceScatter => longest_block.min(MOST_REDUCE_SCATTER_BYTES / u64::from(layout.ranks).pow(2)),
                     Alltoall => longest_in_alltoall,

@@ -42,7 +42,8 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, kind: Kind, standings: &[S
         .build_cartesian_2d(3..20, -1.0..5.0)?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .max_light_lines(1)
+        .light_line_style(TRANSPARENT)
         .x_labels(5)
         .y_labels(7)
         .x_desc(if matches!(kind, Allreduce | Bcast | Reduce) { "vector" } else { "block" })

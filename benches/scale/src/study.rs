@@ -63,7 +63,7 @@ fn can_simulate(preset: &Preset) -> bool {
 
 /// The candidates go first, so the best of them is found, and then the best of all.
 fn time_presets(
-    time: &mut dyn FnMut(&[Vec<Event>], f64) -> Result<f64>,
+    time: &mut impl FnMut(&[Vec<Event>], f64) -> Result<f64>,
     case: &Case,
     topology: &Topology,
     known: &mut BTreeMap<String, Time>,
