@@ -1,7 +1,7 @@
 //! Starts a user's launch line with the library and its settings in every rank.
 //!
-//! A [`LaunchJob`] is a [`Line`] with variables. `start` runs it, once `forward` has told the launcher to pass the variables
-//! on. `grammar` and `wrappers` hold what colltune knows of other programs' options.
+//! A [`LaunchJob`] is a [`Line`] with variables. `start` runs it, once `forward` has told the launcher to pass the
+//! variables on. `grammar` and `wrappers` hold what colltune knows of other programs' options.
 
 mod assignments;
 mod executable;
