@@ -95,7 +95,7 @@ void list_elements(void) {
     TWO(MPI_DOUBLE_INT, PAIR, REAL, double, SIGNED, int);
     TWO(MPI_LONG_DOUBLE_INT, PAIR, REAL, long double, SIGNED, int);
     add_record();
-    add_fortran_kinds();
+    if (sizes_fortran_kinds()) add_fortran_kinds();
 
     SCALAR(MPI_INTEGER, OTHER_INTEGER, SIGNED, int32_t);
     SCALAR(MPI_INTEGER1, OTHER_INTEGER, SIGNED, int8_t);

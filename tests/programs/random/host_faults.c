@@ -125,6 +125,12 @@ bool tolerates_null_type_in_empty_block(void) { return host & MPICH_FAMILY; }
 /* Across nodes, MPICH 5's MPI_Dist_graph_create makes up neighbours. */
 bool builds_declared_graphs(void) { return host != MPICH_5 || !pool[0].spans_nodes; }
 
+/* Microsoft MPI gives a real of 15 digits 4 bytes. */
+bool sizes_fortran_kinds(void) { return host != MICROSOFT; }
+
+/* Microsoft MPI refuses a rank with more edges than the communicator has ranks. */
+bool builds_repeated_edges(void) { return host != MICROSOFT; }
+
 /* Open MPI makes the duplicate by non-blocking collectives on the parent, and mixes them up with the program's. */
 bool may_follow_idup(void) { return !(host & ANY_OPEN_MPI); }
 
@@ -135,5 +141,7 @@ bool may_outlive_handles(const struct plan *plan) { return !plan->on_host || hos
 bool may_be_waited_on_while_inactive(const struct plan *plan) { return !plan->on_host || host != MPICH_4; }
 
 bool may_be_in_testall(const struct plan *plan) {
+    /* Microsoft MPI's MPI_Testall fails on any non-blocking collective of its own. */
+    if (host == MICROSOFT) return false;
     return !plan->on_host || plan->mode != PERSISTS || host & ANY_OPEN_MPI;
 }

@@ -71,7 +71,7 @@ void make_topology(struct member *member, dice *d) {
         return;
     }
     struct graph graph = {.seed = blend(*d, 1), .symmetric = way == GRAPH, .complete = one_in(d, 5)};
-    member->repeats_edges = graph.repeats = !graph.complete && one_in(d, 2);
+    member->repeats_edges = graph.repeats = !graph.complete && one_in(d, 2) && builds_repeated_edges();
     if (way == GRAPH) make_graph(member, &graph);
     else make_distributed_graph(member, &graph, way == ADJACENT || !builds_declared_graphs());
 }
