@@ -47,7 +47,11 @@ static void start_never_waits(void) {
         MPI_Comm comm;
         MPI_Request requests[SERIES];
         if (round % 3) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+#if HAS_MPI_3
         else MPI_Comm_idup(MPI_COMM_WORLD, &comm, requests), MPI_Wait(requests, MPI_STATUS_IGNORE);
+#else
+        else MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+#endif
         /* So that a race is under way when one rank runs ahead. */
         for (int i = 0; round == 5 && i < 30; i++) run(ALLREDUCE, comm, 2, i, true);
         bool first = rank == round % size;

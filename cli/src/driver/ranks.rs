@@ -7,6 +7,7 @@ use super::{
 use crate::output;
 use anyhow::Context;
 use colltune_host::driver::{Access, Exercise, Image, Mpi, Team};
+use colltune_platform::{CpuSet, node_name};
 use std::{
     fs,
     path::Path,
@@ -25,13 +26,11 @@ pub fn tell(event: &RankEvent) {
 }
 
 pub fn identify(is_preloaded: bool, libmpi: Option<&Path>) {
-    let read = |path| fs::read_to_string(path).unwrap_or_default();
-    let status = read("/proc/self/status");
-    let mask = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed:")).unwrap_or_default();
+    let halves = CpuSet::of_this_thread().0.into_iter().flat_map(|word| [word as u32, (word >> 32) as u32]);
     tell(&RankEvent::Process(RankProcess {
-        node: read("/proc/sys/kernel/hostname").trim().into(),
+        node: node_name(),
         is_preloaded,
-        cpus: mask.trim().rsplit(',').filter_map(|word| u32::from_str_radix(word, 16).ok()).collect(),
+        cpus: halves.collect(),
         libmpi: libmpi.map(|path| path.to_string_lossy().into()),
     }));
 }

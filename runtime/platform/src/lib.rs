@@ -38,7 +38,7 @@ pub use system::code::populate_own_code;
 pub use system::exit::exit_at_once;
 pub use system::futex::Futex;
 pub use system::loader;
-pub use system::machine::{cpu_name, has_gpu_device, process_space};
+pub use system::machine::{cpu_name, has_gpu_device, node_name, process_space};
 pub use system::mapping::Mapping;
 pub use system::remote::{ProcessId, pull, push};
 pub use system::shared_memory::{Invitation, SharedMemory};

@@ -97,7 +97,7 @@ static void access_file(bool collective, MPI_Request *request) {
 int start_companions(dice *shared, MPI_Request *requests) {
     for (int i = 0; i < COMPANIONS; i++) requests[i] = MPI_REQUEST_NULL;
     outgoing = ++round + world_rank;
-    if (one_in(shared, 100)) access_file(one_in(shared, 2) && HAS_MPI_3, &requests[FILE_ACCESS]);
+    if (one_in(shared, 100) && keeps_interleaved_writes()) access_file(one_in(shared, 2) && HAS_MPI_3, &requests[FILE_ACCESS]);
     if (one_in(shared, 3)) {
         MPI_Irecv(&incoming, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &requests[RECEIVE]);
         MPI_Isend(&outgoing, 1, MPI_INT, next, 0, MPI_COMM_WORLD, &requests[SEND]);

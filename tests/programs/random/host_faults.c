@@ -42,6 +42,7 @@ bool may_reach_host(const struct plan *plan) {
 static bool trips_operation(const struct plan *plan) {
     const struct field *field = &plan->element->field[0];
     MPI_Datatype type = plan->element->type;
+    if (host == MICROSOFT && type == MPI_COUNT) return plan->operation < USER;
     if (plan->operation == MAX || plan->operation == MIN) {
         if (host == MPICH_4) return field->form == UNSIGNED;
         return (host & ANY_OPEN_MPI && type == MPI_OFFSET) || (host == OPEN_MPI_4 && type == MPI_UNSIGNED_LONG);
@@ -77,6 +78,7 @@ bool trips_host(const struct plan *plan) {
     if (host & MPICH_FAMILY && plan->kind == ALLTOALLW && plan->mode != BLOCKS && plan->in_place) return true;
     if (host == OPEN_MPI_4 && plan->kind == ALLTOALLW && plan->mode != BLOCKS && plan->member->has_topology) return true;
     if (host == MPICH_4 && plan->kind == NEIGHBOR_ALLTOALLW && plan->member->is_directed) return true;
+    if (host == MICROSOFT && plan->kind == SCATTER && plan->mode != BLOCKS && plan->in_place) return true;
     if (host == MPICH_5 && plan->member->spans_nodes && element->fields > 1) return true;
     if (plan->from_bottom && (plan->in_place || host == INTEL)) return true;
     bool is_long = plan->granules * plan->granule * element->extent > 2048;
@@ -127,6 +129,9 @@ bool builds_declared_graphs(void) { return host != MPICH_5 || !pool[0].spans_nod
 
 /* Microsoft MPI gives a real of 15 digits 4 bytes. */
 bool sizes_fortran_kinds(void) { return host != MICROSOFT; }
+
+/* Under Wine at least, Microsoft MPI loses some of them. */
+bool keeps_interleaved_writes(void) { return host != MICROSOFT; }
 
 /* Microsoft MPI refuses a rank with more edges than the communicator has ranks. */
 bool builds_repeated_edges(void) { return host != MICROSOFT; }

@@ -167,6 +167,7 @@ bool may_be_waited_on_while_inactive(const struct plan *plan);
 bool may_be_in_testall(const struct plan *plan);
 bool builds_declared_graphs(void);
 bool builds_repeated_edges(void);
+bool keeps_interleaved_writes(void);
 bool sizes_fortran_kinds(void);
 bool may_follow_idup(void);
 bool advances_file_access_in_every_form(void);

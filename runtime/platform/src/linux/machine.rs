@@ -20,6 +20,11 @@ pub fn cpu_name() -> String {
     if parts.is_empty() { std::env::consts::ARCH.into() } else { parts.join(" ") }
 }
 
+/// The machine's host name.
+pub fn node_name() -> String {
+    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+}
+
 /// The same for processes that can see each other: those of one running kernel, host name and PID namespace.
 pub fn process_space() -> Option<u64> {
     let kernel = |name: &str| fs::read(format!("/proc/sys/kernel/{name}")).ok();

@@ -14,15 +14,19 @@ pub fn cpu_name() -> String {
     String::from_utf8_lossy(&bytes).trim().into()
 }
 
-/// The same for processes that can see each other: those of one computer.
-pub fn process_space() -> Option<u64> {
+/// The machine's host name.
+pub fn node_name() -> String {
     let mut name = [0; 256];
     let mut len = name.len() as u32;
     // SAFETY: the length is the buffer's.
-    if unsafe { GetComputerNameExW(ComputerNamePhysicalDnsFullyQualified, name.as_mut_ptr(), &mut len) } == 0 {
-        return None;
-    }
-    Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(name))
+    let is_read = unsafe { GetComputerNameExW(ComputerNamePhysicalDnsFullyQualified, name.as_mut_ptr(), &mut len) };
+    if is_read == 0 { String::new() } else { String::from_utf16_lossy(&name[..len as usize]) }
+}
+
+/// The same for processes that can see each other: those of one computer.
+pub fn process_space() -> Option<u64> {
+    let name = node_name();
+    if name.is_empty() { None } else { Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(name)) }
 }
 
 /// Every desktop has a GPU, so here only a loaded GPU runtime tells that a program computes on one.

@@ -99,9 +99,8 @@ fn allocate_between(mut address: usize, end: usize, len: usize) -> Option<usize>
     while address + len < end {
         let region = region_at(address)?;
         // SAFETY: the call fails where the range is not free.
-        if region.State == MEM_FREE
-            && !unsafe { VirtualAlloc(address as _, len, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE) }.is_null()
-        {
+        let allocate = || unsafe { VirtualAlloc(address as _, len, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE) };
+        if region.State == MEM_FREE && !allocate().is_null() {
             return Some(address);
         }
         address = (region.BaseAddress as usize + region.RegionSize).next_multiple_of(ALLOCATION_GRANULARITY);
