@@ -87,7 +87,7 @@ fn collectives_are_counted_by_cell_and_communicator_whoever_runs_them() {
         let cells = profile.cells().into_iter();
         let cells: Vec<_> =
             cells.map(|(cell, calls)| format!("{calls} {} {}", cell.collective, cell.size.min_bytes())).collect();
-        assert_eq!(cells, ["5 allreduce 8", "1 allreduce 1024", "1 alltoallv 0", "1 ibcast 128"]);
+        assert_eq!(cells, ["5 allreduce 8", "1 allreduce 1024", "1 alltoallv 0", "1 alltoallw 0", "1 ibcast 128"]);
 
         let reversed = profile.communicators.iter().find(|comm| comm.name == "reversed").expect("its last name");
         let functions: Vec<_> = reversed.calls.iter().map(|calls| calls.function.as_str()).collect();
