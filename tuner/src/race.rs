@@ -201,10 +201,8 @@ impl Race {
         // The favourite runs beside its rivals, so that a slow phase of the machine touches both.
         let most_calls = claims.iter().map(|claim| self.standings[claim.candidate].calls()).max();
         let is_ahead = most_calls.is_none_or(|calls| best.calls > calls);
-        if !claims.is_empty()
-            && !self.standings[favourite].is_out()
-            && !(is_ahead && self.purpose == Purpose::ShortTrial)
-        {
+        let sits_out = self.standings[favourite].is_out() || is_ahead && self.purpose == Purpose::ShortTrial;
+        if !claims.is_empty() && !sits_out {
             claims.retain(|claim| claim.candidate != favourite);
             let calls = if is_ahead { 1 } else { (best.calls / 3).clamp(1, 6) };
             claims.push(Claim { candidate: favourite, worth: f64::MAX, calls });
