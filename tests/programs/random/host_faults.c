@@ -124,8 +124,8 @@ bool tolerates_room_for_own_block(const struct plan *plan) {
 
 bool tolerates_null_type_in_empty_block(void) { return host & MPICH_FAMILY; }
 
-/* Across nodes, MPICH 5's MPI_Dist_graph_create makes up neighbours. */
-bool builds_declared_graphs(void) { return host != MPICH_5 || !pool[0].spans_nodes; }
+/* Across nodes, MPICH 5's MPI_Dist_graph_create makes up neighbours. MVAPICH's hangs. */
+bool builds_declared_graphs(void) { return !is_mvapich && (host != MPICH_5 || !pool[0].spans_nodes); }
 
 /* Microsoft MPI gives a real of 15 digits 4 bytes. */
 bool sizes_fortran_kinds(void) { return host != MICROSOFT; }

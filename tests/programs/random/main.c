@@ -177,6 +177,8 @@ int main(int argc, char **argv) {
     world_rank = rank_in(MPI_COMM_WORLD), world_size = size_of(MPI_COMM_WORLD);
     REQUIRE(world_size <= MOST_RANKS && options.largest > 0, "takes up to %d ranks and a size above 0", MOST_RANKS);
     report_signals();
+    int patience_seconds = 30 + 3 * world_size;
+    expect_progress_within(POOL * patience_seconds);
 
     identify_host();
     list_elements();
@@ -184,7 +186,7 @@ int main(int argc, char **argv) {
     make_pool(&d);
     prepare_companions();
     for (long number = 0; calls_made < options.calls; number++) {
-        expect_progress_within(30 + 3 * world_size);
+        expect_progress_within(patience_seconds);
         run_batch(blend(options.seed, number));
     }
     put_companions_away();
