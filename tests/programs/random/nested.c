@@ -186,9 +186,9 @@ static struct part nest(dice *d, const struct part *run, int runs, int depth);
 /* Fields of different types, from the last to the first in memory if `backwards`. */
 static struct part record(dice *d, const struct part *run, int runs, int depth) {
     struct part fields[MOST_FIELDS], whole = *run;
-    MPI_Datatype types[MOST_FIELDS], type;
-    MPI_Aint starts[MOST_FIELDS];
-    int lengths[MOST_FIELDS], count = 0;
+    MPI_Datatype types[MOST_FIELDS] = {0}, type;
+    MPI_Aint starts[MOST_FIELDS] = {0};
+    int lengths[MOST_FIELDS] = {0}, count = 0;
     for (int left = runs; left; count++) {
         int share = count == MOST_FIELDS - 1 ? left : 1 + roll(d, left);
         lengths[count] = roll_divisor(d, share);
