@@ -59,7 +59,7 @@ pub enum MpichDialect {
 }
 
 impl MpichDialect {
-    pub(crate) fn of(library: Library) -> Self {
+    pub fn of(library: Library) -> Self {
         if !cfg!(windows) {
             Self::Linux
         } else if library.function("MSMPI_Get_version").is_some() {

@@ -6,7 +6,7 @@
 use super::own_symbols;
 use super::signatures::SIGNATURES;
 use crate::indirect::{MOST_WORDS, call};
-use colltune_host::library::Library;
+use colltune_host::{abi::MpichDialect, library::Library};
 use colltune_platform::interpose::Replacement;
 use std::sync::LazyLock;
 
@@ -58,7 +58,8 @@ impl Sentinel {
 }
 
 struct Sentinels {
-    bottom: Sentinel,
+    /// None on Microsoft MPI, whose Fortran addresses count from the place of `MPI_BOTTOM`, so that it stays as it is.
+    bottom: Option<Sentinel>,
     in_place: Sentinel,
     status_ignore: Sentinel,
     statuses_ignore: Sentinel,
@@ -68,13 +69,17 @@ struct Sentinels {
 
 /// The blocks are laid out as in each host's `mpif.h`.
 static SENTINELS: LazyLock<Sentinels> = LazyLock::new(|| Sentinels {
-    bottom: Sentinel::find("MPIPRIV1", 0, "MPIR_F_MPI_BOTTOM"),
+    bottom: if is_microsoft() { None } else { Some(Sentinel::find("MPIPRIV1", 0, "MPIR_F_MPI_BOTTOM")) },
     in_place: Sentinel::find("MPIPRIV1", 4, "MPIR_F_MPI_IN_PLACE"),
     status_ignore: Sentinel::find("MPIPRIV1", 8, "MPI_F_STATUS_IGNORE"),
     statuses_ignore: Sentinel::find("MPIPRIV2", 0, "MPI_F_STATUSES_IGNORE"),
     unweighted: Sentinel::find("MPIFCMB5", 0, "MPIR_F_MPI_UNWEIGHTED"),
     weights_empty: Sentinel::find("MPIFCMB9", 0, "MPIR_F_MPI_WEIGHTS_EMPTY"),
 });
+
+fn is_microsoft() -> bool {
+    Library::find().is_some_and(|library| MpichDialect::of(library) == MpichDialect::Microsoft)
+}
 
 /// Intel MPI keeps C's constants for weights in variables, and Microsoft MPI has numbers for them.
 fn weights_in_c(variable: &str, number: usize) -> usize {
@@ -107,7 +112,7 @@ unsafe fn in_c(letter: u8, address: usize) -> usize {
             b'i' => *(address as *const i32) as usize,
             b'a' => *(address as *const usize),
             b'b' if SENTINELS.in_place.is(address) => IN_PLACE,
-            b'b' if SENTINELS.bottom.is(address) => BOTTOM,
+            b'b' if SENTINELS.bottom.as_ref().is_some_and(|bottom| bottom.is(address)) => BOTTOM,
             b's' if SENTINELS.status_ignore.is(address) || SENTINELS.statuses_ignore.is(address) => IGNORE,
             b'w' if SENTINELS.unweighted.is(address) => weights_in_c("MPI_UNWEIGHTED", 1),
             b'w' if SENTINELS.weights_empty.is(address) => weights_in_c("MPI_WEIGHTS_EMPTY", 2),
