@@ -159,7 +159,7 @@ static inline int count_at(unsigned step) {
 static inline enum kind kind_on(MPI_Comm comm, unsigned step) {
     int topology;
     MPI_Topo_test(comm, &topology);
-    return topology == MPI_DIST_GRAPH ? (enum kind)(step % ALL_KINDS) : kind_at(step);
+    return HAS_MPI_3 && topology == MPI_DIST_GRAPH ? (enum kind)(step % ALL_KINDS) : kind_at(step);
 }
 
 static inline void walk(MPI_Comm comm, unsigned first, unsigned steps, bool nonblocking) {
