@@ -145,7 +145,9 @@ impl Entry {
     pub fn tool(&self) -> Option<Tool> {
         let tool = self.tool.get(|| {
             let next = loader::next_symbol(&format!("MPI_{}", self.name))?;
-            find_in_host(self.name).is_none_or(|host| !loader::in_same_library(next, host)).then_some(next)
+            // Most hosts give one function both names, which spares the slow search for their library.
+            let is_the_hosts = |host| next == host || loader::in_same_library(next, host);
+            if find_in_host(self.name).is_some_and(is_the_hosts) { None } else { Some(next) }
         })?;
         let returning =
             self.returning_tool.get(|| loader::imports(tool, &format!("PMPI_{}", self.name)).then_some(tool));

@@ -65,6 +65,11 @@ pub fn opening(policy: &Policy, knowledge: &Knowledge, facts: &CellFacts<'_>) ->
         }
         choice = FirstChoice::new(situation.if_eligible(ruled), Source::Rule);
     }
+    // A file holds one kind of a mixed cell's traffic. That the host won there says little about this run's.
+    let is_the_hosts = choice.source == Source::Winner && choice.likeliest.is_native() && !choice.is_set_by_hand;
+    if mode == PlanningMode::Stored && has_trials && is_the_hosts && situation.has_mixed_sizes() {
+        choice = from_cost_model(situation).unwrap_or(choice);
+    }
     if mode == PlanningMode::Tuning {
         if choice.source == Source::None && has_trials {
             choice = from_cost_model(situation).unwrap_or(choice);

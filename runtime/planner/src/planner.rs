@@ -28,6 +28,8 @@ const SMALLEST_BATCH: usize = 4;
 /// A cell with mixed sizes looks at its traffic as often as this share of its time pays for, but not more often than
 /// the fewest calls.
 const POLL_SHARE: f64 = 0.007;
+/// While one of our presets serves it, a change of traffic could make it slower than the host, so it looks more often.
+const POLL_SHARE_OF_A_PRESET: f64 = 0.025;
 const FEWEST_CALLS_PER_POLL: u64 = 16;
 /// The time of a call of weight 1, until one has been timed.
 const UNTIMED_CALL_NS: f64 = 400.0;
@@ -428,7 +430,8 @@ impl Planner {
         if !situation.has_mixed_sizes() {
             return calls;
         }
-        let affordable = (self.overheads.exchange_ns / (POLL_SHARE * self.call_ns())) as u64;
+        let share = if self.watch.leader().is_native() { POLL_SHARE } else { POLL_SHARE_OF_A_PRESET };
+        let affordable = (self.overheads.exchange_ns / (share * self.call_ns())) as u64;
         calls.min(affordable.min(4 * self.pace.calls).max(FEWEST_CALLS_PER_POLL))
     }
 }

@@ -75,3 +75,14 @@ fn the_file_gets_the_traffic_that_took_the_most_time() {
         assert_eq!(cell.winner.as_deref().map(|winner| winner == NATIVE), Some(is_native), "{long_calls:?}");
     }
 }
+
+#[test]
+fn a_file_in_which_the_host_won_still_lets_other_traffic_use_a_preset() {
+    let key = key("alltoallv", 4, 0);
+    let tuned = file([(key, cell(&[(NATIVE, 400_000), ("shm-direct-8k", 800_000)]))]);
+    for (bytes, is_native) in [(8, false), (LONG, true)] {
+        let history = FakeJob::new(Policy::default(), &tuned).run_with_sizes(key, 20_000, |it| timed(it, bytes));
+        let share = history.share(1000..20_000, NATIVE);
+        assert!(if is_native { share > 0.9 } else { share < 0.05 }, "{bytes} bytes: {share}");
+    }
+}
