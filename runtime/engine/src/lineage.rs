@@ -11,7 +11,7 @@ use std::sync::Arc;
 /// that at once. One that makes more is likely to drop them soon, so those lie dormant until they have shown otherwise.
 const EAGER_CHILDREN: u64 = 16;
 /// By then the host's own calls have cost ten times the set-up.
-const DORMANT_CALLS: u32 = 64;
+const DORMANT_CALLS: u32 = 256;
 
 /// What the ranks have agreed about a topology.
 #[derive(Clone, Copy, Default)]

@@ -78,7 +78,7 @@ impl Tags {
     }
 
     /// The tag with which `peer` is to send data to this rank.
-    pub fn to_receive_from(&mut self, book: &TagBook, outside: &'static dyn Outside, peer: u32) -> i32 {
+    pub fn tag_for_receive(&mut self, book: &TagBook, outside: &'static dyn Outside, peer: u32) -> i32 {
         let tag = *self.own.get_or_insert_with(|| book.take_tags());
         if self.greeted.insert(peer) {
             self.unsent_greetings.push(Note::send(outside, peer, GREETING_TAG, [self.key.word(), tag as u64]));
@@ -91,7 +91,7 @@ impl Tags {
     }
 
     /// `None` until the peer's greeting is here. Only a caller that `may_test` looks for it.
-    pub fn to_send_to(
+    pub fn tag_for_send(
         &mut self,
         book: &TagBook,
         outside: &'static dyn Outside,

@@ -145,8 +145,7 @@ impl Entry {
     pub fn tool(&self) -> Option<Tool> {
         let tool = self.tool.get(|| {
             let next = loader::next_symbol(&format!("MPI_{}", self.name))?;
-            // Most hosts give one function both names, which spares the slow search for their library.
-            let is_the_hosts = |host| next == host || loader::in_same_library(next, host);
+            let is_the_hosts = |host| loader::in_same_library(next, host);
             if find_in_host(self.name).is_some_and(is_the_hosts) { None } else { Some(next) }
         })?;
         let returning =

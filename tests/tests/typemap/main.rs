@@ -20,6 +20,7 @@ fn libmpi(host: Host) -> String {
         Host::OpenMpi | Host::OpenMpi5 => "libmpi.so.40",
         Host::Intel | Host::Mpich5 => "libmpi.so.12",
         Host::Abi => "libmpi_abi.so.1",
+        Host::Mvapich => "libmpi.so.0",
     };
     format!("{}/{file}", String::from_utf8_lossy(&output.stdout).trim())
 }

@@ -165,15 +165,13 @@ fn run_choice(
     size: u64,
     call: &dyn Invocation,
 ) -> Served {
-    if choice.protocol.is_none() {
-        return Served::by_host(call, reason);
-    }
-    let outcome = match &mut *slot.lock() {
-        SlotState::Awake(communicator) => {
-            let dense = communicator.dense(call);
-            run_preset(communicator, position, choice, size, call, dense.as_ref())
+    // A settled call is locked and looked at whoever serves it, so a trial of `native` must pay for that too.
+    let mut outcome = PresetOutcome::Declined;
+    if let SlotState::Awake(communicator) = &mut *slot.lock() {
+        let dense = communicator.dense(call);
+        if choice.protocol.is_some() {
+            outcome = run_preset(communicator, position, choice, size, call, dense.as_ref());
         }
-        _ => PresetOutcome::Declined,
-    };
-    Served::after(outcome, call, Reason::Unsupported)
+    }
+    Served::after(outcome, call, if choice.protocol.is_some() { Reason::Unsupported } else { reason })
 }

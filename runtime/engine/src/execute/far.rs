@@ -47,7 +47,7 @@ impl FarSends {
         let (job, posted_before) = (links.job, self.posted);
         while let Some(send) = self.queue.get(self.posted) {
             let to = links.world_rank(send.to);
-            let Some(tag) = links.tags.to_send_to(&job.tag_book, job.outside, to, links.may_test) else { break };
+            let Some(tag) = links.tags.tag_for_send(&job.tag_book, job.outside, to, links.may_test) else { break };
             let is_exposed = send.is_one_sided && self.exposures[send.data.buffer].is_some();
             if send.is_one_sided {
                 let address = match buffers.span(send.data) {
@@ -118,7 +118,7 @@ impl FarReceive {
         let mut arrived = None;
         match self {
             Self::Unposted => {
-                let tag = links.tags.to_receive_from(&job.tag_book, job.outside, from);
+                let tag = links.tags.tag_for_receive(&job.tag_book, job.outside, from);
                 *self = match is_one_sided {
                     true => Self::Address(Note::receive(job.outside, from, tag)),
                     false => Self::Data(buffers.start_receive(job.outside, from, tag, into)),
@@ -132,7 +132,7 @@ impl FarReceive {
                     *self = Self::Acknowledgement(Note::send(job.outside, from, reply_tag as i32, [0; 2]));
                 }
                 (Some(_), _) => {
-                    let tag = links.tags.to_receive_from(&job.tag_book, job.outside, from);
+                    let tag = links.tags.tag_for_receive(&job.tag_book, job.outside, from);
                     *self = Self::Data(buffers.start_receive(job.outside, from, tag, into));
                 }
             },

@@ -1,5 +1,6 @@
 //! The shared libraries of this process, and their symbols.
 
+use super::code::segment_at;
 pub use super::elf::imports;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -67,7 +68,7 @@ pub fn definitions(name: &str) -> Vec<usize> {
 }
 
 pub fn in_same_library(one: usize, other: usize) -> bool {
-    describe(one).map(|library| library.dli_fbase) == describe(other).map(|library| library.dli_fbase)
+    segment_at(one).map(|segment| segment.library) == segment_at(other).map(|segment| segment.library)
 }
 
 pub fn loaded_paths() -> Vec<PathBuf> {
