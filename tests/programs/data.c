@@ -74,7 +74,7 @@ static void print_sums(void) {
 /* Enough for two checks of a winner, after which it may be called stale. */
 static void repeated_sum(void) {
     uint64_t first = touchy_allreduce(MPI_SUM, 8192, false);
-    for (int step = 1; step < 900; step++) REQUIRE(touchy_allreduce(MPI_SUM, 8192, false) == first, "sum %d differs", step);
+    for (int step = 1; step < 1300; step++) REQUIRE(touchy_allreduce(MPI_SUM, 8192, false) == first, "sum %d differs", step);
     if (rank == 0) printf("sum: %llx\n", (unsigned long long)first);
 }
 

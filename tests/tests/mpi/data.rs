@@ -48,7 +48,7 @@ fn messages_and_offsets_may_exceed_2_gib() {
     ];
     each(cases, |(host, presets)| {
         let forced = ["ALLREDUCE", "BCAST", "ALLGATHERV"].into_iter().zip(presets);
-        let job = scenario(host, 2, "above_2_gib").time_limit(600);
+        let job = scenario(host, 2, "above_2_gib").env("COLLTUNE_SCRATCH_SIZE", "16G").time_limit(600);
         let job = forced.clone().fold(job, |job, (name, preset)| job.env(&format!("I_MPI_ADJUST_{name}"), preset));
         let outcome = job.run().passed_silently();
         forced.for_each(|(name, preset)| assert!(outcome.presets(name).iter().eq([preset]), "{name}\n{outcome}"));

@@ -50,7 +50,8 @@ fn unequal_sizes_that_the_host_runs_run_or_are_named() {
 fn a_preset_names_the_collective_and_the_sizes_that_differ() {
     let cases = [
         ("allreduce:40", "allreduce:48", "shm-direct-8k"),
-        ("allreduce:40000", "allreduce:44000", "ring"),
+        // Short, since Open MPI 4 copies all of a long message even into a receive that is too short for it.
+        ("allreduce:4000", "allreduce:4400", "ring"),
         ("iallreduce:400", "iallreduce:40", "shm-direct-8k"),
         ("bcast:400000", "bcast:300000", "cma-direct"),
         ("allgather:48", "allgather:40", "bruck"),

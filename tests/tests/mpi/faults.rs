@@ -31,7 +31,7 @@ fn ranks_do_without_shared_memory_together_when_one_cannot_have_it() {
             assert!(!summary.shared_memory && !summary.usage.iter().any(|usage| usage.preset.starts_with("shm-")));
         }
     });
-    survived(with_fault(pair(CALLS), 1, "fallocate").tuning());
+    survived(with_fault(pair(CALLS), 1, "fallocate").racing());
 }
 
 #[test]
