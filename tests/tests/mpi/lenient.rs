@@ -21,7 +21,8 @@ fn receivers_may_name_more_room_than_is_filled() {
         // Open MPI's checks refuse a roomy neighbor_alltoall.
         runs_as_on_the_host(scenario(host, ranks, names).env("OMPI_MCA_mpi_param_check", "0"));
     });
-    runs_as_on_the_host(scenario(Host::Mpich5, 2, names).two_nodes());
+    // Across nodes, a root cannot see that it alone has named the room.
+    runs_as_on_the_host(scenario(Host::Mpich5, 2, names.trim_end_matches(" roomy_scatter_root")).two_nodes());
 }
 
 #[test]
