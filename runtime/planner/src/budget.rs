@@ -7,6 +7,10 @@ use colltune_tunefmt::Shape;
 const PASSING_SHARE: f64 = 0.05;
 /// The default share of the whole run that all trials may take when their evidence is written.
 const LASTING_SHARE: f64 = 0.1;
+/// This part of that share is kept for cheap races, or one cell of long calls would leave nothing for dozens of short ones.
+const CHEAP_RESERVE: f64 = 0.2;
+/// A race is cheap while it has taken less than this part of the share.
+const CHEAP_RACE: f64 = 0.03;
 /// A shorter run counts as this long, so that short runs add up to a tuning file too.
 const SHORTEST_RUN_NS: f64 = 1e9;
 
@@ -63,9 +67,11 @@ impl TrialBudget {
         if !(policy.writes_evidence && policy.mode == PlanningMode::Tuning) {
             return policy.trial_share.unwrap_or(PASSING_SHARE) * cell.used_ns - cell.trials_ns;
         }
-        // Half of the run's share is open to all cells. The other half is kept for those that dominate the run.
+        let share_ns = policy.trial_share.unwrap_or(LASTING_SHARE) * (run_ns as f64).max(SHORTEST_RUN_NS);
+        // Half of the rest is open to all cells. The other half is kept for those that dominate the run.
         self.busiest_cell_ns = self.busiest_cell_ns.max(cell.used_ns);
-        let open_part = 0.5 + 0.5 * cell.used_ns / self.busiest_cell_ns.max(1.0);
-        policy.trial_share.unwrap_or(LASTING_SHARE) * (run_ns as f64).max(SHORTEST_RUN_NS) * open_part - self.trials_ns
+        let open_part = (1.0 - CHEAP_RESERVE) * (0.5 + 0.5 * cell.used_ns / self.busiest_cell_ns.max(1.0));
+        let from_reserve_ns = (CHEAP_RACE * share_ns - cell.trials_ns).min(share_ns - self.trials_ns);
+        (share_ns * open_part - self.trials_ns).max(from_reserve_ns)
     }
 }

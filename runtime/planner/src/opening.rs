@@ -65,8 +65,9 @@ pub fn opening(policy: &Policy, knowledge: &Knowledge, facts: &CellFacts<'_>) ->
         }
         choice = FirstChoice::new(situation.if_eligible(ruled), Source::Rule);
     }
-    // A file holds one kind of a mixed cell's traffic. That the host won there says little about this run's.
-    let is_the_hosts = choice.source == Source::Winner && choice.likeliest.is_native() && !choice.is_set_by_hand;
+    // A file holds one kind of a mixed cell's traffic. That the host's transport won there says little about this run's.
+    let uses_the_host = choice.likeliest.is_native() || choice.likeliest.transport == Transport::PointToPoint;
+    let is_the_hosts = choice.source == Source::Winner && uses_the_host && !choice.is_set_by_hand;
     if mode == PlanningMode::Stored && has_trials && is_the_hosts && situation.has_mixed_sizes() {
         choice = from_cost_model(situation).unwrap_or(choice);
     }

@@ -36,6 +36,15 @@ export!("Comm_set_info", 2, Process::is_active(), |entry, words| {
 export!("Comm_free", 1, Process::is_active(), |entry, words| free(entry, words));
 export!("Comm_disconnect", 1, Process::is_active(), |entry, words| free(entry, words));
 export!("File_open", 5, Process::is_active(), |entry, words| hosted::while_opening_a_file(|| forward(entry, words)));
+export!("File_close", 1, Process::is_active(), |entry, words| {
+    let code = forward(entry, words);
+    if code == 0
+        && let Some(process) = Process::active()
+    {
+        hosted::file_closed(process);
+    }
+    code
+});
 
 unsafe fn construct(entry: &Entry, words: &[usize], how: Construction, info: Option<usize>) -> i32 {
     // SAFETY: the caller's promise. Each constructor takes the parent first, and puts the new handle at its last argument.

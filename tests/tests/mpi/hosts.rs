@@ -99,8 +99,8 @@ mod signatures;
 /// On Windows, a Fortran call reaches us only if it has a signature.
 #[test]
 fn every_export_has_a_fortran_signature_or_needs_none() {
-    // The first four serve MPICH's progress hook, and the next matters where MPI-IO's own calls reach us.
-    let exempt = ["Attr_delete", "Attr_put", "Comm_delete_attr", "Comm_set_attr", "File_open"];
+    // The first four serve MPICH's progress hook, and the last two matter only on hosts that Windows lacks.
+    let exempt = ["Attr_delete", "Attr_put", "Comm_delete_attr", "Comm_set_attr", "File_open", "File_close"];
     let mut nm = Command::new("nm");
     let symbols = output_under_the_preload(nm.args(["-D", "--defined-only", "-j"]).arg(paths::library()));
     let names = symbols.lines().filter_map(|symbol| symbol.strip_prefix("MPI_"));

@@ -168,5 +168,6 @@ fn two_nodes_are_tuned_as_a_shape_of_their_own() {
     let file = first.dump(FILE);
     assert!(file.cells.len() == 2 && file.cells.keys().all(|key| key.shape.nodes == 2), "{file:?}");
     let allreduce = file.cells.values().next().unwrap();
-    job.env(BIN, first.path(FILE)).run().passed_silently().ran_only("allreduce", 8, allreduce.preset());
+    let loaded = job.env(BIN, first.path(FILE)).env("COLLTUNE_GUARD", "off");
+    loaded.run().passed_silently().ran_only("allreduce", 8, allreduce.preset());
 }

@@ -7,11 +7,11 @@ use crate::key::{Branch, Key};
 use crate::lineage::{Lineage, TopologyFacts};
 use crate::locks::lock;
 use crate::settings::{CBWR, Reproducibility, reproducibility};
-use colltune_host::{Combine, Comm, Info, Membership, RequestArray};
+use colltune_host::{Abi, Combine, Comm, Info, Membership, RequestArray};
 use colltune_tunefmt::{coverage::Reason, summary::Mode};
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 /// A host may search the whole world for each member of a group. Beyond this many steps, asking the members is quicker.
 const MOST_STEPS_TO_TRANSLATE: u64 = 1 << 20;
@@ -42,7 +42,19 @@ pub fn while_opening_a_file(open: impl FnOnce() -> i32) -> i32 {
     let was_opening = IS_OPENING_A_FILE.replace(true);
     let code = open();
     IS_OPENING_A_FILE.set(was_opening);
+    // Open MPI keeps its pending file requests in a list that a second thread's progress would corrupt.
+    if code == 0
+        && let Some(process) = Process::active()
+        && process.host.abi == Abi::OpenMpi
+    {
+        process.open_files.fetch_add(1, Relaxed);
+        process.wait_for_helpers_to_leave_the_host();
+    }
     code
+}
+
+pub fn file_closed(process: &Process) {
+    _ = process.open_files.fetch_update(Relaxed, Relaxed, |files| files.checked_sub(1));
 }
 
 /// For a blocking constructor that has just succeeded. `child` may be the null communicator.
@@ -82,9 +94,7 @@ pub fn duplicating(process: &Process, parent: Comm, request: RequestArray<'_>, s
     // Open MPI starts the later steps of a construction from its progress engine, on the parent. A helper that drove that
     // engine would make them fall among the application's own collectives in another order on each rank.
     process.unfinished_duplicates.fetch_add(1, Relaxed);
-    if process.has_async_progress {
-        drop(process.helpers_may_call_host.write().unwrap_or_else(PoisonError::into_inner));
-    }
+    process.wait_for_helpers_to_leave_the_host();
     let Some(child) = start() else {
         process.unfinished_duplicates.fetch_sub(1, Relaxed);
         return;

@@ -8,7 +8,7 @@ use colltune_host::{Comm, Hook, Host, Link};
 use colltune_tunefmt::{coverage::Reason, summary::Mode};
 use serde::{Serialize, de::DeserializeOwned};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
@@ -33,6 +33,8 @@ pub struct Process {
     pub(super) helpers_may_call_host: RwLock<bool>,
     /// This rank's `MPI_Comm_idup` calls that it has not seen end.
     pub(super) unfinished_duplicates: AtomicU32,
+    /// This rank's, counted only on a host whose file access is not safe beside a helper.
+    pub(super) open_files: AtomicU32,
     /// Rank 0's alone has anything to write.
     pub(super) outputs: Mutex<Outputs>,
     pub(super) started_ns: u64,
@@ -62,6 +64,17 @@ impl Process {
     #[inline(always)]
     pub(super) fn started() -> Option<&'static Self> {
         PROCESS.get()
+    }
+
+    pub(super) fn is_host_safe_for_helpers(&self) -> bool {
+        self.unfinished_duplicates.load(Relaxed) == 0 && self.open_files.load(Relaxed) == 0
+    }
+
+    /// Follows the raising of a count that makes the host unsafe for them.
+    pub(super) fn wait_for_helpers_to_leave_the_host(&self) {
+        if self.has_async_progress {
+            drop(self.helpers_may_call_host.write().unwrap_or_else(PoisonError::into_inner));
+        }
     }
 
     /// Why the calls on a communicator that is not in the registry stay with the host.

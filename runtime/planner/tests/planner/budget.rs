@@ -79,6 +79,18 @@ fn trials_for_a_file_keep_to_their_share_of_the_run_and_the_busiest_cell_keeps_a
 }
 
 #[test]
+fn a_cell_of_long_calls_leaves_enough_for_the_races_of_short_ones() {
+    let mut job = FakeJob::new(tuning(true), &file([]));
+    job.run(key("allreduce", 4, 4 << 20), 200, surprising(2_000_000));
+    for shift in 3..9 {
+        let short = key("bcast", 4, 1 << shift);
+        job.run(short, 100, surprising(300));
+        let winner = job.dump(&file([])).cells.get(&short).and_then(|cell| cell.winner.clone());
+        assert!(winner.is_some_and(|winner| winner != NATIVE), "{short:?}");
+    }
+}
+
+#[test]
 fn runs_of_ten_calls_add_up_to_the_right_winner() {
     let key = key("allreduce", 4, 4096);
     for can_exchange in [true, false] {

@@ -79,10 +79,11 @@ fn the_file_gets_the_traffic_that_took_the_most_time() {
 #[test]
 fn a_file_in_which_the_host_won_still_lets_other_traffic_use_a_preset() {
     let key = key("alltoallv", 4, 0);
-    let tuned = file([(key, cell(&[(NATIVE, 400_000), ("shm-direct-8k", 800_000)]))]);
-    for (bytes, is_native) in [(8, false), (LONG, true)] {
+    for (bytes, direct_ns, is_native) in [(8, 500_000, false), (8, 300_000, false), (LONG, 500_000, true)] {
+        let tuned = file([(key, cell(&[(NATIVE, 400_000), ("direct", direct_ns), ("shm-direct-8k", 800_000)]))]);
         let history = FakeJob::new(Policy::default(), &tuned).run_with_sizes(key, 20_000, |it| timed(it, bytes));
         let share = history.share(1000..20_000, NATIVE);
         assert!(if is_native { share > 0.9 } else { share < 0.05 }, "{bytes} bytes: {share}");
+        assert!(history.share(0..20_000, "direct") == 0.0);
     }
 }

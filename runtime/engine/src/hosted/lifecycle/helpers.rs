@@ -11,7 +11,6 @@ use crate::settings::{Settings, Steering};
 use colltune_host::give_back_idle_memory;
 use colltune_planner::Findings;
 use colltune_platform::{CpuSet, now_ns, spawn_without_signals};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, mpsc};
 use std::time::Duration;
 
@@ -98,7 +97,7 @@ fn serve(process: &Process, pace: Pace, watches: bool) {
         let rings = job.doorbell.rings();
         let may_call_host = process.helpers_may_call_host.read().unwrap_or_else(PoisonError::into_inner);
         let has_ticks = *may_call_host && process.has_async_progress;
-        work_while_it_helps(process, pace, has_ticks && process.unfinished_duplicates.load(Relaxed) == 0);
+        work_while_it_helps(process, pace, has_ticks && process.is_host_safe_for_helpers());
         drop(may_call_host);
         if watches && now_ns() >= next_watch_ns {
             job.agenda.visit_everyone(|communicator| communicator.watch());

@@ -190,6 +190,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         has_async_progress,
         helpers_may_call_host: RwLock::new(true),
         unfinished_duplicates: 0.into(),
+        open_files: 0.into(),
         outputs: Mutex::new(outputs),
         started_ns: now_ns(),
     };
