@@ -101,6 +101,12 @@ impl Geometry {
         PairOffsets { multicast_acknowledgements: start, directory, grant: mailboxes - LINE_BYTES, mailboxes }
     }
 
+    /// What a pair's first communicator touches.
+    pub fn up_to_first_mailbox(&self, writer: usize, reader: usize) -> Range<usize> {
+        let pair = self.pair(writer, reader);
+        pair.multicast_acknowledgements..pair.mailboxes + self.mailbox_bytes
+    }
+
     /// The distance from one reader's part of a slice to the next one's.
     pub fn pair_bytes(&self) -> usize {
         self.pair_bytes

@@ -23,6 +23,8 @@ const PROCESS: usize = 32;
 const MAPPED_AT: usize = 33;
 /// Up to this many ranks, mapping the peers' first rings ahead of time costs little memory.
 const MOST_RANKS_TO_POPULATE: usize = 4;
+/// On a wider node, most ranks talk to few of their peers.
+const MOST_RANKS_TO_POPULATE_MAILBOXES: usize = 16;
 const LEAST_LONG: usize = 16 << 10;
 /// Mapping them takes about as long as moving this much.
 const BYTES_THAT_REPAY_WHOLE_RINGS: usize = 16 << 20;
@@ -97,6 +99,12 @@ impl Node {
     /// Takes the page faults of short messages now, so that they are not charged to a preset.
     pub fn warm_up(&self) {
         self.populate_first_rings(self.geometry.short_lap());
+        if self.geometry.ranks <= MOST_RANKS_TO_POPULATE_MAILBOXES {
+            for peer in (0..self.geometry.ranks).filter(|&peer| peer != self.rank) {
+                self.mapping.populate(self.geometry.up_to_first_mailbox(self.rank, peer));
+                self.mapping.populate(self.geometry.up_to_first_mailbox(peer, self.rank));
+            }
+        }
     }
 
     /// Whether this rank can read the next one's memory.

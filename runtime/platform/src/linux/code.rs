@@ -1,5 +1,6 @@
 //! Where the loaded libraries lie in memory.
 
+use super::mapping::start_of_page;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
@@ -39,9 +40,7 @@ pub(super) fn segment_at(address: usize) -> Option<LoadedSegment> {
 /// that a program will touch, and the pages are shared by a node's ranks.
 pub fn populate_own_code() {
     let Some(LoadedSegment { addresses, .. }) = segment_at((populate_own_code as *const ()).addr()) else { return };
-    // SAFETY: `sysconf` takes any name, and the advice changes nothing in the range. It may fail.
-    unsafe {
-        let start = addresses.start - addresses.start % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        libc::madvise(start as *mut c_void, addresses.end - start, libc::MADV_POPULATE_READ);
-    }
+    let start = start_of_page(addresses.start);
+    // SAFETY: the advice changes nothing in the range. It may fail.
+    unsafe { libc::madvise(start as *mut c_void, addresses.end - start, libc::MADV_POPULATE_READ) };
 }

@@ -5,6 +5,11 @@ use std::io::{Error, Result};
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
+pub(super) fn start_of_page(address: usize) -> usize {
+    // SAFETY: `sysconf` takes any name.
+    address - address % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize
+}
+
 /// Page-aligned memory that starts as zeros, and is unmapped on drop.
 pub struct Mapping {
     start: usize,
@@ -45,9 +50,9 @@ impl Mapping {
         self.len
     }
 
-    /// Takes the page faults of a reserved range now, where the system can. The range starts at a page.
+    /// Takes the page faults of a reserved range now, where the system can.
     pub fn populate(&self, range: Range<usize>) {
-        self.advise(range, libc::MADV_POPULATE_WRITE);
+        self.advise(start_of_page(range.start)..range.end, libc::MADV_POPULATE_WRITE);
     }
 
     fn advise(&self, range: Range<usize>, advice: c_int) {

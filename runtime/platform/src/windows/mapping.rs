@@ -47,10 +47,10 @@ impl Mapping {
         self.len
     }
 
-    /// Takes the page faults of a reserved range now. The range starts at a page.
+    /// Takes the page faults of a reserved range now.
     pub fn populate(&self, range: Range<usize>) {
         assert!(range.end <= self.len);
-        for offset in range.step_by(PAGE_BYTES) {
+        for offset in (range.start - range.start % PAGE_BYTES..range.end).step_by(PAGE_BYTES) {
             // SAFETY: the word is mapped and aligned, and what is read is not used.
             std::hint::black_box(unsafe { AtomicU64::from_ptr(self.as_ptr().add(offset & !7).cast()) }.load(Relaxed));
         }
