@@ -1,7 +1,6 @@
 //! The communicators that have unfinished calls, so that any thread can move all of them on.
 
-use crate::locks::spin_lock;
-use spin::mutex::SpinMutex;
+use colltune_platform::BiasedLock;
 use std::sync::atomic::{
     AtomicBool,
     Ordering::{Acquire, Release},
@@ -34,25 +33,25 @@ pub trait Advanceable: Sync {
 
 #[derive(Default)]
 pub struct Agenda {
-    everyone: SpinMutex<Vec<&'static dyn Advanceable>>,
-    unfinished: SpinMutex<Vec<&'static dyn Advanceable>>,
+    everyone: BiasedLock<Vec<&'static dyn Advanceable>>,
+    unfinished: BiasedLock<Vec<&'static dyn Advanceable>>,
     /// Advancing calls the host, whose progress engine calls back here.
     is_advancing: AtomicBool,
 }
 
 /// The list is not held during a visit, so a change to it may make one pass skip an entry. The next pass will not.
-fn entry(list: &SpinMutex<Vec<&'static dyn Advanceable>>, index: usize) -> Option<&'static dyn Advanceable> {
-    spin_lock(list).get(index).copied()
+fn entry(list: &BiasedLock<Vec<&'static dyn Advanceable>>, index: usize) -> Option<&'static dyn Advanceable> {
+    list.lock().get(index).copied()
 }
 
 impl Agenda {
     pub fn introduce(&self, communicator: &'static dyn Advanceable) {
-        spin_lock(&self.everyone).push(communicator);
+        self.everyone.lock().push(communicator);
     }
 
     /// For one that is not listed already.
     pub fn list(&self, communicator: &'static dyn Advanceable) {
-        spin_lock(&self.unfinished).push(communicator);
+        self.unfinished.lock().push(communicator);
     }
 
     /// Advances every unfinished call that no other thread is at, and says whether anything moved.
@@ -63,7 +62,7 @@ impl Agenda {
         let (mut has_moved, mut index) = (false, 0);
         while let Some(communicator) = entry(&self.unfinished, index) {
             has_moved |= communicator.advance(access, now_ns);
-            let mut unfinished = spin_lock(&self.unfinished);
+            let mut unfinished = self.unfinished.lock();
             if communicator.comes_to_rest() {
                 unfinished.swap_remove(index);
             } else {

@@ -5,12 +5,11 @@
 
 use crate::job::Job;
 use crate::lineage::Lineage;
-use crate::locks::spin_lock;
 use crate::slot::{Slot, SlotState};
 use colltune_host::Comm;
+use colltune_platform::BiasedLock;
 use colltune_tunefmt::coverage::Reason;
 use rustc_hash::FxHashMap;
-use spin::mutex::SpinMutex;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
@@ -35,7 +34,7 @@ pub struct Registry {
     /// By the hash of a handle: the slot that it had last.
     hints: [AtomicU16; HINTS],
     hinted: [OnceLock<&'static Slot>; HINTED_SLOTS],
-    book: SpinMutex<SlotTable>,
+    book: BiasedLock<SlotTable>,
 }
 
 #[inline(always)]
@@ -46,7 +45,7 @@ fn hint_of(comm: Comm) -> usize {
 impl Registry {
     pub fn new(job: &'static Job) -> Self {
         let (hints, hinted) = ([const { AtomicU16::new(0) }; HINTS], [const { OnceLock::new() }; HINTED_SLOTS]);
-        Self { job, hints, hinted, book: SpinMutex::default() }
+        Self { job, hints, hinted, book: BiasedLock::default() }
     }
 
     #[inline(always)]
@@ -60,14 +59,14 @@ impl Registry {
 
     #[inline(never)]
     fn look_up(&self, comm: Comm) -> Option<&'static Slot> {
-        let (slot, _) = *spin_lock(&self.book).by_handle.get(&comm)?;
+        let (slot, _) = *self.book.lock().by_handle.get(&comm)?;
         self.hints[hint_of(comm)].store(slot.index as u16, Relaxed);
         Some(slot)
     }
 
     /// It does not wait for a call that another thread is making on the communicator.
     pub(crate) fn status(&self, comm: Comm) -> Option<CommStatus> {
-        spin_lock(&self.book).by_handle.get(&comm).map(|&(_, status)| status)
+        self.book.lock().by_handle.get(&comm).map(|&(_, status)| status)
     }
 
     /// What a constructor's new communicator inherits from `parent`, as if it were a duplicate, or why it stays with the
@@ -84,7 +83,7 @@ impl Registry {
             Ok(_) => (Err(Reason::OneRank), SlotState::Native(Reason::OneRank)),
             Err(reason) => (Err(reason), SlotState::Native(reason)),
         };
-        let mut book = spin_lock(&self.book);
+        let mut book = self.book.lock();
         let slot = self.occupy(&mut book, state);
         slot.handle.store(comm.word(), Relaxed);
         self.hints[hint_of(comm)].store(slot.index as u16, Relaxed);
@@ -97,7 +96,7 @@ impl Registry {
 
     /// Comes before the host frees it. Its attributes' callbacks may still call collectives, which then stay native.
     pub fn remove(&self, comm: Comm) {
-        let slot = spin_lock(&self.book).by_handle.remove(&comm);
+        let slot = self.book.lock().by_handle.remove(&comm);
         if let Some((slot, _)) = slot {
             self.release(slot);
         }
@@ -117,7 +116,7 @@ impl Registry {
 
     /// A slot that no handle leads to.
     pub(crate) fn add_unnamed(&self, state: SlotState) -> &'static Slot {
-        self.occupy(&mut spin_lock(&self.book), state)
+        self.occupy(&mut self.book.lock(), state)
     }
 
     fn occupy(&self, book: &mut SlotTable, state: SlotState) -> &'static Slot {
@@ -142,13 +141,13 @@ impl Registry {
 
     pub fn release(&self, slot: &'static Slot) {
         let is_vacant = slot.vacate();
-        let mut book = spin_lock(&self.book);
+        let mut book = self.book.lock();
         if is_vacant { book.vacant.push(slot) } else { book.draining.push(slot) }
     }
 
     /// Hands all that the communicators have learnt to the job. Collective over the world.
     pub fn close(&self) {
-        let all = spin_lock(&self.book).all.clone();
+        let all = self.book.lock().all.clone();
         for slot in &all {
             slot.note_finalize();
         }

@@ -8,11 +8,11 @@ use crate::dormancy::Dormancy;
 use crate::job::Job;
 use crate::key::Key;
 use crate::lineage::Lineage;
-use crate::locks::{lock, spin_lock};
+use crate::locks::lock;
 use crate::peers::Peers;
 use colltune_algorithms::Preset;
+use colltune_platform::{BiasedGuard, BiasedLock};
 use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
-use spin::mutex::{SpinMutex, SpinMutexGuard};
 use std::sync::atomic::{
     AtomicBool, AtomicUsize,
     Ordering::{Relaxed, Release},
@@ -112,7 +112,7 @@ pub struct Slot {
     pub(crate) dormancy: Dormancy,
     /// Whether it is on the agenda. This changes only under the state's lock.
     is_listed: AtomicBool,
-    state: SpinMutex<SlotState>,
+    state: BiasedLock<SlotState>,
 }
 
 impl Slot {
@@ -125,8 +125,8 @@ impl Slot {
 
     /// MPI lets only one thread at a time start a communicator's collectives, so this waits only for a helper.
     #[inline(always)]
-    pub(crate) fn lock(&self) -> SpinMutexGuard<'_, SlotState> {
-        spin_lock(&self.state)
+    pub(crate) fn lock(&self) -> BiasedGuard<'_, SlotState> {
+        self.state.lock()
     }
 
     /// For the holder of the lock, who has just queued a call.

@@ -5,10 +5,9 @@
 //! So there is nothing for the ranks to agree on, and a rank hears only of the peers that it sends to.
 
 use crate::key::Key;
-use crate::locks::spin_lock;
 use colltune_host::{Note, Outside, RESERVED_TAGS};
+use colltune_platform::BiasedLock;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spin::mutex::SpinMutex;
 
 const GREETING_TAG: i32 = RESERVED_TAGS.start;
 
@@ -29,14 +28,14 @@ struct Supply {
 /// One for the process.
 #[derive(Default)]
 pub struct TagBook {
-    greetings: SpinMutex<Greetings>,
-    supply: SpinMutex<Supply>,
+    greetings: BiasedLock<Greetings>,
+    supply: BiasedLock<Supply>,
 }
 
 impl TagBook {
     /// The first of two tags: one for data, and one for acknowledgements.
     fn take_tags(&self) -> i32 {
-        let mut supply = spin_lock(&self.supply);
+        let mut supply = self.supply.lock();
         if let Some(tag) = supply.free.pop() {
             return tag;
         }
@@ -120,7 +119,7 @@ impl Tags {
     /// For a stream that has had all its messages.
     pub fn give_back(&mut self, book: &TagBook) {
         if let Some(tag) = self.own.take() {
-            spin_lock(&book.supply).free.push(tag);
+            book.supply.lock().free.push(tag);
         }
     }
 }

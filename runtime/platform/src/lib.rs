@@ -8,6 +8,7 @@
 //! | share memory among the ranks of a node | [`SharedMemory`] |
 //! | copy straight from or to another process | [`pull`] and [`push`] |
 //! | sleep until another process calls | [`Futex`] |
+//! | guard state that one thread mostly has to itself | [`BiasedLock`] |
 //! | start a thread, and place it | [`spawn_without_signals`] and [`CpuSet`] |
 //! | compute without disturbing the program's floating-point state | [`with_default_floats`] |
 //! | find a loaded library and its symbols | [`loader`] |
@@ -20,6 +21,7 @@
 )))]
 compile_error!("the library needs 64-bit little-endian Linux, or Windows on x86-64");
 
+mod biased_lock;
 mod cpu_set;
 mod extent;
 mod floats;
@@ -30,6 +32,7 @@ mod random;
 mod system;
 mod thread;
 
+pub use biased_lock::{BiasedGuard, BiasedLock, allow_biased_locks};
 pub use cpu_set::CpuSet;
 pub use extent::Extent;
 pub use floats::{FloatGuard, with_default_floats};

@@ -12,8 +12,7 @@ use crate::scratch::Scratch;
 use crate::segment::Segment;
 use crate::span::Span;
 use crate::word::LINE_WORDS;
-use colltune_platform::{Mapping, ProcessId};
-use spin::mutex::{SpinMutex, SpinMutexGuard};
+use colltune_platform::{BiasedGuard, BiasedLock, Mapping, ProcessId};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -41,7 +40,7 @@ pub struct Node {
     is_in_process: bool,
     pub(crate) geometry: Geometry,
     pub(crate) rank: usize,
-    rings: [SpinMutex<Ring<Receipt>>; RINGS],
+    rings: [BiasedLock<Ring<Receipt>>; RINGS],
     /// Of this rank's mailboxes, reader by reader.
     pair_states: Box<[AtomicU64]>,
     multicast_states: [AtomicU64; MULTICASTS],
@@ -73,7 +72,7 @@ impl Node {
 
     fn new(mapping: Arc<Mapping>, geometry: Geometry, rank: usize, is_in_process: bool) -> Self {
         assert!(rank < geometry.ranks && mapping.size() >= geometry.total_bytes());
-        let ring = |index| SpinMutex::new(Ring::new(geometry.ring(rank, index), geometry.short_lap()));
+        let ring = |index| BiasedLock::new(Ring::new(geometry.ring(rank, index), geometry.short_lap()));
         let node = Self {
             mapping,
             is_in_process,
@@ -157,7 +156,7 @@ impl Node {
 
     /// The first ring that no other thread is filling, and that holds no unread data of another channel.
     #[inline]
-    pub(crate) fn ring_for(&self, key: u64, message_len: usize) -> Option<SpinMutexGuard<'_, Ring<Receipt>>> {
+    pub(crate) fn ring_for(&self, key: u64, message_len: usize) -> Option<BiasedGuard<'_, Ring<Receipt>>> {
         for ring in &self.rings {
             if let Some(mut ring) = ring.try_lock()
                 && ring.adopt(key, |receipt| self.is_read(receipt))

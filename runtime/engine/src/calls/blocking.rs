@@ -10,9 +10,9 @@ use crate::tuning::{BoundPreset, CallDecision, TimedCall};
 use crate::waiter::Waiter;
 use colltune_algorithms::{Composition, Transport};
 use colltune_host::{Buffers, DenseCall, Invocation, RECEIVE, SEND};
+use colltune_platform::BiasedGuard;
 use colltune_shm::Delivery;
 use colltune_tunefmt::{Collective, coverage::Reason};
-use spin::mutex::SpinMutexGuard;
 
 #[inline(always)]
 pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
@@ -113,7 +113,7 @@ fn compose(peers: &mut Peers, composition: Composition, buffers: &Buffers) {
 #[inline(never)]
 fn with_planning(
     slot: &Slot,
-    mut state: SpinMutexGuard<'_, SlotState>,
+    mut state: BiasedGuard<'_, SlotState>,
     position: usize,
     size: u64,
     call: &dyn Invocation,

@@ -2,8 +2,8 @@
 
 use crate::slot::SlotState;
 use colltune_host::{Buffers, Invocation};
+use colltune_platform::BiasedGuard;
 use colltune_tunefmt::coverage::Reason;
-use spin::mutex::SpinMutexGuard;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Served {
@@ -47,7 +47,7 @@ impl Served {
 }
 
 #[inline(always)]
-pub(super) fn leave_to_host(state: SpinMutexGuard<'_, SlotState>, call: &impl Invocation, reason: Reason) -> Served {
+pub(super) fn leave_to_host(state: BiasedGuard<'_, SlotState>, call: &impl Invocation, reason: Reason) -> Served {
     drop(state);
     Served::by_host(call, reason)
 }

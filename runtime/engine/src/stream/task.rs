@@ -1,9 +1,8 @@
 //! A non-blocking call, shared between the request that stands for it and the stream that runs it.
 
 use crate::execute::Program;
-use crate::locks::spin_lock;
 use colltune_host::Buffers;
-use spin::mutex::{SpinMutex, SpinMutexGuard};
+use colltune_platform::{BiasedGuard, BiasedLock};
 use std::sync::Arc;
 use std::sync::atomic::{
     AtomicBool,
@@ -25,7 +24,7 @@ pub struct Work {
 pub struct Task {
     is_running: AtomicBool,
     has_work: AtomicBool,
-    work: SpinMutex<Work>,
+    work: BiasedLock<Work>,
 }
 
 impl Task {
@@ -40,9 +39,9 @@ impl Task {
     }
 
     #[inline]
-    pub(crate) fn work(&self) -> SpinMutexGuard<'_, Work> {
+    pub(crate) fn work(&self) -> BiasedGuard<'_, Work> {
         self.has_work.store(true, Relaxed);
-        spin_lock(&self.work)
+        self.work.lock()
     }
 
     /// Whether it holds datatypes of its own.

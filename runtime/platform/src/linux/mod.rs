@@ -5,6 +5,7 @@ pub mod code;
 pub mod cpus;
 mod elf;
 pub mod exit;
+pub mod fence;
 pub mod futex;
 mod handover;
 pub mod loader;

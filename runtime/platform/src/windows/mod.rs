@@ -7,6 +7,7 @@ pub mod code;
 pub mod console;
 pub mod cpus;
 pub mod exit;
+pub mod fence;
 pub mod futex;
 mod image;
 pub mod inject;

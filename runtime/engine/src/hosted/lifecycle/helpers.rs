@@ -10,7 +10,7 @@ use crate::locks::lock;
 use crate::settings::{Settings, Steering};
 use colltune_host::give_back_idle_memory;
 use colltune_planner::Findings;
-use colltune_platform::{CpuSet, now_ns, spawn_without_signals};
+use colltune_platform::{CpuSet, allow_biased_locks, now_ns, spawn_without_signals};
 use std::sync::{PoisonError, mpsc};
 use std::time::Duration;
 
@@ -66,6 +66,8 @@ impl Helpers {
                 if let Some(cpu) = cpu {
                     CpuSet::from_iter([cpu]).bind_this_thread();
                 }
+                // Here, so that the application does not wait for it.
+                allow_biased_locks();
                 if let Ok(process) = start.recv() {
                     serve(process, pace, index == 0);
                 }

@@ -1,14 +1,13 @@
 //! The open requests that colltune knows.
 
 use crate::hosted::process::Process;
-use crate::locks::spin_lock;
 use crate::slot::Slot;
 use crate::stream::Task;
 use crate::tuning::Stopwatch;
 use colltune_host::{Request, RequestArray};
 use colltune_platform::now_ns;
+use colltune_platform::{BiasedGuard, BiasedLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use spin::mutex::{SpinMutex, SpinMutexGuard};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -68,7 +67,7 @@ pub struct RequestTable {
     serials: usize,
 }
 
-static TABLE: SpinMutex<RequestTable> = SpinMutex::new(RequestTable {
+static TABLE: BiasedLock<RequestTable> = BiasedLock::new(RequestTable {
     few: Vec::new(),
     more: FxHashMap::with_hasher(FxBuildHasher),
     spares: Vec::new(),
@@ -89,8 +88,8 @@ pub fn watches_the_host() -> bool {
 }
 
 #[inline(always)]
-pub fn table() -> SpinMutexGuard<'static, RequestTable> {
-    spin_lock(&TABLE)
+pub fn table() -> BiasedGuard<'static, RequestTable> {
+    TABLE.lock()
 }
 
 impl RequestTable {
