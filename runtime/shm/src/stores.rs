@@ -4,6 +4,7 @@
 //! unbound rank moves from one case to the other as it runs, so the writer times a chunk now and then. Readers see no
 //! difference, so this needs no agreement.
 
+use crate::prefetch::prefetch_to_write;
 use crate::span::Span;
 use colltune_platform::now_ns;
 use std::sync::atomic::{Ordering::SeqCst, fence};
@@ -126,15 +127,6 @@ pub fn stream(into: Span<'_>, data: Span<'_>) {
         return into.slice(whole, data.len() - whole).copy_from(data.slice(whole, data.len() - whole));
     }
     into.copy_from(data);
-}
-
-#[inline(always)]
-fn prefetch_to_write(_address: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch changes no memory and never faults.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags))
-    };
 }
 
 #[cfg(test)]

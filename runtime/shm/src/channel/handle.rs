@@ -42,6 +42,7 @@ impl Channel {
     pub fn set_label(&mut self, label: u16) {
         self.sender.outboxes.identity.label = label;
         self.receiver.inboxes.identity.label = label;
+        self.receiver.inboxes.has_call_sent = false;
     }
 
     /// Lets other communicators have the mailboxes in which all has been read. The next message takes one again.
@@ -60,6 +61,7 @@ impl Channel {
     /// Sends all of `data` as one fragment, or nothing. Only [`Channel::send`] is sure to succeed in the end.
     #[inline(always)]
     pub fn send_whole(&mut self, readers: &[u32], data: Span<'_>) -> bool {
+        self.receiver.inboxes.has_call_sent = true;
         whole::send(&mut self.sender.outboxes, readers, data)
     }
 

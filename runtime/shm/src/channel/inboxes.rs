@@ -38,12 +38,14 @@ pub struct Inboxes {
     pub identity: ChannelIdentity,
     pub peers: Box<[Correspondent]>,
     pub may_multicast: bool,
+    /// Whether the call at hand has sent a whole message.
+    pub has_call_sent: bool,
 }
 
 impl Inboxes {
     pub fn new(identity: ChannelIdentity, may_multicast: bool) -> Self {
         let peers = identity.members.iter().map(|_| Correspondent::default()).collect();
-        Self { identity, peers, may_multicast }
+        Self { identity, peers, may_multicast, has_call_sent: false }
     }
 
     /// Where the first line of the writer's next fragment is, if it has arrived.

@@ -40,7 +40,9 @@ fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usiz
     }
     write_lines(&mut outbox.writer, tag, data, lines);
     // Asking for room while this message is on its way spares the next one the wait.
-    outbox.has_room(lines);
+    if outbox.has_room(lines) {
+        outbox.writer.claim(lines);
+    }
     true
 }
 
@@ -133,7 +135,7 @@ fn receive_from_pair(
     mut polls: u32,
     take: impl FnOnce(&mut LineReader<'static, AtomicU64>) -> bool,
 ) -> Option<Delivery> {
-    let peer = &mut inboxes.peers[writer as usize];
+    let (peer, all_polls) = (&mut inboxes.peers[writer as usize], polls);
     let (expected, inbox) = (Tag::new(form, inboxes.identity.label).after(peer.multicasts), peer.pair.as_mut()?);
     loop {
         let (has_rest, tag) = (inbox.reader.has_rest(lines), inbox.reader.peek());
@@ -153,6 +155,10 @@ fn receive_from_pair(
         return Some(Delivery::InPieces);
     }
     inbox.reader.acknowledge();
+    // A writer that was there first, and waits for no answer, has probably run further ahead.
+    if polls == all_polls && !inboxes.has_call_sent {
+        inbox.reader.read_ahead(lines);
+    }
     Some(Delivery::Done)
 }
 

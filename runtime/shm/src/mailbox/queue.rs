@@ -10,6 +10,7 @@
 //! acknowledges a stamp with `Release` after its last read, and the writer loads that with `Acquire` before it reuses
 //! the line or the data.
 
+use crate::prefetch::{prefetch_to_read, prefetch_to_write};
 use crate::word::{AtomicWord, LINE_WORDS};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -84,32 +85,42 @@ impl Tag {
     }
 }
 
-/// A place in the queue: the stamp of the last line passed, and the first word of the next.
+/// A place in the queue: the stamp of the last line passed, and the index of the next.
 struct Position<'a, W> {
-    lines: &'a [W],
-    word: usize,
+    lines: &'a [[W; LINE_WORDS]],
+    index: usize,
     stamp: u64,
 }
 
 impl<'a, W> Position<'a, W> {
-    fn new(lines: &'a [W], stamp: u64) -> Self {
-        Self { lines, word: (stamp % (lines.len() / LINE_WORDS) as u64) as usize * LINE_WORDS, stamp }
+    fn new(words: &'a [W], stamp: u64) -> Self {
+        let lines = words.as_chunks().0;
+        Self { lines, index: (stamp % lines.len() as u64) as usize, stamp }
     }
 
     #[inline(always)]
-    fn line(&self) -> &'a [W] {
-        &self.lines[self.word..self.word + LINE_WORDS]
+    fn line(&self) -> &'a [W; LINE_WORDS] {
+        &self.lines[self.index]
     }
 
     #[inline(always)]
-    fn word_after(&self, word: usize) -> usize {
-        if word + LINE_WORDS == self.lines.len() { 0 } else { word + LINE_WORDS }
+    fn index_after(&self, index: usize) -> usize {
+        if index + 1 == self.lines.len() { 0 } else { index + 1 }
     }
 
     #[inline(always)]
     fn advance(&mut self) {
         self.stamp += 1;
-        self.word = self.word_after(self.word);
+        self.index = self.index_after(self.index);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, lines: usize, hint: impl Fn(usize)) {
+        let mut index = self.index;
+        for _ in 0..lines {
+            hint(self.lines.as_ptr().wrapping_add(index).addr());
+            index = self.index_after(index);
+        }
     }
 }
 
@@ -132,7 +143,7 @@ impl<'a, W: AtomicWord> LineWriter<'a, W> {
 
     #[inline(always)]
     pub fn note_acknowledged(&mut self, stamp: u64) {
-        self.credit = self.credit.max(stamp + (self.position.lines.len() / LINE_WORDS) as u64);
+        self.credit = self.credit.max(stamp + self.position.lines.len() as u64);
     }
 
     /// The payload of the next line, to be filled and then published.
@@ -155,6 +166,12 @@ impl<'a, W: AtomicWord> LineWriter<'a, W> {
             word.store(value, Relaxed);
         }
         self.publish(tag);
+    }
+
+    /// Starts to take the next lines away from their last reader, so that writing them need not wait. They must be free.
+    #[inline(always)]
+    pub fn claim(&self, lines: usize) {
+        self.position.prefetch(lines, prefetch_to_write);
     }
 
     /// Of the last line published.
@@ -184,12 +201,19 @@ impl<'a, W: AtomicWord> LineReader<'a, W> {
     /// Whether the next `lines` lines, but for the first, have all arrived. They are fetched side by side.
     #[inline(always)]
     pub fn has_rest(&self, lines: usize) -> bool {
-        let (mut word, mut are_there) = (self.position.word, true);
+        let (mut index, mut are_there) = (self.position.index, true);
         for ahead in 1..lines as u64 {
-            word = self.position.word_after(word);
-            are_there &= (self.position.lines[word].load(Acquire) >> 32) as u32 == (self.next_stamp() + ahead) as u32;
+            index = self.position.index_after(index);
+            are_there &=
+                (self.position.lines[index][0].load(Acquire) >> 32) as u32 == (self.next_stamp() + ahead) as u32;
         }
         are_there
+    }
+
+    /// Starts to fetch the next lines. That slows a writer that has yet to fill them.
+    #[inline(always)]
+    pub fn read_ahead(&self, lines: usize) {
+        self.position.prefetch(lines, prefetch_to_read);
     }
 
     /// The payload of the next line, which must have arrived.
