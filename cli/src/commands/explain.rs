@@ -4,12 +4,14 @@ use crate::{
     selection::{describe_shape, describe_sizes, is_possible},
 };
 use anyhow::ensure;
-use colltune_algorithms::{Preset, find, vendor::from_intel};
-use colltune_planner::{Knowledge, Loan};
+use colltune_algorithms::{Capabilities, Preset, Topology, find, vendor::from_intel};
+use colltune_planner::{CellFacts, Knowledge, Loan, Opening, Policy, opening};
 use colltune_tunefmt::{
     Cell, CellKey, Collective, Cores, LookedUp, NATIVE, Precedence, Query, Rule, Shape, TuningFile,
     adjust::{self, Choice},
-    lookup, verdict,
+    lookup,
+    summary::Source,
+    verdict,
 };
 use serde::Serialize;
 use std::{env, path::PathBuf, process::ExitCode};
@@ -124,6 +126,9 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
     if lacks_the_cell && switch("COLLTUNE_BORROW").unwrap_or(true) {
         report.borrow(&file, &query, decision.step == Precedence::Tuning);
     }
+    if matches!(decision.step, Precedence::Measured | Precedence::Undecided) && query.shape.nodes == 1 {
+        report.start_by_cost_model(&file, &query);
+    }
     output::report(args.format, &report, render)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -224,6 +229,32 @@ impl<'a> Explanation<'a> {
             preset_for_sums: None,
             forecast: Vec::new(),
         }
+    }
+
+    /// Asks the library's planner whether it would start on something other than the file's choice.
+    fn start_by_cost_model(&mut self, file: &TuningFile, query: &Query) {
+        let (key, reduces) = (query.cell(), query.collective.kind.reduces());
+        let [borrows, guards] = ["COLLTUNE_BORROW", "COLLTUNE_GUARD"].map(|name| switch(name).unwrap_or(true));
+        let facts = CellFacts {
+            key,
+            bytes: query.bytes,
+            topology: &Topology::one_node(key.shape.ranks),
+            capabilities: Capabilities::ALL,
+            is_eligible: &|preset| obstacle(Some(preset), query).is_none(),
+            is_reproducible: reduces && matches!(&*variable("I_MPI_CBWR"), "1" | "2"),
+            can_exchange: true,
+        };
+        let policy = Policy { borrows, guards, ..Policy::default() };
+        let Opening { plan, stored, source } = opening(&policy, &Knowledge::new(file, key.shape), &facts);
+        if source != Source::CostModel {
+            return;
+        }
+        if self.source == "measured" {
+            self.reason = format!("{} won in the file, but on calls that may have had other sizes", self.preset);
+        }
+        self.reason += "; so this starts, by the cost model, and is checked against native";
+        (self.preset, self.description) = (plan.steady.name, plan.steady.description());
+        self.preset_for_sums = Some(stored.name).filter(|_| reduces && key.shape.ranks > 2);
     }
 
     /// Turns to the file's other shapes, as the library does.

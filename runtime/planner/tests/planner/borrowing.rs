@@ -2,7 +2,7 @@
 
 use crate::job::{FakeJob, Moment, cell, file, key};
 use colltune_planner::{Plan, Policy, least_sure_first};
-use colltune_tunefmt::{NATIVE, Shape, TuningFile, summary::Source};
+use colltune_tunefmt::{Cell, NATIVE, Shape, TuningFile, summary::Source};
 
 const FIRST: &str = "shm-direct-8k";
 const SECOND: &str = "ring";
@@ -49,6 +49,19 @@ fn sums_and_cells_without_trials_borrow_only_what_both_sides_agree_on() {
             assert!(opening.stored.name == stored && opening.plan == Plan::for_ever(opening.stored));
         }
     }
+}
+
+#[test]
+fn an_undecided_cell_tries_shared_memory_unless_the_lookup_is_exact() {
+    let key = key("allreduce", 6, 64);
+    let undecided = file([(key, Cell::default())]);
+    let mut job = FakeJob::new(Policy::default(), &undecided);
+    let opening = job.opening(key);
+    assert_eq!((opening.plan.steady.name, opening.stored.name, opening.source), (FIRST, NATIVE, Source::CostModel));
+    let exact = FakeJob::new(Policy { borrows: false, ..Policy::default() }, &undecided);
+    assert_eq!(exact.opening(key).plan, Plan::for_ever(opening.stored));
+    let history = job.run(key, 5000, |moment| if moment.preset.is_native() { 1000 } else { 2000 });
+    assert!(history.share(1000.., NATIVE) > 0.95);
 }
 
 #[test]
