@@ -8,6 +8,8 @@
 /// and to drop one only forgoes a gain.
 const CLEAR_LEAD: f64 = 1.25;
 const CLEAR_LOSS: f64 = 1.1;
+/// Timing a call ends its overlap with the next, and blurs it by about this much. So slight a loss is no reason to change.
+const BLUR_NS: f64 = 60.0;
 const MOST_STRETCHES: usize = 4;
 /// A check in which one side yields no times gives up after this many stretches of each. That spans the short calls
 /// between two bursts of long ones in most programs.
@@ -69,7 +71,8 @@ impl Guard {
 
     /// Takes a stretch's total time over its calls.
     pub fn record(&mut self, side: GuardSide, mean_ns: f64) {
-        self.stretches_ns[side as usize].push(mean_ns.max(1.0));
+        let handicap_ns = if side == GuardSide::Native { BLUR_NS } else { 0.0 };
+        self.stretches_ns[side as usize].push(mean_ns.max(1.0) + handicap_ns);
     }
 
     /// Ends the check if its stretches suffice, and says so.

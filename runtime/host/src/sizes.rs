@@ -35,7 +35,7 @@ impl Arguments {
     }
 
     /// The call's size, or where it has none: this rank's block in a gatherv or scatterv, and else all that it receives.
-    #[inline]
+    #[inline(always)]
     pub fn volume(&self, host: &Host, membership: &Membership) -> u64 {
         use Kind::*;
         let (send, receive, rank) = (&self.send, &self.receive, membership.rank as usize);

@@ -88,6 +88,7 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
         self.arguments().size(self.host, membership)
     }
 
+    #[inline]
     fn volume(&self, membership: &Membership) -> u64 {
         self.arguments().volume(self.host, membership)
     }

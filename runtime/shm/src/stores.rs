@@ -4,9 +4,11 @@
 //! unbound rank moves from one case to the other as it runs, so the writer times a chunk now and then. Readers see no
 //! difference, so this needs no agreement.
 
+use crate::data::Data;
 use crate::prefetch::prefetch_to_write;
 use crate::span::Span;
 use colltune_platform::now_ns;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{Ordering::SeqCst, fence};
 
 /// A shorter chunk cannot make up for the fence that non-temporal stores need.
@@ -23,25 +25,37 @@ const VOTES: u8 = 3;
 /// the reader then fetches from memory.
 const BREAK_EVEN: u64 = 140;
 
-/// For one reader. The fence weighs more on shorter chunks, so each power of two has a judge of its own.
+/// Data with a layout is packed this much at a time before it is streamed.
+const PACKED_PIECE: usize = 4 << 10;
+
+/// For one reader. The fence weighs more on shorter chunks, so each power of two has a judge of its own. So has data with
+/// a layout, whose time includes the packing.
 #[derive(Default)]
-pub struct Stores([Judge; 6]);
+pub struct Stores {
+    dense: [Judge; 6],
+    laid_out: Judge,
+}
 
 impl Stores {
-    fn judge(&mut self, len: usize) -> Option<&mut Judge> {
-        let class = (len / LEAST_STREAMED).checked_ilog2().filter(|_| cfg!(target_arch = "x86_64"))?;
-        Some(&mut self.0[class.min(5) as usize])
+    #[inline]
+    fn judge(&mut self, data: Data<'_>) -> Option<&mut Judge> {
+        let class = (data.len() / LEAST_STREAMED).checked_ilog2().filter(|_| cfg!(target_arch = "x86_64"))?;
+        match data.dense() {
+            Some(_) => Some(&mut self.dense[class.min(5) as usize]),
+            None if data.len() >= PACKED_PIECE => Some(&mut self.laid_out),
+            None => None,
+        }
     }
 
     #[inline]
-    pub fn copy(&mut self, into: Span<'_>, data: Span<'_>) {
-        let Some(judge) = self.judge(data.len()) else { return into.copy_from(data) };
+    pub fn copy(&mut self, into: Span<'_>, data: Data<'_>) {
+        let Some(judge) = self.judge(data) else { return Data::from(into).copy_from(data) };
         let way = judge.next_way();
         let start_ns = if way.is_timed { Some(now_ns()) } else { None };
-        if way.streams {
-            stream(into, data)
-        } else {
-            into.copy_from(data)
+        match (way.streams, data.dense()) {
+            (false, _) => Data::from(into).copy_from(data),
+            (true, Some(data)) => stream(into, data),
+            (true, None) => pack_and_stream(into, data),
         }
         if let Some(start_ns) = start_ns {
             fence(SeqCst);
@@ -54,7 +68,7 @@ impl Stores {
     /// Starts to take a short message's lines away from the reader that had them last, so that writing need not wait.
     #[inline]
     pub fn claim(&mut self, place: Span<'_>) {
-        if place.len() <= MOST_CLAIMED && !self.judge(place.len()).is_some_and(|judge| judge.streams) {
+        if place.len() <= MOST_CLAIMED && !self.judge(place.into()).is_some_and(|judge| judge.streams) {
             for offset in (0..place.len()).step_by(64) {
                 prefetch_to_write(place.address() + offset);
             }
@@ -108,13 +122,33 @@ impl Judge {
 
 /// Ends with a fence, since a later store does not wait for non-temporal ones.
 pub fn stream(into: Span<'_>, data: Span<'_>) {
+    stream_unfenced(into, data);
+    fence_streamed_stores();
+}
+
+#[inline(never)]
+fn pack_and_stream(into: Span<'_>, data: Data<'_>) {
+    let mut room = MaybeUninit::<[u8; PACKED_PIECE]>::uninit();
+    // SAFETY: `room` outlives the span, whose bytes are written before they are read.
+    let room = unsafe { Span::from_raw(room.as_mut_ptr().expose_provenance(), PACKED_PIECE) };
+    for offset in (0..data.len()).step_by(PACKED_PIECE) {
+        let len = PACKED_PIECE.min(data.len() - offset);
+        Data::from(room.slice(0, len)).copy_from(data.slice(offset, len));
+        stream_unfenced(into.slice(offset, len), room.slice(0, len));
+    }
+    fence_streamed_stores();
+}
+
+#[inline]
+fn stream_unfenced(into: Span<'_>, data: Span<'_>) {
     #[cfg(target_arch = "x86_64")]
     if into.address().is_multiple_of(64) {
-        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_stream_si128};
         assert!(into.len() == data.len());
         let whole = data.len() / 64 * 64;
         let (from, to) = (data.as_ptr().cast::<__m128i>(), into.as_ptr().cast::<__m128i>());
-        // SAFETY: both spans hold `whole` bytes, the destination is aligned, and every x86-64 has SSE2.
+        // SAFETY: both spans hold `whole` bytes, the destination is aligned, and every x86-64 has SSE2. Both callers
+        // fence before anything else touches these lines.
         unsafe {
             for line in (0..whole / 16).step_by(4) {
                 let parts = [0, 1, 2, 3].map(|part| _mm_loadu_si128(from.add(line + part)));
@@ -122,11 +156,19 @@ pub fn stream(into: Span<'_>, data: Span<'_>) {
                     _mm_stream_si128(to.add(line + part), value);
                 }
             }
-            _mm_sfence();
         }
         return into.slice(whole, data.len() - whole).copy_from(data.slice(whole, data.len() - whole));
     }
     into.copy_from(data);
+}
+
+#[inline]
+fn fence_streamed_stores() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
+    };
 }
 
 #[cfg(test)]
@@ -151,6 +193,21 @@ mod tests {
         assert!(streamed(&mut judge, |index| if index % 5 == 0 { 9000 } else { 50 }) < 10);
         assert!(streamed(&mut judge, |_| 200) > 960);
         assert!(streamed(&mut judge, |_| 50) < 80);
+    }
+
+    #[test]
+    fn data_with_a_layout_is_streamed_whole() {
+        const WORDS: usize = PACKED_PIECE / 4 + 3;
+        let every_other_word = crate::layout::TypeLayout::new(crate::layout::TypeMap::run(8), 16);
+        let (mut source, mut found) = (Vec::from_iter(0..2 * WORDS as u64), [0; WORDS]);
+        let mut scratch = crate::scratch::Scratch::default();
+        scratch.reserve(8 * WORDS);
+        let place = scratch.span().slice(0, 8 * WORDS);
+        // SAFETY: the source holds this many elements of the layout.
+        let data = unsafe { Data::laid_out(Span::of_words(&mut source).address(), &every_other_word, place.len()) };
+        pack_and_stream(place, data);
+        Span::of_words(&mut found).copy_from(place);
+        assert!(found.into_iter().eq((0..WORDS as u64).map(|word| 2 * word)));
     }
 
     #[test]

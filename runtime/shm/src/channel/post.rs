@@ -105,10 +105,7 @@ impl Recipients<'_> {
         node.note_traffic(message_len, len);
         let offset = ring.offset(position);
         let place = node.span(offset, len);
-        match fragment.dense() {
-            Some(fragment) => ring.stores(outboxes.identity.rank_of(self.readers[0])).copy(place, fragment),
-            None => Data::from(place).copy_from(fragment),
-        }
+        ring.stores(outboxes.identity.rank_of(self.readers[0])).copy(place, fragment);
         let payload = [message_len as u64, len as u64, offset as u64];
         let keep = |receipt| ring.hold(position, len, receipt);
         self.write(outboxes, LineForm::Ring, |writer, tag| writer.post(tag, payload), keep);

@@ -83,8 +83,7 @@ fn write(process: &Process, mut findings: Findings, calls: &CallCounts, coverage
     let mut outputs = lock(&process.outputs);
     let shapes: Vec<_> = calls.keys().map(|(cell, ..)| cell.shape).collect::<BTreeSet<_>>().into_iter().collect();
     // A variable that forces presets comes before the file by design.
-    let is_unserved =
-        !calls.is_empty() && calls.keys().all(|(_, _, source)| matches!(source, Source::None | Source::CostModel));
+    let is_unserved = !calls.is_empty() && calls.keys().all(|(_, _, source)| *source == Source::None);
     if process.mode == Mode::File
         && process.job.settings.files.is_some()
         && !outputs.summary.loaded.is_empty()
