@@ -116,6 +116,16 @@ impl Kernel {
                 kernels!(Located<$value, $index>: MinLoc(a, b) = a.or(b, |a, b| a < b), MaxLoc(a, b) = a.or(b, |a, b| a > b))
             };
         }
+        macro_rules! float_and_index {
+            ($type:ty) => {{
+                #[inline(always)]
+                fn scalar(pair: Located<$type, i32>) -> Located<$type, i32> {
+                    Located { value: <$type>::from_bits(keep_scalar({ pair.value }.to_bits().into()) as _), ..pair }
+                }
+                kernels!(Located<$type, i32>: MinLoc(a, b) = scalar(a).or(scalar(b), |a, b| a < b),
+                    MaxLoc(a, b) = scalar(a).or(scalar(b), |a, b| a > b))
+            }};
+        }
         if set > InstructionSet::best() {
             return None;
         }
@@ -134,8 +144,8 @@ impl Kernel {
             Element::SignedAndIndex(2) => located!(i16, i32),
             Element::SignedAndIndex(4) => located!(i32, i32),
             Element::SignedAndIndex(8) => located!(i64, i32),
-            Element::FloatAndIndex(4) => located!(f32, i32),
-            Element::FloatAndIndex(8) => located!(f64, i32),
+            Element::FloatAndIndex(4) => float_and_index!(f32),
+            Element::FloatAndIndex(8) => float_and_index!(f64),
             Element::FloatPair(4) => located!(f32, f32),
             Element::FloatPair(8) => located!(f64, f64),
             _ => None,
@@ -152,8 +162,9 @@ impl Kernel {
     }
 }
 
-/// Keeps the compiler from vectorising what gives these bits. For a complex product it would both add and subtract in
-/// all lanes, and the results that it drops could raise an overflow that the program's own data does not.
+/// Keeps the compiler from vectorising across these bits. It would compute in lanes whose results it then drops, and those
+/// could raise exceptions that the program's own data does not: a complex product would both add and subtract in all
+/// lanes, and an index of -1 would be compared as a NaN.
 #[inline(always)]
 fn keep_scalar(bits: u64) -> u64 {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

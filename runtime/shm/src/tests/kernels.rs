@@ -55,13 +55,17 @@ macro_rules! cases {
                 assert_eq!(raised(operator, real, &[nan], &[2.0]) & !allowed, 0, "{operator:?}");
             }
             // Adding where the product subtracts would overflow in the first, and the other way round in the second.
-            assert_eq!(raised(Operator::Product, complex, &[most, 0.4 * most], &[0.95, 0.25]), 0);
-            assert_eq!(raised(Operator::Product, complex, &[0.4 * most, most], &[0.95, -0.25]), 0);
-            assert_eq!(raised(Operator::Sum, complex, &[infinity, -infinity], &[infinity, -infinity]), 0);
+            assert_eq!(raised(Operator::Product, complex, &[most, 0.4 * most], &[0.95, 0.25]), 0, "product");
+            assert_eq!(raised(Operator::Product, complex, &[0.4 * most, most], &[0.95, -0.25]), 0, "product");
+            assert_eq!(raised(Operator::Sum, complex, &[infinity, -infinity], &[infinity, -infinity]), 0, "sum");
             // The index has the bits of a signalling NaN, or of half of one.
             let located = |value: $float| [&value.to_le_bytes()[..], &0x7fa0_0001_u32.to_le_bytes()].concat();
             for operator in [Operator::MinLoc, Operator::MaxLoc] {
-                assert_eq!(flags(operator, Element::FloatAndIndex(SIZE), &located(1.0), &located(2.0)), 0);
+                assert_eq!(
+                    flags(operator, Element::FloatAndIndex(SIZE), &located(1.0), &located(2.0)),
+                    0,
+                    "{operator:?}"
+                );
             }
         }
     };
