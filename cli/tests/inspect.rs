@@ -63,6 +63,16 @@ fn explain_names_each_step_of_precedence() {
 }
 
 #[test]
+fn explain_says_when_a_cell_with_no_size_starts_on_another_preset_than_its_winner() {
+    let (desk, mut file) = (Desk::new(), sample(1));
+    file.cells.insert(key("alltoallv", 4, 0), cell(20, &[("native", 300), ("cma-direct", 900)]));
+    desk.save("mixed.dat", &file);
+    let line = "explain mixed.dat -c alltoallv -n 4";
+    desk.run(line).prints("Runs: cma-direct").prints("native won in the file").prints("checked against native");
+    Ran::of(desk.command(line).env("COLLTUNE_BORROW", "off")).prints("Runs: native");
+}
+
+#[test]
 fn explain_shows_the_runners_up_and_how_the_winner_works() {
     let desk = Desk::new();
     let report = desk.run("explain a.dat -c allreduce -n 4 -s 8 --format json").json();

@@ -126,7 +126,8 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
     if lacks_the_cell && switch("COLLTUNE_BORROW").unwrap_or(true) {
         report.borrow(&file, &query, decision.step == Precedence::Tuning);
     }
-    if matches!(decision.step, Precedence::Measured | Precedence::Undecided) && query.shape.nodes == 1 {
+    let has_the_cell = matches!(decision.step, Precedence::Measured | Precedence::Undecided);
+    if has_the_cell && !collective.kind.has_size() && query.shape.nodes == 1 {
         report.start_by_cost_model(&file, &query);
     }
     output::report(args.format, &report, render)?;
@@ -231,9 +232,9 @@ impl<'a> Explanation<'a> {
         }
     }
 
-    /// Asks the library's planner whether it would start on something other than the file's choice.
+    /// A cell with no size may start on something other than the file's choice. The library's planner decides.
     fn start_by_cost_model(&mut self, file: &TuningFile, query: &Query) {
-        let (key, reduces) = (query.cell(), query.collective.kind.reduces());
+        let key = query.cell();
         let [borrows, guards] = ["COLLTUNE_BORROW", "COLLTUNE_GUARD"].map(|name| switch(name).unwrap_or(true));
         let facts = CellFacts {
             key,
@@ -241,11 +242,11 @@ impl<'a> Explanation<'a> {
             topology: &Topology::one_node(key.shape.ranks),
             capabilities: Capabilities::ALL,
             is_eligible: &|preset| obstacle(Some(preset), query).is_none(),
-            is_reproducible: reduces && matches!(&*variable("I_MPI_CBWR"), "1" | "2"),
+            is_reproducible: false,
             can_exchange: true,
         };
         let policy = Policy { borrows, guards, ..Policy::default() };
-        let Opening { plan, stored, source } = opening(&policy, &Knowledge::new(file, key.shape), &facts);
+        let Opening { plan, source, .. } = opening(&policy, &Knowledge::new(file, key.shape), &facts);
         if source != Source::CostModel {
             return;
         }
@@ -254,7 +255,6 @@ impl<'a> Explanation<'a> {
         }
         self.reason += "; so this starts, by the cost model, and is checked against native";
         (self.preset, self.description) = (plan.steady.name, plan.steady.description());
-        self.preset_for_sums = Some(stored.name).filter(|_| reduces && key.shape.ranks > 2);
     }
 
     /// Turns to the file's other shapes, as the library does.

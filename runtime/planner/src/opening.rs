@@ -66,8 +66,7 @@ pub fn opening(policy: &Policy, knowledge: &Knowledge, facts: &CellFacts<'_>) ->
         choice = FirstChoice::new(situation.if_eligible(ruled), Source::Rule);
     }
     if mode == PlanningMode::Stored && has_trials && policy.borrows && is_in_doubt(situation, &choice) {
-        let stored = choice.stored;
-        choice = from_cost_model(situation).map_or(choice, |likeliest| FirstChoice { stored, ..likeliest });
+        choice = from_cost_model(situation).unwrap_or(choice);
     }
     if mode == PlanningMode::Tuning {
         if choice.source == Source::None && has_trials {
@@ -94,15 +93,12 @@ pub fn opening(policy: &Policy, knowledge: &Knowledge, facts: &CellFacts<'_>) ->
     Opening { plan, stored, source }
 }
 
-/// Whether the file has the cell, but is no good reason to leave it to the host's transport for a whole run.
+/// A file holds one kind of a mixed cell's traffic, and this run's may be another. So it is no good reason to leave the
+/// cell to the host's transport for a whole run.
 fn is_in_doubt(situation: Situation<'_>, choice: &FirstChoice) -> bool {
     let uses_the_host = choice.likeliest.is_native() || choice.likeliest.transport == Transport::PointToPoint;
-    match situation.knowledge.entry_near(situation.facts.key) {
-        Some((_, FileEntry::Undecided)) => true,
-        // A file holds one kind of a mixed cell's traffic, and this run's may be another.
-        Some((_, FileEntry::Won(_))) => uses_the_host && choice.source == Source::Winner && situation.has_mixed_sizes(),
-        _ => false,
-    }
+    let entry = situation.knowledge.entry_near(situation.facts.key).filter(|&(near, _)| near == situation.facts.key);
+    situation.has_mixed_sizes() && uses_the_host && matches!(entry, Some((_, FileEntry::Won(_) | FileEntry::Undecided)))
 }
 
 fn from_file(situation: Situation<'_>, has_trials: bool) -> FirstChoice {

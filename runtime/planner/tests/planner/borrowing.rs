@@ -52,12 +52,15 @@ fn sums_and_cells_without_trials_borrow_only_what_both_sides_agree_on() {
 }
 
 #[test]
-fn an_undecided_cell_tries_shared_memory_unless_the_lookup_is_exact() {
-    let key = key("allreduce", 6, 64);
+fn an_undecided_cell_of_mixed_sizes_tries_shared_memory_unless_the_lookup_is_exact() {
+    let key = key("alltoallv", 6, 0);
     let undecided = file([(key, Cell::default())]);
     let mut job = FakeJob::new(Policy::default(), &undecided);
     let opening = job.opening(key);
-    assert_eq!((opening.plan.steady.name, opening.stored.name, opening.source), (FIRST, NATIVE, Source::CostModel));
+    assert_eq!(
+        (opening.plan.steady.name, opening.stored.name, opening.source),
+        ("cma-direct", NATIVE, Source::CostModel)
+    );
     let exact = FakeJob::new(Policy { borrows: false, ..Policy::default() }, &undecided);
     assert_eq!(exact.opening(key).plan, Plan::for_ever(opening.stored));
     let history = job.run(key, 5000, |moment| if moment.preset.is_native() { 1000 } else { 2000 });
