@@ -6,22 +6,26 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The shared library that implements MPI.
 #[derive(Clone, Copy)]
-pub struct Library(SharedLibrary);
+pub struct Library {
+    shared: SharedLibrary,
+    /// The address of one of its functions.
+    mark: usize,
+}
 
 impl Library {
     pub fn find() -> Option<Self> {
-        static FOUND: OnceLock<SharedLibrary> = OnceLock::new();
+        static FOUND: OnceLock<Library> = OnceLock::new();
         if let Some(&found) = FOUND.get() {
-            return Some(Self(found));
+            return Some(found);
         }
         // Some tools define `PMPI_` names too, but hardly the first of these. MPI 2 has only the second.
         let mark = foreign_definition("PMPI_Get_library_version").or_else(|| foreign_definition("PMPI_Comm_rank"))?;
-        let found = SharedLibrary::containing(mark)?;
-        Some(Self(*FOUND.get_or_init(|| found)))
+        let shared = SharedLibrary::containing(mark)?;
+        Some(*FOUND.get_or_init(|| Self { shared, mark }))
     }
 
     pub fn function(self, name: &str) -> Option<usize> {
-        self.0.symbol(name).filter(|&address| !is_ours(address))
+        self.shared.symbol(name).filter(|&address| !is_ours(address))
     }
 
     /// The program's own copy comes first: after a copy relocation, that is the one in use.
@@ -144,9 +148,12 @@ impl Entry {
     #[inline]
     pub fn tool(&self) -> Option<Tool> {
         let tool = self.tool.get(|| {
-            let next = loader::next_symbol(&format!("MPI_{}", self.name))?;
+            let next = loader::next_symbol(&["MPI_", self.name].concat())?;
             let is_the_hosts = |host| loader::in_same_library(next, host);
-            if find_in_host(self.name).is_some_and(is_the_hosts) { None } else { Some(next) }
+            // The first test is the cheap one. The second is for a function in a library that libmpi depends on.
+            let has_no_tool = Library::find().is_some_and(|library| is_the_hosts(library.mark))
+                || find_in_host(self.name).is_some_and(is_the_hosts);
+            if has_no_tool { None } else { Some(next) }
         })?;
         let returning =
             self.returning_tool.get(|| loader::imports(tool, &format!("PMPI_{}", self.name)).then_some(tool));
@@ -162,7 +169,7 @@ fn find_in_host(name: &str) -> Option<usize> {
     // Open MPI 4 has the persistent collectives as extensions, and serial stand-ins for MPI have no `PMPI_` names.
     match Library::find() {
         Some(library) => {
-            ["PMPI_", "PMPIX_", "MPI_"].iter().find_map(|prefix| library.function(&format!("{prefix}{name}")))
+            ["PMPI_", "PMPIX_", "MPI_"].iter().find_map(|prefix| library.function(&[prefix, name].concat()))
         }
         None => ["PMPI_", "MPI_"].iter().find_map(|prefix| foreign_definition(&format!("{prefix}{name}"))),
     }

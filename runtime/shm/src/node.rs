@@ -97,7 +97,11 @@ impl Node {
 
     /// Takes the page faults of short messages now, so that they are not charged to a preset.
     pub fn warm_up(&self) {
-        self.populate_first_rings(self.geometry.short_lap());
+        for rank in 0..self.geometry.ranks {
+            if rank == self.rank || self.geometry.ranks <= MOST_RANKS_TO_POPULATE {
+                self.populate_first_ring(rank, self.geometry.short_lap());
+            }
+        }
         if self.geometry.ranks <= MOST_RANKS_TO_POPULATE_MAILBOXES {
             for peer in (0..self.geometry.ranks).filter(|&peer| peer != self.rank) {
                 self.mapping.populate(self.geometry.up_to_first_mailbox(self.rank, peer));
@@ -138,19 +142,18 @@ impl Node {
         if before < BYTES_THAT_REPAY_WHOLE_RINGS {
             self.long_bytes.store(before + bytes, Relaxed);
             if before + bytes >= BYTES_THAT_REPAY_WHOLE_RINGS {
-                self.populate_first_rings(self.geometry.ring(self.rank, 0).len());
+                // A reader's faults are few, since the system maps the pages around each one that it reads.
+                self.populate_first_ring(self.rank, self.geometry.ring(self.rank, 0).len());
             }
         }
         before >= BYTES_THAT_REPAY_WHOLE_RINGS
     }
 
     #[cold]
-    fn populate_first_rings(&self, len: usize) {
-        for rank in 0..self.geometry.ranks {
-            if !self.is_in_process && (rank == self.rank || self.geometry.ranks <= MOST_RANKS_TO_POPULATE) {
-                let start = self.geometry.ring(rank, 0).start;
-                self.mapping.populate(start..start + len);
-            }
+    fn populate_first_ring(&self, rank: usize, len: usize) {
+        if !self.is_in_process {
+            let start = self.geometry.ring(rank, 0).start;
+            self.mapping.populate(start..start + len);
         }
     }
 
