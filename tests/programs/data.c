@@ -193,11 +193,51 @@ static void persistent_call_lets_go_of_its_type(void) {
 #endif
 }
 
+/* Each rank takes its senders' blocks one after the other, and each block is longer than a ring. */
+static void long_blocks_in_rank_order(void) {
+    enum { COUNT = 1 << 20 };
+    int *input = malloc(size * COUNT * sizeof *input), *output = malloc(COUNT * sizeof *output);
+    MPI_Op first;
+    MPI_Op_create(keep_left, 0, &first);
+    for (int call = 0; call < 5; call++) {
+        for (int i = 0; i < size * COUNT; i++) input[i] = i + call + rank;
+        MPI_Reduce_scatter_block(input, output, COUNT, MPI_INT, first, MPI_COMM_WORLD);
+        for (int i = 0; i < COUNT; i++) REQUIRE(output[i] == rank * COUNT + i + call, "element %d is wrong", i);
+    }
+    MPI_Op_free(&first);
+    free(input);
+    free(output);
+}
+
+/* The root's records have no holes, and the others' have. They are long enough to be cut into fragments. */
+static void records_packed_at_the_root(void) {
+    enum { RECORDS = 30000, PACKED_BYTES = 1 + sizeof(double) };
+    struct record { char mark; double value; } *records = calloc(RECORDS, sizeof *records);
+    char *packed = malloc(RECORDS * PACKED_BYTES);
+    MPI_Datatype members, type;
+    MPI_Aint places[] = {0, rank == 0 ? 1 : (char *)&records->value - (char *)records};
+    MPI_Type_create_struct(2, (int[]){1, 1}, places, (MPI_Datatype[]){MPI_CHAR, MPI_DOUBLE}, &members);
+    MPI_Type_create_resized(members, 0, rank == 0 ? PACKED_BYTES : sizeof *records, &type);
+    MPI_Type_commit(&type);
+    for (int i = 0; i < RECORDS; i++) {
+        packed[i * PACKED_BYTES] = i % 100;
+        memcpy(packed + i * PACKED_BYTES + 1, &(double){i}, sizeof(double));
+    }
+    MPI_Bcast(rank == 0 ? (void *)packed : records, RECORDS, type, 0, MPI_COMM_WORLD);
+    for (int i = 0; rank != 0 && i < RECORDS; i++)
+        REQUIRE(records[i].mark == i % 100 && records[i].value == i, "record %d is wrong", i);
+    MPI_Type_free(&type);
+    MPI_Type_free(&members);
+    free(packed);
+    free(records);
+}
+
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         SCENARIO(read_only_input), SCENARIO(same_bits_on_all_ranks), SCENARIO(print_sums),
         SCENARIO(above_2_gib),     SCENARIO(large_count_forms),      SCENARIO(noncommutative),
         SCENARIO(many_live_types), SCENARIO(repeated_sum),           SCENARIO(persistent_call_lets_go_of_its_type),
+        SCENARIO(records_packed_at_the_root), SCENARIO(long_blocks_in_rank_order),
     };
     MPI_Init(&argc, &argv);
     rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);

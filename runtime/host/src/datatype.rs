@@ -64,7 +64,12 @@ impl Host {
         match self.predefined(handle) {
             Some(predefined) if predefined.is_dense => {
                 let size = predefined.size;
-                Some(Description { size, extent: size as i64, placement: Placement::Dense { offset: 0 } })
+                Some(Description {
+                    size,
+                    extent: size as i64,
+                    placement: Placement::Dense { offset: 0 },
+                    matches_bytes: true,
+                })
             }
             _ => self.describe(handle),
         }

@@ -33,8 +33,10 @@ bool may_reach_host(const struct plan *plan) {
     /* Open MPI checks a persistent call's arguments, even if it never runs it. */
     bool is_odd = plan->roomy || plan->aliased || (plan->in_place && AMONG(plan->kind, ALLTOALLS));
     if (host & ANY_OPEN_MPI && plan->mode == PERSISTS && is_odd) return true;
-    /* A preset hands a message for another node to the host as it lies, with the program's datatype. */
-    if (plan->member->spans_nodes && plan->element->fields > 1) return true;
+    /* A preset hands a message for another node to the host with the program's datatype, unless its elements have holes. */
+    const struct element *element = plan->element;
+    bool is_dense_pair = element->fields > 1 && element->field[0].size + element->field[1].size == element->extent;
+    if (plan->member->spans_nodes && is_dense_pair) return true;
     bool user_operation = plan->operation == USER || plan->operation == ORDERED;
     return plan->mode != BLOCKS && (user_operation || (plan->member->spans_nodes && !options.asynchronous));
 }

@@ -90,6 +90,9 @@ static void make_call(const struct member *member, enum mode mode, dice d) {
     if (mode == BLOCKS) {
         verify(call);
         retire(call);
+        /* The root reads a peer's size from its log, which a long batch of later calls could overwrite. */
+        if (call->plan.roomy && call->plan.only_own_block_roomy && AMONG(call->plan.kind, 1 << GATHER | 1 << SCATTER))
+            MPI_Barrier(call->plan.comm);
     } else if (call->plan.operation == MOVE && may_outlive_handles(&call->plan) && one_in(&call->own, 2)) {
         free_handles(call);
     }

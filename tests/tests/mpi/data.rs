@@ -33,6 +33,23 @@ fn thousands_of_datatypes_may_be_alive() {
 }
 
 #[test]
+fn structs_may_have_holes_at_one_end_of_a_point_to_point_message_only() {
+    each(Host::ALL, |host| {
+        let job = scenario(host, 2, "records_packed_at_the_root").env("I_MPI_ADJUST_BCAST", "linear");
+        job.run().passed_silently().ran_only("bcast", 270_000, "linear");
+    });
+}
+
+#[test]
+fn a_long_message_gets_past_a_later_one_that_its_reader_is_not_ready_for() {
+    each([(3, "shm-direct-2k"), (3, "shm-direct-8k"), (5, "shm-direct-32k"), (5, "cma-direct")], |(ranks, preset)| {
+        let job = scenario(Host::OpenMpi, ranks, "long_blocks_in_rank_order");
+        let outcome = job.env("I_MPI_ADJUST_REDUCE_SCATTER_BLOCK", preset).run().passed_silently();
+        outcome.ran_only("reduce_scatter_block", 4 << 20, preset);
+    });
+}
+
+#[test]
 fn a_persistent_call_leaks_no_datatype() {
     each([Host::Mpich, Host::Mpich5, Host::Intel, Host::OpenMpi5], |host| {
         scenario(host, 2, "persistent_call_lets_go_of_its_type").shuffled(1).run().passed_silently().left_the_host();

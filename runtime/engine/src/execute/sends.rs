@@ -90,7 +90,7 @@ impl NearSends {
             match progress {
                 Progress::Done => self.current = Outgoing::default(),
                 _ if is_last || progress == Progress::Moved && !self.current.is_lent() => break,
-                _ => self.waiting.push((self.next, std::mem::take(&mut self.current))),
+                _ => self.waiting.push((self.next, std::mem::take(&mut self.current).overtaken())),
             }
             self.next += 1;
         }

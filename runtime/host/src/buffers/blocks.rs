@@ -76,6 +76,7 @@ pub(super) struct Derived {
     pub size: usize,
     pub extent: isize,
     pub is_opaque: bool,
+    pub matches_bytes: bool,
     pub kept: Option<KeptDatatype>,
 }
 
@@ -204,7 +205,8 @@ impl Buffers {
             Placement::Opaque(layout) => (layout, true),
         };
         let (size, extent) = (description.size as usize, description.extent as isize);
-        self.derived.push(Derived { layout, handle, size, extent, is_opaque, kept: None });
+        let matches_bytes = description.matches_bytes;
+        self.derived.push(Derived { layout, handle, size, extent, is_opaque, matches_bytes, kept: None });
         self.is_plain = false;
         (0, self.derived.len() as u32)
     }

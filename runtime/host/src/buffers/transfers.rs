@@ -28,9 +28,6 @@ impl NearReceive {
 impl Buffers {
     pub fn start_send(&mut self, outside: &'static dyn Outside, to: u32, tag: i32, part: BufferPart) -> Transfer {
         let (message, packed) = self.message(part);
-        if let Some(packed) = &packed {
-            Data::from(packed.span().slice(0, message.count)).copy_from(self.data(part));
-        }
         // SAFETY: the memory is kept while anything is in flight.
         let handle = unsafe { outside.start_send(to, tag, message) };
         self.track(Pending { outside, handle, part, is_receive: false, packed })
@@ -43,7 +40,7 @@ impl Buffers {
         self.track(Pending { outside, handle, part, is_receive: true, packed })
     }
 
-    /// The host takes whole elements as they lie, and packs them in pieces. Any other part is packed here.
+    /// The host takes whole elements of most types as they lie, and packs them in pieces. Any other part is packed here.
     fn message(&self, part: BufferPart) -> (Message, Option<SpareMemory>) {
         if let Some(span) = self.span(part) {
             return (Message { address: span.address(), count: span.len(), datatype: None }, None);
@@ -52,12 +49,15 @@ impl Buffers {
         assert!(offset + len <= block.len, "a step reaches outside its buffer");
         let derived = &self.derived[block.derived as usize - 1];
         let (first, count) = (offset / derived.size, len / derived.size);
-        if offset.is_multiple_of(derived.size) && len.is_multiple_of(derived.size) && count <= MOST_BYTES {
+        let has_whole_elements = offset.is_multiple_of(derived.size) && len.is_multiple_of(derived.size);
+        if derived.matches_bytes && has_whole_elements && count <= MOST_BYTES {
             let address = block.address.wrapping_add_signed(first as isize * derived.extent);
             return (Message { address, count, datatype: Some(derived.handle) }, None);
         }
         let mut packed = SpareMemory::default();
-        (Message { address: packed.reserve(len).address(), count: len, datatype: None }, Some(packed))
+        // Also for a receive. Its message may be shorter than its room, and a progress hook cannot tell by how much.
+        Data::from(packed.reserve(len)).copy_from(self.data(part));
+        (Message { address: packed.span().address(), count: len, datatype: None }, Some(packed))
     }
 
     fn track(&mut self, pending: Pending) -> Transfer {

@@ -28,6 +28,8 @@ pub struct TypeDecoder<'a> {
     pub work: usize,
     /// Whether the host's true bounds may take in a part that has no bytes, as MPICH's do.
     pub may_have_empty_parts: bool,
+    /// Whether it has met a struct, or a predefined pair with a hole.
+    pub has_mixed_elements: bool,
 }
 
 impl<'a> TypeDecoder<'a> {
@@ -41,6 +43,7 @@ impl<'a> TypeDecoder<'a> {
             levels: 0,
             work: 0,
             may_have_empty_parts: false,
+            has_mixed_elements: false,
         }
     }
 
@@ -56,13 +59,18 @@ impl<'a> TypeDecoder<'a> {
     pub fn map(&mut self, handle: usize, envelope: TypeEnvelope) -> Option<TypeMap> {
         let combiner = envelope.combiner;
         match combiner {
-            Combiner::Predefined => return self.named.learn(self.calls, handle),
+            Combiner::Predefined => {
+                let map = self.named.learn(self.calls, handle)?;
+                self.has_mixed_elements |= !map.size().is_power_of_two();
+                return Some(map);
+            }
             Combiner::Unknown => return None,
             _ => {}
         }
         let mut room = ContentsRoom::default();
         let contents = &mut self.contents(handle, envelope, &mut room)?;
         if combiner == Combiner::Struct {
+            self.has_mixed_elements = true;
             return self.structure(contents);
         }
         let (mut map, extent) = self.inner(contents.inner_type(0))?;

@@ -19,6 +19,8 @@ struct Typemaps {
     calls: TypeCalls,
     named: NamedSizes,
     cache: TypeCache,
+    /// Whether the host can take up unpacking in the middle of an element.
+    unpacks_any_fragment: bool,
 }
 
 /// A process has one host.
@@ -39,7 +41,7 @@ impl Host {
             let has_callback = self.name == "Open MPI" || !self.is_thread_multiple();
             // SAFETY: a static is never dropped.
             let cache = unsafe { TypeCache::new(&calls, has_callback) };
-            Typemaps { calls, named: NamedSizes::new(), cache }
+            Typemaps { calls, named: NamedSizes::new(), cache, unpacks_any_fragment: self.name == "Open MPI" }
         });
     }
 
@@ -58,7 +60,12 @@ impl Host {
 }
 
 fn dense(size: i64, offset: isize) -> Description {
-    Description { size: size as u64, extent: size, placement: Placement::Dense { offset: offset as i64 } }
+    Description {
+        size: size as u64,
+        extent: size,
+        placement: Placement::Dense { offset: offset as i64 },
+        matches_bytes: true,
+    }
 }
 
 impl Typemaps {
@@ -85,7 +92,7 @@ impl Typemaps {
             return learnt.or_else(|| self.leave_to_the_host(handle));
         }
         let map = decoder.map(handle, envelope);
-        let learnt = self.confirm(handle, map, decoder.may_have_empty_parts);
+        let learnt = self.confirm(handle, map, &decoder);
         if decoder.work > LITTLE_WORK || self.cache.is_due(handle) {
             self.cache.insert(&self.calls, handle, learnt.clone());
         }
@@ -94,14 +101,14 @@ impl Typemaps {
 
     /// A map is believed only if it has the size and the true bounds that the host gives.
     #[inline]
-    fn confirm(&self, handle: usize, map: Option<TypeMap>, may_have_empty_parts: bool) -> Learnt {
+    fn confirm(&self, handle: usize, map: Option<TypeMap>, decoder: &TypeDecoder<'_>) -> Learnt {
         let (size, extent) = (self.calls.size(handle), self.calls.extent(handle));
         if size == 0 {
             return Some(Description { extent: extent as i64, ..dense(0, 0) });
         }
         let map = map?;
         let (ours, theirs) = (map.bounds(), self.calls.true_bounds(handle));
-        let bounds_agree = ours == theirs || (may_have_empty_parts && theirs.0 <= ours.0 && ours.1 <= theirs.1);
+        let bounds_agree = ours == theirs || (decoder.may_have_empty_parts && theirs.0 <= ours.0 && ours.1 <= theirs.1);
         if map.size() as i64 != size || !bounds_agree {
             return None;
         }
@@ -109,7 +116,8 @@ impl Typemaps {
             Some(offset) if extent as i64 == size => dense(size, offset),
             _ => {
                 let placement = Placement::Described(Arc::new(TypeLayout::new(map, extent)));
-                Description { size: size as u64, extent: extent as i64, placement }
+                let matches_bytes = self.unpacks_any_fragment || !decoder.has_mixed_elements;
+                Description { size: size as u64, extent: extent as i64, placement, matches_bytes }
             }
         })
     }
@@ -119,6 +127,11 @@ impl Typemaps {
     fn leave_to_the_host(&'static self, handle: usize) -> Option<Description> {
         let (size, extent) = (usize::try_from(self.calls.size(handle)).ok()?, self.calls.extent(handle));
         let placement = Placement::Opaque(Arc::new(HostLayout::new(&self.calls, handle, size, extent)));
-        Some(Description { size: size as u64, extent: extent as i64, placement })
+        Some(Description {
+            size: size as u64,
+            extent: extent as i64,
+            placement,
+            matches_bytes: self.unpacks_any_fragment,
+        })
     }
 }

@@ -43,11 +43,19 @@ pub struct Sender {
     legs: Vec<Leg>,
     unfinished: usize,
     may_copy_once: bool,
+    /// Of the message that is being polled.
+    is_overtaken: bool,
 }
 
 impl Sender {
     pub fn new(identity: ChannelIdentity) -> Self {
-        Self { outboxes: Outboxes::new(identity), legs: Vec::new(), unfinished: 0, may_copy_once: true }
+        Self {
+            outboxes: Outboxes::new(identity),
+            legs: Vec::new(),
+            unfinished: 0,
+            may_copy_once: true,
+            is_overtaken: false,
+        }
     }
 
     pub fn give_up_idle_mailboxes(&mut self) {
@@ -68,6 +76,7 @@ impl Sender {
         if matches!(state.stage, SendStage::New | SendStage::Short) {
             state.stage = self.begin(state.stage, readers, data, route);
         }
+        self.is_overtaken = state.is_overtaken;
         let progress = match state.stage {
             SendStage::New | SendStage::Short => return Progress::Stalled,
             SendStage::Done => return Progress::Done,
@@ -131,9 +140,9 @@ impl Sender {
             return done_if(recipients.post_whole(outboxes, packed(data, &mut joined)));
         }
         // With every ring busy, a message goes inline: slowly, but it goes. Nor may one that holds a spare mailbox wait
-        // for the ring, whose oldest chunk may be some third rank's.
+        // for the ring, whose oldest chunk may be some third rank's. The same holds for one that was overtaken.
         let mut ring = outboxes.identity.node.ring_for(outboxes.identity.key, data.len());
-        let may_wait_for_ring = ring.is_some() && !outboxes.has_spare(recipients.readers[0]);
+        let may_wait_for_ring = ring.is_some() && !self.is_overtaken && !outboxes.has_spare(recipients.readers[0]);
         let mut progress = Progress::Stalled;
         while *sent < data.len() {
             let next = |most: usize| data.slice(*sent, most.min(data.len() - *sent));
