@@ -63,10 +63,15 @@ static struct layout arrange(dice *d, enum way way, const struct layout *run, in
         for (int i = 0; i < n; i++) layout.offsets[i] = order[i] * unit;
         MPI_Type_create_indexed_block(n, 1, order, base, &type);
         break;
-    case SHIFTED:
+    case SHIFTED: {
+        MPI_Aint lower_bound, extent;
         space(&layout, (roll(d, 9) - 4) * unit, unit);
         MPI_Type_create_struct(1, &n, layout.offsets, &base, &type);
+        /* On Windows, Intel MPI pads a struct of longs as if they had 8 bytes. */
+        MPI_Type_get_extent(type, &lower_bound, &extent);
+        if (extent != n * unit) resize(&layout, &type, lower_bound, n * unit);
         break;
+    }
     case PADDED: {
         int before = roll(d, 3);
         MPI_Type_contiguous(n, base, &type);
