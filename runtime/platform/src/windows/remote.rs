@@ -12,6 +12,9 @@ use windows_sys::Win32::System::Threading::{
     OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_VM_OPERATION, PROCESS_VM_READ, PROCESS_VM_WRITE,
 };
 
+/// Wine sends the data down a pipe of 64 KiB, and kills the thread if a peer's copy interrupts a write that has to wait.
+const LONGEST_PUSH: usize = 56 << 10;
+
 /// Names a process to the others of its node, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProcessId(pub u64);
@@ -43,7 +46,7 @@ pub unsafe fn pull(process: ProcessId, remote: &[Extent], local: &[Extent]) -> b
     // SAFETY: only `local` is written, and the kernel checks the remote ranges.
     let read =
         |process, there, here, len| unsafe { ReadProcessMemory(process, there as _, here as _, len, null_mut()) };
-    copy(read, process, remote, local)
+    copy(read, usize::MAX, process, remote, local)
 }
 
 /// Writes `local` to the process's `remote`, as [`pull`] reads.
@@ -54,12 +57,13 @@ pub unsafe fn push(process: ProcessId, remote: &[Extent], local: &[Extent]) -> b
     // SAFETY: `local` is only read, and the caller answers for the remote ranges.
     let write =
         |process, there, here, len| unsafe { WriteProcessMemory(process, there as _, here as _, len, null_mut()) };
-    copy(write, process, remote, local)
+    copy(write, LONGEST_PUSH, process, remote, local)
 }
 
 /// Windows takes one range a call.
 fn copy(
     call: impl Fn(HANDLE, usize, usize, usize) -> i32,
+    longest: usize,
     process: ProcessId,
     remote: &[Extent],
     local: &[Extent],
@@ -67,7 +71,7 @@ fn copy(
     let Some(process) = process.handle() else { return false };
     let (mut remote, mut local) = (Remainder::new(remote), Remainder::new(local));
     while let (Some(there), Some(here)) = (remote.first(), local.first()) {
-        let len = there.len.min(here.len);
+        let len = there.len.min(here.len).min(longest);
         if call(process, there.address, here.address, len) == 0 {
             return false;
         }
