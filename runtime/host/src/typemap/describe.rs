@@ -19,8 +19,17 @@ struct Typemaps {
     calls: TypeCalls,
     named: NamedSizes,
     cache: TypeCache,
-    /// Whether the host can take up unpacking in the middle of an element.
-    unpacks_any_fragment: bool,
+    unpacking: Unpacking,
+}
+
+/// Which derived types a host's point-to-point calls rightly fill from plain bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unpacking {
+    AnyType,
+    /// MPICH cuts a message into fragments anywhere, and fails on one that ends inside an element.
+    UnmixedTypes,
+    /// Microsoft MPI writes into the holes of some indexed types.
+    NoType,
 }
 
 /// A process has one host.
@@ -41,7 +50,12 @@ impl Host {
             let has_callback = self.name == "Open MPI" || !self.is_thread_multiple();
             // SAFETY: a static is never dropped.
             let cache = unsafe { TypeCache::new(&calls, has_callback) };
-            Typemaps { calls, named: NamedSizes::new(), cache, unpacks_any_fragment: self.name == "Open MPI" }
+            let unpacking = match &*self.name {
+                "Open MPI" => Unpacking::AnyType,
+                "Microsoft MPI" => Unpacking::NoType,
+                _ => Unpacking::UnmixedTypes,
+            };
+            Typemaps { calls, named: NamedSizes::new(), cache, unpacking }
         });
     }
 
@@ -99,6 +113,10 @@ impl Typemaps {
         learnt.or_else(|| self.leave_to_the_host(handle))
     }
 
+    fn matches_bytes(&self, has_mixed_elements: bool) -> bool {
+        self.unpacking == Unpacking::AnyType || self.unpacking == Unpacking::UnmixedTypes && !has_mixed_elements
+    }
+
     /// A map is believed only if it has the size and the true bounds that the host gives.
     #[inline]
     fn confirm(&self, handle: usize, map: Option<TypeMap>, decoder: &TypeDecoder<'_>) -> Learnt {
@@ -116,7 +134,7 @@ impl Typemaps {
             Some(offset) if extent as i64 == size => dense(size, offset),
             _ => {
                 let placement = Placement::Described(Arc::new(TypeLayout::new(map, extent)));
-                let matches_bytes = self.unpacks_any_fragment || !decoder.has_mixed_elements;
+                let matches_bytes = self.matches_bytes(decoder.has_mixed_elements);
                 Description { size: size as u64, extent: extent as i64, placement, matches_bytes }
             }
         })
@@ -131,7 +149,7 @@ impl Typemaps {
             size: size as u64,
             extent: extent as i64,
             placement,
-            matches_bytes: self.unpacks_any_fragment,
+            matches_bytes: self.matches_bytes(true),
         })
     }
 }

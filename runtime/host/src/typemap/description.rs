@@ -9,8 +9,7 @@ pub struct Description {
     pub size: u64,
     pub extent: i64,
     pub placement: Placement,
-    /// Whether the host may be given the type for a message whose other end names plain bytes. MPICH cuts such a message
-    /// into fragments anywhere, and fails to unpack one that ends inside an element.
+    /// Whether the host may be given the type for a message whose other end names plain bytes.
     pub matches_bytes: bool,
 }
 
