@@ -143,8 +143,6 @@ bool may_follow_idup(void) { return !(host & ANY_OPEN_MPI); }
 
 bool advances_file_access_in_every_form(void) { return host != MPICH_4; }
 
-bool advances_collectives_in_get_status(void) { return host != MICROSOFT; }
-
 bool may_outlive_handles(const struct plan *plan) { return !plan->on_host || host & MPICH_FAMILY; }
 
 bool may_be_waited_on_while_inactive(const struct plan *plan) { return !plan->on_host || host != MPICH_4; }

@@ -171,7 +171,6 @@ bool keeps_interleaved_writes(void);
 bool sizes_fortran_kinds(void);
 bool may_follow_idup(void);
 bool advances_file_access_in_every_form(void);
-bool advances_collectives_in_get_status(void);
 
 /* buffers.c and contents.c: one rank's memory for a call */
 

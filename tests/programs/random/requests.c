@@ -140,7 +140,6 @@ static enum form draw_form(dice *d, const MPI_Request *requests, const bool *pen
         if (is_held_back(requests[i])) form = form == WAITALL ? WAITSOME : TESTSOME;
     bool polls_less = form == WAITSOME || form == GET_STATUS;
     if (polls_less && is_accessing_file() && !advances_file_access_in_every_form()) form = TESTSOME;
-    if (form == GET_STATUS && !advances_collectives_in_get_status()) form = TEST;
     *chosen = roll(d, length);
     while (!pending[*chosen] || is_held_back(requests[*chosen])) *chosen = (*chosen + 1) % length;
     return form;
