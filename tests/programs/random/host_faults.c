@@ -81,6 +81,8 @@ bool trips_host(const struct plan *plan) {
     if (host == OPEN_MPI_4 && plan->kind == ALLTOALLW && plan->mode != BLOCKS && plan->member->has_topology) return true;
     if (host == MPICH_4 && plan->kind == NEIGHBOR_ALLTOALLW && plan->member->is_directed) return true;
     if (host == MICROSOFT && plan->kind == SCATTER && plan->size == 1 && plan->in_place) return true;
+    bool scatters_a_sum = AMONG(plan->kind, 1 << REDUCE_SCATTER | 1 << REDUCE_SCATTER_BLOCK);
+    if (host == MICROSOFT && scatters_a_sum && plan->mode != BLOCKS && plan->size > 2) return true;
     if (host == MPICH_5 && plan->member->spans_nodes && element->fields > 1) return true;
     if (plan->from_bottom && (plan->in_place || host == INTEL)) return true;
     bool is_long = plan->granules * plan->granule * element->extent > 2048;
