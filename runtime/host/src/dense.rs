@@ -6,6 +6,7 @@ use crate::block_counts::lists_blocks;
 use crate::buffers::{BufferPart, Portion, RECEIVE, SCRATCH, SEND};
 use crate::host::Host;
 use crate::outside::Membership;
+use crate::predefined::Predefined;
 use crate::reduction::operator_of;
 use colltune_shm::{Kernel, Span};
 use colltune_tunefmt::Kind;
@@ -63,10 +64,13 @@ impl Arguments {
             sides: Default::default(),
             call: PhantomData,
         };
+        let mut known = None;
         if kind.reduces() {
             let predefined = host.predefined(self.receive.datatype)?;
             call.kernel = Some((predefined.kernels[operator_of(host, self.op)?]?, predefined.size));
+            known = Some(predefined);
         }
+        let mut sizes = ElementSizes { host, known };
         let [has_send, has_receive] = self.significant_sides(rank, in_place);
         if has_send && has_receive && self.send.address == self.receive.address {
             return None;
@@ -76,17 +80,17 @@ impl Arguments {
                 return None;
             }
             let input = BufferArguments { counts: self.receive.counts, ..self.send };
-            (call.sides[SEND], call.size) = self.listed_side(host, &input, membership.ranks, true)?;
+            (call.sides[SEND], call.size) = self.listed_side(&mut sizes, &input, membership.ranks, true)?;
             // SAFETY: the counts have an entry for each rank.
             let output = BufferArguments { count: unsafe { self.entry(input.counts, rank as usize) }, ..self.receive };
-            call.sides[RECEIVE] = self.listed_side(host, &output, 1, false)?.0;
+            call.sides[RECEIVE] = self.listed_side(&mut sizes, &output, 1, false)?.0;
         } else if lists_blocks(kind) {
             let [(sent, send_has_arrays), (received, receive_has_arrays)] = self.listed_blocks(membership);
             if has_send {
-                call.sides[SEND] = self.listed_side(host, &self.send, sent, send_has_arrays)?.0;
+                call.sides[SEND] = self.listed_side(&mut sizes, &self.send, sent, send_has_arrays)?.0;
             }
             if has_receive {
-                let (side, bytes) = self.listed_side(host, &self.receive, received, receive_has_arrays)?;
+                let (side, bytes) = self.listed_side(&mut sizes, &self.receive, received, receive_has_arrays)?;
                 (call.sides[RECEIVE], call.size) = (side, if kind.has_size() { bytes } else { 0 });
             }
             let own = |buffer, has_arrays| call.block(buffer, if has_arrays { rank } else { 0 }).len();
@@ -97,10 +101,10 @@ impl Arguments {
         } else {
             let [sent, received] = self.regular_blocks(membership, in_place);
             if has_send {
-                (call.sides[SEND], call.size) = regular_side(host, &self.send, sent)?;
+                (call.sides[SEND], call.size) = regular_side(&mut sizes, &self.send, sent)?;
             }
             if has_receive {
-                let (side, block_bytes) = regular_side(host, &self.receive, received)?;
+                let (side, block_bytes) = regular_side(&mut sizes, &self.receive, received)?;
                 if has_send && block_bytes != call.size {
                     return None;
                 }
@@ -114,12 +118,12 @@ impl Arguments {
     #[inline(always)]
     fn listed_side(
         &self,
-        host: &Host,
+        sizes: &mut ElementSizes<'_>,
         side: &BufferArguments,
         blocks: u32,
         has_arrays: bool,
     ) -> Option<(DenseSide, usize)> {
-        let unit = element_bytes(host, side)?;
+        let unit = sizes.of(side)?;
         let dense = DenseSide { address: side.address, blocks: blocks as usize, unit, ..DenseSide::default() };
         if !has_arrays {
             return Some((DenseSide { unit: short_count(side.count)? * unit, ..dense }, 0));
@@ -142,17 +146,29 @@ fn short_count(count: i64) -> Option<usize> {
     if (0..1 << 24).contains(&count) { Some(count as usize) } else { None }
 }
 
-#[inline(always)]
-fn element_bytes(host: &Host, side: &BufferArguments) -> Option<usize> {
-    let predefined = host.predefined(side.datatype)?;
-    let has_memory = side.address != 0 && side.address != host.constants.in_place;
-    if predefined.is_dense && has_memory { Some(predefined.size as usize) } else { None }
+/// Most calls name one datatype for both sides, so the latest is kept.
+struct ElementSizes<'a> {
+    host: &'a Host,
+    known: Option<&'a Predefined>,
+}
+
+impl ElementSizes<'_> {
+    #[inline(always)]
+    fn of(&mut self, side: &BufferArguments) -> Option<usize> {
+        let predefined = match self.known {
+            Some(predefined) if predefined.handle == side.datatype => predefined,
+            _ => self.host.predefined(side.datatype)?,
+        };
+        self.known = Some(predefined);
+        let has_memory = side.address != 0 && side.address != self.host.constants.in_place;
+        if predefined.is_dense && has_memory { Some(predefined.size as usize) } else { None }
+    }
 }
 
 /// With the bytes of one block.
 #[inline(always)]
-fn regular_side(host: &Host, side: &BufferArguments, blocks: usize) -> Option<(DenseSide, usize)> {
-    let block_bytes = short_count(side.count)? * element_bytes(host, side)?;
+fn regular_side(sizes: &mut ElementSizes<'_>, side: &BufferArguments, blocks: usize) -> Option<(DenseSide, usize)> {
+    let block_bytes = short_count(side.count)? * sizes.of(side)?;
     Some((DenseSide { address: side.address, len: block_bytes * blocks, ..DenseSide::default() }, block_bytes))
 }
 

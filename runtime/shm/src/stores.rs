@@ -68,7 +68,7 @@ impl Stores {
     /// Starts to take a short message's lines away from the reader that had them last, so that writing need not wait.
     #[inline]
     pub fn claim(&mut self, place: Span<'_>) {
-        if place.len() <= MOST_CLAIMED && !self.judge(place.into()).is_some_and(|judge| judge.streams) {
+        if place.len() <= MOST_CLAIMED && self.judge(place.into()).is_none_or(|judge| judge.may_claim()) {
             for offset in (0..place.len()).step_by(64) {
                 prefetch_to_write(place.address() + offset);
             }
@@ -94,6 +94,11 @@ struct StoreMethod {
 }
 
 impl Judge {
+    /// A chunk that is timed must find its lines with the reader, or the way through the cache would always look fast.
+    fn may_claim(&self) -> bool {
+        !self.streams && self.untimed_left > 0
+    }
+
     fn next_way(&mut self) -> StoreMethod {
         if self.untimed_left > 0 {
             self.untimed_left -= 1;
