@@ -14,7 +14,7 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 /// A shorter chunk cannot make up for the fence that non-temporal stores need.
 const LEAST_STREAMED: usize = 1 << 10;
 /// Up to here, the place of the next message is worth claiming ahead of time.
-const MOST_CLAIMED: usize = 4 << 10;
+const MOST_CLAIMED: usize = 2 << 10;
 /// The chunks between two cached ones that are timed, while that way is in use and while it is not.
 const CACHED_INTERVALS: [u8; 2] = [8, 64];
 /// The time of non-temporal stores hardly depends on where the reader is, so it is renewed at every so many of those.
@@ -198,6 +198,20 @@ mod tests {
         assert!(streamed(&mut judge, |index| if index % 5 == 0 { 9000 } else { 50 }) < 10);
         assert!(streamed(&mut judge, |_| 200) > 960);
         assert!(streamed(&mut judge, |_| 50) < 80);
+    }
+
+    #[test]
+    fn a_far_reader_is_noticed_although_claimed_chunks_are_quick() {
+        let mut judge = Judge::default();
+        assert!(streamed(&mut judge, |_| 50) < 10);
+        for _ in 0..100 {
+            let cached_time = if judge.may_claim() { 50 } else { 200 };
+            let way = judge.next_way();
+            if way.is_timed {
+                judge.record(way, if way.streams { 100 } else { cached_time });
+            }
+        }
+        assert!(judge.streams);
     }
 
     #[test]
