@@ -40,6 +40,12 @@ impl LiveCommunicator {
         }
     }
 
+    #[inline(always)]
+    pub fn prefetch_opening(&mut self, kind: Kind) {
+        let (stream, _) = self.peers.stream_for(kind);
+        stream.prefetch_opening(kind);
+    }
+
     /// The quick view of a call, if it allows one.
     #[inline(always)]
     pub fn dense<'a>(&mut self, call: &'a (impl Invocation + ?Sized)) -> Option<DenseCall<'a>> {
@@ -117,7 +123,7 @@ impl LiveCommunicator {
         };
         let Some(scratch) = scratch else { return Delivery::InPieces };
         let (stream, log) = self.peers.stream_for(kind);
-        stream.take_dense_steps(program, &DenseMemory { call, scratch }, log.number, polls)
+        stream.take_dense_steps(kind, program, &DenseMemory { call, scratch }, log.number, polls)
     }
 
     /// Loads a call's buffers and gives its program. `None` leaves the call to the host.

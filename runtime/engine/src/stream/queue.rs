@@ -11,7 +11,8 @@ use crate::key::Key;
 use crate::tags::Tags;
 use crate::waiter::Waiter;
 use colltune_host::Buffers;
-use colltune_shm::{Channel, Delivery, Progress};
+use colltune_shm::{Channel, Delivery, Opening, Progress};
+use colltune_tunefmt::Kind;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -44,6 +45,8 @@ pub struct Stream {
     group: Arc<Group>,
     /// `None` without shared memory, or with no peer on this node.
     channel: Option<Channel>,
+    /// How the latest call of each kind began, if it was a dense one.
+    openings: [Option<Opening>; Kind::ALL.len()],
     tags: Tags,
     cursor: Cursor,
     queue: VecDeque<Arc<Task>>,
@@ -54,13 +57,21 @@ impl Stream {
     pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
         let node = if group.near.len() > 1 { job.machine.node } else { None };
         let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
-        let (cursor, queue, stall_timer) = Default::default();
-        Self { job, group, channel, tags: Tags::new(key), cursor, queue, stall_timer }
+        let (openings, cursor, queue, stall_timer) = Default::default();
+        Self { job, group, channel, openings, tags: Tags::new(key), cursor, queue, stall_timer }
     }
 
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
         self.queue.is_empty()
+    }
+
+    /// Guesses that a call will begin as the last of its kind did, so that its first lines travel while it is looked at.
+    #[inline(always)]
+    pub fn prefetch_opening(&mut self, kind: Kind) {
+        if let (Some(opening), Some(channel)) = (self.openings[kind as usize].take(), &mut self.channel) {
+            channel.prefetch(opening);
+        }
     }
 
     #[inline(never)]
@@ -75,6 +86,7 @@ impl Stream {
     #[inline(never)]
     pub fn take_dense_steps(
         &mut self,
+        kind: Kind,
         program: &Program,
         memory: &DenseMemory<'_>,
         number: u64,
@@ -82,7 +94,9 @@ impl Stream {
     ) -> Delivery {
         let (Some(channel), true) = (&mut self.channel, self.queue.is_empty()) else { return Delivery::InPieces };
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
-        self.cursor.take_whole_steps::<true>(program, memory, channel, polls)
+        let delivery = self.cursor.take_whole_steps::<true>(program, memory, channel, polls);
+        self.openings[kind as usize] = channel.opening();
+        delivery
     }
 
     fn take_steps_side_by_side(&mut self, log: &mut CallLog, run: &mut LoadedCall<'_>, access: HostAccess) -> Progress {

@@ -4,6 +4,7 @@ use super::borrow::ReductionSlots;
 use super::identity::ChannelIdentity;
 use super::inboxes::Inboxes;
 use super::message::{Delivery, Incoming, Mismatch, Outgoing, Progress, Route};
+use super::opening::Opening;
 use super::outboxes::LEAST_MULTICAST_READERS;
 use super::receive::Receiver;
 use super::send::Sender;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub struct Channel {
     sender: Sender,
     receiver: Receiver,
+    opening: Option<Opening>,
 }
 
 impl Channel {
@@ -34,7 +36,7 @@ impl Channel {
         let identity = ChannelIdentity { node, key, members, label: 0 };
         let receiver =
             Receiver { inboxes: Inboxes::new(identity.clone(), may_multicast), window: ReductionSlots::default() };
-        Self { sender: Sender::new(identity), receiver }
+        Self { sender: Sender::new(identity), receiver, opening: None }
     }
 
     /// Later messages carry this label, and those that are received must carry it too.
@@ -43,6 +45,19 @@ impl Channel {
         self.sender.outboxes.identity.label = label;
         self.receiver.inboxes.identity.label = label;
         self.receiver.inboxes.has_call_sent = false;
+        self.opening = None;
+    }
+
+    /// The first whole message with one peer since the label was set.
+    #[inline(always)]
+    pub fn opening(&self) -> Option<Opening> {
+        self.opening
+    }
+
+    /// Starts to fetch the lines that a message like `opening`, which is one of this channel's, would use next.
+    #[inline(always)]
+    pub fn prefetch(&mut self, opening: Opening) {
+        opening.prefetch(&mut self.sender.outboxes, &self.receiver.inboxes);
     }
 
     /// Lets other communicators have the mailboxes in which all has been read. The next message takes one again.
@@ -62,12 +77,18 @@ impl Channel {
     #[inline(always)]
     pub fn send_whole(&mut self, readers: &[u32], data: Span<'_>) -> bool {
         self.receiver.inboxes.has_call_sent = true;
+        if let (None, &[reader]) = (self.opening, readers) {
+            self.opening = Some(Opening::sent(reader, data.len()));
+        }
         whole::send(&mut self.sender.outboxes, readers, data)
     }
 
     /// Takes a message of one fragment that just fills the sink. It looks `polls` times at most.
     #[inline(always)]
     pub fn receive_whole(&mut self, writer: u32, sink: SpanSink<'_>, polls: u32) -> Delivery {
+        if self.opening.is_none() && !self.receiver.inboxes.has_call_sent {
+            self.opening = Some(Opening::received(writer, sink.into.len()));
+        }
         whole::receive(&mut self.receiver.inboxes, writer, sink, polls)
     }
 

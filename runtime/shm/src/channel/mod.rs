@@ -9,6 +9,7 @@ mod identity;
 mod inboxes;
 mod inline;
 pub mod message;
+pub mod opening;
 mod outboxes;
 mod post;
 mod receive;

@@ -32,6 +32,24 @@ fn a_longer_message_or_another_label_is_reported_and_writes_nothing() {
 }
 
 #[test]
+fn an_opening_is_a_calls_first_message_and_a_stale_one_does_no_harm() {
+    let mut ends = channels(nodes(3), 1);
+    assert!(send_byte(&mut ends[1], &[0], 1));
+    assert!(send_byte(&mut ends[0], &[2], 2));
+    let first = ends[0].opening().unwrap();
+    assert_eq!(receive_byte(&mut ends[0], 1), Some(1));
+    assert_eq!(ends[0].opening(), Some(first));
+
+    assert_eq!(receive_byte(&mut ends[2], 0), Some(2));
+    ends[0].give_up_idle_mailboxes();
+    ends[0].set_label(0);
+    assert_eq!(ends[0].opening(), None);
+    ends[0].prefetch(first);
+    assert!(send_byte(&mut ends[0], &[2], 3));
+    assert_eq!(receive_byte(&mut ends[2], 0), Some(3));
+}
+
+#[test]
 fn a_reader_that_was_away_takes_nothing_from_the_next_user_of_its_mailbox() {
     let nodes = nodes(6);
     for (key, readers) in [(1, &[1][..]), (3, &[1, 2, 3, 4, 5])] {
