@@ -16,7 +16,7 @@ const LEAST_STREAMED: usize = 1 << 10;
 /// Up to here, the place of the next message is worth claiming ahead of time.
 const MOST_CLAIMED: usize = 2 << 10;
 /// The chunks between two cached ones that are timed, while that way is in use and while it is not.
-const CACHED_INTERVALS: [u8; 2] = [8, 64];
+const CACHED_INTERVALS: [u8; 2] = [32, 64];
 /// The time of non-temporal stores hardly depends on where the reader is, so it is renewed at every so many of those.
 const STREAMED_INTERVAL: u8 = 64;
 /// The timings in a row that it takes to change ways.
