@@ -77,10 +77,11 @@ impl Channel {
     #[inline(always)]
     pub fn send_whole(&mut self, readers: &[u32], data: Span<'_>) -> bool {
         self.receiver.inboxes.has_call_sent = true;
-        if let (None, &[reader]) = (self.opening, readers) {
+        let is_opening = self.opening.is_none();
+        if let (true, &[reader]) = (is_opening, readers) {
             self.opening = Some(Opening::sent(reader, data.len()));
         }
-        whole::send(&mut self.sender.outboxes, readers, data)
+        whole::send(&mut self.sender.outboxes, readers, data, is_opening)
     }
 
     /// Takes a message of one fragment that just fills the sink. It looks `polls` times at most.
