@@ -17,16 +17,15 @@ struct spike {
     double time;
 };
 
-static MPI_Datatype spike_type(void) {
-    static MPI_Datatype type;
-    static bool made;
-    if (made) return type;
+static MPI_Datatype spike_type;
+
+void set_up_applications(void) {
     MPI_Aint offsets[] = {offsetof(struct spike, cell), offsetof(struct spike, time)};
-    MPI_Type_create_struct(2, (int[]){1, 1}, offsets, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &type);
-    MPI_Type_commit(&type);
-    made = true;
-    return type;
+    MPI_Type_create_struct(2, (int[]){1, 1}, offsets, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &spike_type);
+    MPI_Type_commit(&spike_type);
 }
+
+void tear_down_applications(void) { MPI_Type_free(&spike_type); }
 
 /*
  * NEURON, src/nrnmpi/mpispike.cpp, nrnmpi_spike_exchange: an allgather of how many cells fired, then, unless none did,
@@ -34,11 +33,11 @@ static MPI_Datatype spike_type(void) {
  */
 static void neuron_spikes(const struct functions *mpi, unsigned number, int burstiness) {
     int counts[MOST_RANKS], offsets[MOST_RANKS];
-    MPI_Datatype type = spike_type();
     for (unsigned step = 200 * number; step < 200 * (number + 1); step++) {
         int fired = draw(step, rank, 1, 1 << draw(step, 0, 0, burstiness));
         mpi->Allgather(&fired, 1, MPI_INT, counts, 1, MPI_INT, WORLD);
-        if (pack_offsets(counts, offsets)) mpi->Allgatherv(outgoing, fired, type, incoming, counts, offsets, type, WORLD);
+        if (pack_offsets(counts, offsets))
+            mpi->Allgatherv(outgoing, fired, spike_type, incoming, counts, offsets, spike_type, WORLD);
     }
 }
 

@@ -36,6 +36,8 @@ extern char *outgoing, *incoming;
 extern const struct habit patterns[], applications[];
 void set_up_patterns(void);
 void tear_down_patterns(void);
+void set_up_applications(void);
+void tear_down_applications(void);
 
 /* A number below `limit` that depends on the other arguments alone, so that any rank can work out another's. */
 static inline int draw(unsigned step, int from, int to, int limit) {

@@ -86,8 +86,10 @@ int main(int argc, char **argv) {
     outgoing = touched_buffer();
     incoming = touched_buffer();
     set_up_patterns();
+    set_up_applications();
     measure_matching(patterns, argc > 1 ? argv[1] : "");
     measure_matching(applications, argc > 1 ? argv[1] : "");
+    tear_down_applications();
     tear_down_patterns();
     MPI_Finalize();
     return 0;

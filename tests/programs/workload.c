@@ -4,6 +4,7 @@
  *   COLLECTIVE:BYTES:CALLS   such as allreduce:4096:100 or ibcast:8:3; BYTES is one block, a multiple of 4
  *   walk:CALLS, iwalk:CALLS  all kinds that the communicator allows in turn, at mixed sizes
  *   comm:NAME                goes on in a new duplicate of MPI_COMM_WORLD with this name
+ *   alone                    goes on in a communicator of this rank alone
  *   idup                     goes on in a duplicate from MPI_Comm_idup
  *   graph                    goes on with a topology, which a neighbourhood collective also asks for by itself
  *   unused:COUNT             makes and frees that many duplicates
@@ -73,6 +74,8 @@ int main(int argc, char **argv) {
         } else if (sscanf(*argument, "comm:%31s", name) == 1) {
             MPI_Comm_dup(MPI_COMM_WORLD, &comm);
             MPI_Comm_set_name(comm, name);
+        } else if (!strcmp(*argument, "alone")) {
+            MPI_Comm_split(MPI_COMM_WORLD, rank_in(MPI_COMM_WORLD), 0, &comm);
 #if HAS_MPI_3
         } else if (!strcmp(*argument, "idup")) {
             MPI_Request request;

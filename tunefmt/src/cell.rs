@@ -111,6 +111,12 @@ impl Collective {
         [false, true].into_iter().flat_map(|nonblocking| Kind::ALL.map(|kind| Self { nonblocking, kind }))
     }
 
+    /// On a communicator of one rank a collective is a copy. That is worth tuning where it transposes, as in an FFT.
+    #[inline]
+    pub const fn is_tuned_on_one_rank(self) -> bool {
+        !self.nonblocking && matches!(self.kind, Kind::Alltoallw)
+    }
+
     /// The position in [`Collective::all`].
     #[inline]
     pub const fn index(self) -> usize {

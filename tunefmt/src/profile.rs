@@ -201,11 +201,17 @@ impl Profile {
 }
 
 impl Communicator {
-    /// Its calls that colltune can tune. With a single rank there is nothing to tune.
+    /// Why all its calls of a collective stay with the host, if they do.
+    pub fn why_untunable(&self, collective: Collective) -> Option<Reason> {
+        let is_alone = self.shape.is_some_and(|shape| shape.ranks == 1) && !collective.is_tuned_on_one_rank();
+        self.untunable.or(is_alone.then_some(Reason::OneRank))
+    }
+
+    /// Its calls that colltune can tune.
     pub fn cells(&self) -> impl Iterator<Item = (CellKey, &Calls)> {
         self.calls.iter().filter_map(|calls| {
-            let shape = self.shape.filter(|shape| shape.ranks > 1 && self.untunable.is_none())?;
             let collective: Collective = calls.function.parse().ok()?;
+            let shape = self.shape.filter(|_| self.why_untunable(collective).is_none())?;
             // Version 1 gave alltoallw a size, as it was not yet tuned.
             let is_classed = collective.kind.has_size() || collective.kind.is_neighborhood();
             let size = if is_classed { calls.size } else { SizeClass::of(0) };

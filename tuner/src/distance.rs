@@ -13,12 +13,12 @@ const OTHER_PARITY: f64 = 2.0;
 /// Another shape was measured on other cores and links.
 const OTHER_SHAPE: f64 = 1.0;
 
-/// `None` between one node and several, which have nothing in common.
+/// `None` between one node and several, or one rank and several, which have nothing in common.
 pub fn shape_distance(a: Shape, b: Shape) -> Option<f64> {
     if a == b {
         return Some(0.0);
     }
-    if (a.nodes <= 1) != (b.nodes <= 1) {
+    if (a.nodes <= 1) != (b.nodes <= 1) || a.ranks.min(b.ranks) <= 1 {
         return None;
     }
     let parity = if a.ranks.is_power_of_two() == b.ranks.is_power_of_two() { 0.0 } else { OTHER_PARITY };

@@ -130,7 +130,7 @@ fn suits(preset: &Preset, shape: Shape, bytes: u64, capabilities: &Capabilities)
         Transport::Composition(_) => has_network,
         Transport::OneSided => has_network && bytes >= ONE_SIDED_FROM_BYTES,
         Transport::Shared { .. } | Transport::SharedOrHost { .. } | Transport::SingleCopy { .. } => {
-            !has_network || shares_nodes && capabilities.point_to_point
+            shares_nodes && (!has_network || capabilities.point_to_point)
         }
     };
     transport_suits && (has_network || !preset.is_hierarchical())

@@ -1,8 +1,9 @@
-//! The first calls of a communicator that may not live long. They go to the host without so much as a lock.
+//! The calls that go to the host without so much as a lock: the first ones of a communicator that may not live long, and
+//! nearly all those of a communicator of one rank.
 
 use crate::lineage::Lineage;
 use colltune_host::{Invocation, Membership};
-use colltune_tunefmt::Kind;
+use colltune_tunefmt::{Collective, Kind, coverage::Reason};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// One call of this size repays the set-up.
@@ -11,6 +12,7 @@ const WAKING_BYTES: u64 = 64 << 10;
 /// MPI lets only one thread at a time start a communicator's collectives, so plain loads and stores will do.
 #[derive(Default)]
 pub struct Dormancy {
+    /// With one rank it counts one more, and never reaches 0.
     calls_left: AtomicU32,
     rank: AtomicU32,
     ranks: AtomicU32,
@@ -18,7 +20,7 @@ pub struct Dormancy {
 
 impl Dormancy {
     pub fn begin(&self, lineage: &Lineage) {
-        self.calls_left.store(lineage.dormant_calls(), Relaxed);
+        self.calls_left.store(lineage.dormant_calls() + u32::from(lineage.membership.ranks == 1), Relaxed);
         self.rank.store(lineage.membership.rank, Relaxed);
         self.ranks.store(lineage.membership.ranks, Relaxed);
     }
@@ -27,16 +29,31 @@ impl Dormancy {
         self.calls_left.store(0, Relaxed);
     }
 
-    /// Counts a call, and says whether it is still the host's. All ranks get the same answer.
     #[inline(always)]
-    pub fn covers(&self, call: &(impl Invocation + ?Sized)) -> bool {
-        let Some(calls_left) = self.calls_left.load(Relaxed).checked_sub(1) else { return false };
+    pub fn has_one_rank(&self) -> bool {
+        self.calls_left.load(Relaxed) > 0 && self.ranks.load(Relaxed) == 1
+    }
+
+    /// Counts a call, and says why it is the host's, if it is. All ranks get the same answer.
+    #[inline(always)]
+    pub fn reason_for_host(&self, collective: Collective, call: &(impl Invocation + ?Sized)) -> Option<Reason> {
+        let calls_left = self.calls_left.load(Relaxed).checked_sub(1)?;
+        if self.has_one_rank() {
+            if !collective.is_tuned_on_one_rank() {
+                return Some(Reason::OneRank);
+            }
+            if calls_left == 0 {
+                return None;
+            }
+            self.calls_left.store(calls_left, Relaxed);
+            return Some(Reason::ShortLived);
+        }
         // Hosts let the ranks of these differ in size, and then only some would wake.
         let is_lenient = matches!(call.kind(), Kind::Bcast | Kind::Gather | Kind::Scatter);
         let membership =
             Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
         let is_long = !is_lenient && call.size(&membership).is_some_and(|size| size.bytes >= WAKING_BYTES);
         self.calls_left.store(if is_long { 0 } else { calls_left }, Relaxed);
-        !is_long
+        if is_long { None } else { Some(Reason::ShortLived) }
     }
 }

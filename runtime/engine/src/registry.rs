@@ -79,8 +79,7 @@ impl Registry {
     /// Nothing is set up until the communicator is used.
     pub fn add(&self, comm: Comm, lineage: Result<Lineage, Reason>) {
         let (status, state) = match lineage {
-            Ok(lineage) if lineage.membership.ranks > 1 => (Ok(lineage.id), SlotState::Dormant(lineage)),
-            Ok(_) => (Err(Reason::OneRank), SlotState::Native(Reason::OneRank)),
+            Ok(lineage) => (Ok(lineage.id), SlotState::Dormant(lineage)),
             Err(reason) => (Err(reason), SlotState::Native(reason)),
         };
         let mut book = self.book.lock();

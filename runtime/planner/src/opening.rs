@@ -96,7 +96,9 @@ pub fn opening(policy: &Policy, knowledge: &Knowledge, facts: &CellFacts<'_>) ->
 /// A file holds one kind of a mixed cell's traffic, and this run's may be another. So it is no good reason to leave the
 /// cell to the host's transport for a whole run.
 fn is_in_doubt(situation: Situation<'_>, choice: &FirstChoice) -> bool {
-    let uses_the_host = choice.likeliest.is_native() || choice.likeliest.transport == Transport::PointToPoint;
+    let has_messages = situation.facts.key.shape.ranks > 1;
+    let uses_the_host =
+        choice.likeliest.is_native() || has_messages && choice.likeliest.transport == Transport::PointToPoint;
     let entry = situation.knowledge.entry_near(situation.facts.key).filter(|&(near, _)| near == situation.facts.key);
     situation.has_mixed_sizes() && uses_the_host && matches!(entry, Some((_, FileEntry::Won(_) | FileEntry::Undecided)))
 }
@@ -144,6 +146,7 @@ fn from_cost_model(situation: Situation<'_>) -> Option<FirstChoice> {
 fn obvious_choice(situation: Situation<'_>) -> Option<&'static Preset> {
     let CellFacts { key, bytes, capabilities, .. } = *situation.facts;
     let names: &[&str] = match key.shape.ranks {
+        1 => &["direct"],
         // This one sends short blocks through the rings too, so it suits any mix of sizes.
         _ if situation.has_mixed_sizes() => &["cma-direct", "shm-direct-32k"],
         ..=2 if bytes > LONG_BYTES => &["shm-direct-32k"],

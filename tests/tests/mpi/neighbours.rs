@@ -47,6 +47,20 @@ fn they_are_tuned_and_their_winners_loaded() {
 }
 
 #[test]
+fn on_one_rank_only_a_blocking_alltoallw_is_tuned() {
+    each([(Host::Mpich, 1), (Host::Mpich, 2), (Host::OpenMpi, 3)], |(host, ranks)| {
+        let job = workload(host, ranks, "alone alltoallw:4096:500 ialltoallw:64:50 allreduce:8:50 alltoallw:64:500");
+        job.clone().shuffled(1).run().passed_silently().left_the_host();
+        let first = job.clone().tuning().env(DUMP, FILE).run().passed_silently();
+        let cells = Vec::from_iter(first.dump(FILE).cells);
+        let [(key, cell)] = &cells[..] else { panic!("{cells:?}") };
+        assert_eq!((key.collective, key.shape.ranks), (collective("alltoallw"), 1));
+        assert!(cell.evidence.keys().eq(["direct", NATIVE]), "{cell:?}");
+        job.env(BIN, first.path(FILE)).run().passed_silently();
+    });
+}
+
+#[test]
 fn a_rank_waits_only_for_its_neighbours() {
     let job = Launch::new(Host::OpenMpi, 4, "control_flow.c").args(["strangers_do_not_wait"]);
     passes_shuffled_and_tuning(job);

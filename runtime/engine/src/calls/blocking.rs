@@ -16,10 +16,11 @@ use colltune_tunefmt::{Collective, coverage::Reason};
 
 #[inline(always)]
 pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
-    if slot.dormancy.covers(call) {
-        return Served::by_host(call, Reason::ShortLived);
+    let collective = Collective::blocking(call.kind());
+    if let Some(reason) = slot.dormancy.reason_for_host(collective, call) {
+        return Served::by_host(call, reason);
     }
-    let (collective, mut state) = (Collective::blocking(call.kind()), slot.lock());
+    let mut state = slot.lock();
     let communicator = match state.serving(slot.job) {
         Ok(communicator) => communicator,
         Err(reason) => return leave_to_host(state, call, reason),

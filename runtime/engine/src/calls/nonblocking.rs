@@ -21,10 +21,11 @@ pub fn nonblocking(
     call: &impl Invocation,
     open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> Arc<Task>,
 ) -> (Served, Option<Arc<Stopwatch>>) {
-    if slot.dormancy.covers(call) {
-        return (Served::by_host(call, Reason::ShortLived), None);
+    let collective = Collective { nonblocking: true, kind: call.kind() };
+    if let Some(reason) = slot.dormancy.reason_for_host(collective, call) {
+        return (Served::by_host(call, reason), None);
     }
-    let (collective, mut state) = (Collective { nonblocking: true, kind: call.kind() }, slot.lock());
+    let mut state = slot.lock();
     let communicator = match state.serving(slot.job) {
         Ok(communicator) => communicator,
         Err(reason) => return (leave_to_host(state, call, reason), None),

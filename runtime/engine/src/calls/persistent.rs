@@ -17,6 +17,9 @@ pub fn make_persistent(
     call: &dyn Invocation,
 ) -> Result<(&'static Slot, Arc<Task>), Reason> {
     let (job, collective) = (slot.job, Collective { nonblocking: true, kind: call.kind() });
+    if slot.dormancy.has_one_rank() {
+        return Err(Reason::OneRank);
+    }
     let mut state = slot.lock();
     // A request is made to be used many times.
     slot.dormancy.end();

@@ -70,7 +70,8 @@ fn tunable_calls(profile: &Profile) -> Vec<Coverage> {
         for calls in &communicator.calls {
             let Ok(collective) = calls.function.parse::<Collective>() else { continue };
             let is_empty = collective.kind.has_size() && calls.size.max_bytes() == 0;
-            let reason = communicator.untunable.unwrap_or(if is_empty { Reason::NoData } else { Reason::Tuned });
+            let reason =
+                communicator.why_untunable(collective).unwrap_or(if is_empty { Reason::NoData } else { Reason::Tuned });
             coverage[reason as usize].calls += calls.tally.calls;
             coverage[reason as usize].ns += calls.tally.ns;
         }
