@@ -41,9 +41,9 @@ impl LiveCommunicator {
     }
 
     #[inline(always)]
-    pub fn prefetch_opening(&mut self, kind: Kind) {
+    pub fn prefetch_first_message(&mut self, kind: Kind) {
         let (stream, _) = self.peers.stream_for(kind);
-        stream.prefetch_opening(kind);
+        stream.prefetch_first_message(kind);
     }
 
     /// The quick view of a call, if it allows one.

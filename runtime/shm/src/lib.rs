@@ -52,9 +52,9 @@ pub mod cpu {
 
 pub use board::exchange::{PLAN_WORDS, SAMPLE_WORDS};
 pub use board::handle::Board;
+pub use channel::first_message::FirstMessage;
 pub use channel::handle::Channel;
 pub use channel::message::{Delivery, Incoming, Mismatch, Outgoing, Progress, Route};
-pub use channel::opening::Opening;
 pub use channel::sink::{Sink, SpanSink};
 pub use colltune_platform::{Invitation, spawn_without_signals};
 pub use data::{Data, Layout};

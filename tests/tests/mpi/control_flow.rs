@@ -100,8 +100,12 @@ fn the_programs_of_a_multi_program_launch_are_one_job() {
 }
 
 #[test]
-fn a_job_of_one_rank_stays_native() {
-    each(Host::ALL, |host| _ = workload(host, 1, "walk:32 iwalk:32").tuning().run().passed_silently().stayed_native());
+fn a_job_of_one_rank_stays_native_but_for_alltoallw() {
+    each(Host::ALL, |host| {
+        let usage = workload(host, 1, "walk:32 iwalk:32").tuning().run().passed_silently().summary().usage;
+        let served = Vec::from_iter(usage.iter().map(|usage| usage.cell.collective.to_string()));
+        assert!(!served.is_empty() && served.iter().all(|name| name == "alltoallw"), "{usage:?}");
+    });
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub fn nonblocking(
         Ok(communicator) => communicator,
         Err(reason) => return (leave_to_host(state, call, reason), None),
     };
-    communicator.prefetch_opening(call.kind());
+    communicator.prefetch_first_message(call.kind());
     let dense = communicator.dense(call);
     let size = match dense.as_ref().map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size())) {
         Ok(size) => size,

@@ -11,7 +11,7 @@ use crate::key::Key;
 use crate::tags::Tags;
 use crate::waiter::Waiter;
 use colltune_host::Buffers;
-use colltune_shm::{Channel, Delivery, Opening, Progress};
+use colltune_shm::{Channel, Delivery, FirstMessage, Progress};
 use colltune_tunefmt::Kind;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -46,7 +46,7 @@ pub struct Stream {
     /// `None` without shared memory, or with no peer on this node.
     channel: Option<Channel>,
     /// How the latest call of each kind began, if it was a dense one.
-    openings: [Option<Opening>; Kind::ALL.len()],
+    first_messages: [Option<FirstMessage>; Kind::ALL.len()],
     tags: Tags,
     cursor: Cursor,
     queue: VecDeque<Arc<Task>>,
@@ -57,8 +57,8 @@ impl Stream {
     pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
         let node = if group.near.len() > 1 { job.machine.node } else { None };
         let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
-        let (openings, cursor, queue, stall_timer) = Default::default();
-        Self { job, group, channel, openings, tags: Tags::new(key), cursor, queue, stall_timer }
+        let (first_messages, cursor, queue, stall_timer) = Default::default();
+        Self { job, group, channel, first_messages, tags: Tags::new(key), cursor, queue, stall_timer }
     }
 
     #[inline(always)]
@@ -68,9 +68,9 @@ impl Stream {
 
     /// Guesses that a call will begin as the last of its kind did, so that its first lines travel while it is looked at.
     #[inline(always)]
-    pub fn prefetch_opening(&mut self, kind: Kind) {
-        if let (Some(opening), Some(channel)) = (self.openings[kind as usize].take(), &mut self.channel) {
-            channel.prefetch(opening);
+    pub fn prefetch_first_message(&mut self, kind: Kind) {
+        if let (Some(first_message), Some(channel)) = (self.first_messages[kind as usize].take(), &mut self.channel) {
+            channel.prefetch(first_message);
         }
     }
 
@@ -95,7 +95,7 @@ impl Stream {
         let (Some(channel), true) = (&mut self.channel, self.queue.is_empty()) else { return Delivery::InPieces };
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
         let delivery = self.cursor.take_whole_steps::<true>(program, memory, channel, polls);
-        self.openings[kind as usize] = channel.opening();
+        self.first_messages[kind as usize] = channel.first_message();
         delivery
     }
 

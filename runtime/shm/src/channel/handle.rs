@@ -1,10 +1,10 @@
 //! The interface of a channel.
 
 use super::borrow::ReductionSlots;
+use super::first_message::FirstMessage;
 use super::identity::ChannelIdentity;
 use super::inboxes::Inboxes;
 use super::message::{Delivery, Incoming, Mismatch, Outgoing, Progress, Route};
-use super::opening::Opening;
 use super::outboxes::LEAST_MULTICAST_READERS;
 use super::receive::Receiver;
 use super::send::Sender;
@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub struct Channel {
     sender: Sender,
     receiver: Receiver,
-    opening: Option<Opening>,
+    first_message: Option<FirstMessage>,
 }
 
 impl Channel {
@@ -36,7 +36,7 @@ impl Channel {
         let identity = ChannelIdentity { node, key, members, label: 0 };
         let receiver =
             Receiver { inboxes: Inboxes::new(identity.clone(), may_multicast), window: ReductionSlots::default() };
-        Self { sender: Sender::new(identity), receiver, opening: None }
+        Self { sender: Sender::new(identity), receiver, first_message: None }
     }
 
     /// Later messages carry this label, and those that are received must carry it too.
@@ -45,19 +45,19 @@ impl Channel {
         self.sender.outboxes.identity.label = label;
         self.receiver.inboxes.identity.label = label;
         self.receiver.inboxes.has_call_sent = false;
-        self.opening = None;
+        self.first_message = None;
     }
 
     /// The first whole message with one peer since the label was set.
     #[inline(always)]
-    pub fn opening(&self) -> Option<Opening> {
-        self.opening
+    pub fn first_message(&self) -> Option<FirstMessage> {
+        self.first_message
     }
 
-    /// Starts to fetch the lines that a message like `opening`, which is one of this channel's, would use next.
+    /// Starts to fetch the lines that the next message like this one would use. It must be of this channel.
     #[inline(always)]
-    pub fn prefetch(&mut self, opening: Opening) {
-        opening.prefetch(&mut self.sender.outboxes, &self.receiver.inboxes);
+    pub fn prefetch(&mut self, first_message: FirstMessage) {
+        first_message.prefetch(&mut self.sender.outboxes, &self.receiver.inboxes);
     }
 
     /// Lets other communicators have the mailboxes in which all has been read. The next message takes one again.
@@ -77,18 +77,18 @@ impl Channel {
     #[inline(always)]
     pub fn send_whole(&mut self, readers: &[u32], data: Span<'_>) -> bool {
         self.receiver.inboxes.has_call_sent = true;
-        let is_opening = self.opening.is_none();
-        if let (true, &[reader]) = (is_opening, readers) {
-            self.opening = Some(Opening::sent(reader, data.len()));
+        let is_first = self.first_message.is_none();
+        if let (true, &[reader]) = (is_first, readers) {
+            self.first_message = Some(FirstMessage::sent(reader, data.len()));
         }
-        whole::send(&mut self.sender.outboxes, readers, data, is_opening)
+        whole::send(&mut self.sender.outboxes, readers, data, is_first)
     }
 
     /// Takes a message of one fragment that just fills the sink. It looks `polls` times at most.
     #[inline(always)]
     pub fn receive_whole(&mut self, writer: u32, sink: SpanSink<'_>, polls: u32) -> Delivery {
-        if self.opening.is_none() && !self.receiver.inboxes.has_call_sent {
-            self.opening = Some(Opening::received(writer, sink.into.len()));
+        if self.first_message.is_none() && !self.receiver.inboxes.has_call_sent {
+            self.first_message = Some(FirstMessage::received(writer, sink.into.len()));
         }
         whole::receive(&mut self.receiver.inboxes, writer, sink, polls)
     }

@@ -4,12 +4,12 @@
 //! rank needs no agreement.
 
 mod borrow;
+pub mod first_message;
 pub mod handle;
 mod identity;
 mod inboxes;
 mod inline;
 pub mod message;
-pub mod opening;
 mod outboxes;
 mod post;
 mod receive;

@@ -14,26 +14,26 @@ use crate::node::Node;
 use crate::span::Span;
 use std::sync::atomic::AtomicU64;
 
-/// The lines of a call's opening are best claimed when the next call begins, and those of other messages at once.
+/// The lines of a call's first message are best claimed when the next call begins, and those of other messages at once.
 #[inline(always)]
-pub fn send(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>, is_opening: bool) -> bool {
+pub fn send(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>, is_first: bool) -> bool {
     match (readers, data.len()) {
-        (&[reader], ..=PAYLOAD_BYTES) => send_inline(outboxes, reader, data, 1, is_opening),
-        (&[reader], _) => send_more_than_a_line(outboxes, reader, data, is_opening),
+        (&[reader], ..=PAYLOAD_BYTES) => send_inline(outboxes, reader, data, 1, is_first),
+        (&[reader], _) => send_more_than_a_line(outboxes, reader, data, is_first),
         _ => send_to_any(outboxes, readers, data),
     }
 }
 
 #[inline(never)]
-fn send_more_than_a_line(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, is_opening: bool) -> bool {
+fn send_more_than_a_line(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, is_first: bool) -> bool {
     if data.len() <= MOST_INLINE_BYTES {
-        return send_inline(outboxes, reader, data, inline_lines(data.len()), is_opening);
+        return send_inline(outboxes, reader, data, inline_lines(data.len()), is_first);
     }
     outboxes.bind_all(&[reader]) && send_through_ring(outboxes, Recipients { readers: &[reader], group: None }, data)
 }
 
 #[inline(always)]
-fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usize, is_opening: bool) -> bool {
+fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usize, is_first: bool) -> bool {
     let tag = outboxes.tag(reader, LineForm::Whole(data.len()));
     let Some(outbox) = outboxes.try_outbox(reader) else { return send_to_any(outboxes, &[reader], data) };
     if !outbox.has_room(lines) {
@@ -41,7 +41,7 @@ fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usiz
     }
     write_lines(&mut outbox.writer, tag, data, lines);
     // Asking for room while this message is on its way spares the next one the wait.
-    if outbox.has_room(lines) && !is_opening {
+    if outbox.has_room(lines) && !is_first {
         outbox.writer.claim(lines);
     }
     true

@@ -32,18 +32,18 @@ fn a_longer_message_or_another_label_is_reported_and_writes_nothing() {
 }
 
 #[test]
-fn an_opening_is_a_calls_first_message_and_a_stale_one_does_no_harm() {
+fn a_calls_first_message_is_noted_and_a_stale_one_does_no_harm() {
     let mut ends = channels(nodes(3), 1);
     assert!(send_byte(&mut ends[1], &[0], 1));
     assert!(send_byte(&mut ends[0], &[2], 2));
-    let first = ends[0].opening().unwrap();
+    let first = ends[0].first_message().unwrap();
     assert_eq!(receive_byte(&mut ends[0], 1), Some(1));
-    assert_eq!(ends[0].opening(), Some(first));
+    assert_eq!(ends[0].first_message(), Some(first));
 
     assert_eq!(receive_byte(&mut ends[2], 0), Some(2));
     ends[0].give_up_idle_mailboxes();
     ends[0].set_label(0);
-    assert_eq!(ends[0].opening(), None);
+    assert_eq!(ends[0].first_message(), None);
     ends[0].prefetch(first);
     assert!(send_byte(&mut ends[0], &[2], 3));
     assert_eq!(receive_byte(&mut ends[2], 0), Some(3));

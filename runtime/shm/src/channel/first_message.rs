@@ -9,13 +9,13 @@ use crate::mailbox::queue::{MOST_INLINE_BYTES, inline_lines};
 
 /// A message to or from one peer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Opening {
+pub struct FirstMessage {
     peer: u32,
     lines: u8,
     is_sent: bool,
 }
 
-impl Opening {
+impl FirstMessage {
     #[inline(always)]
     pub(super) fn sent(reader: u32, len: usize) -> Self {
         Self { peer: reader, lines: lines_worth_fetching(len), is_sent: true }
