@@ -13,8 +13,8 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 
 /// A shorter chunk cannot make up for the fence that non-temporal stores need.
 const LEAST_STREAMED: usize = 1 << 10;
-/// Up to here, the place of the next message is worth claiming ahead of time.
-const MOST_CLAIMED: usize = 2 << 10;
+/// Up to here, the place of the next message is worth claiming ahead of time, above all if the ring has left the cache.
+const MOST_CLAIMED: usize = 4 << 10;
 /// The chunks between two cached ones that are timed, while that way is in use and while it is not.
 const CACHED_INTERVALS: [u8; 2] = [32, 64];
 /// The time of non-temporal stores hardly depends on where the reader is, so it is renewed at every so many of those.
