@@ -12,7 +12,6 @@ const WAKING_BYTES: u64 = 64 << 10;
 /// MPI lets only one thread at a time start a communicator's collectives, so plain loads and stores will do.
 #[derive(Default)]
 pub struct Dormancy {
-    /// With one rank it counts one more, and never reaches 0.
     calls_left: AtomicU32,
     rank: AtomicU32,
     ranks: AtomicU32,
@@ -20,34 +19,28 @@ pub struct Dormancy {
 
 impl Dormancy {
     pub fn begin(&self, lineage: &Lineage) {
-        self.calls_left.store(lineage.dormant_calls() + u32::from(lineage.membership.ranks == 1), Relaxed);
+        self.calls_left.store(lineage.dormant_calls(), Relaxed);
         self.rank.store(lineage.membership.rank, Relaxed);
         self.ranks.store(lineage.membership.ranks, Relaxed);
     }
 
     pub fn end(&self) {
         self.calls_left.store(0, Relaxed);
+        self.ranks.store(0, Relaxed);
     }
 
     #[inline(always)]
     pub fn has_one_rank(&self) -> bool {
-        self.calls_left.load(Relaxed) > 0 && self.ranks.load(Relaxed) == 1
+        self.ranks.load(Relaxed) == 1
     }
 
     /// Counts a call, and says why it is the host's, if it is. All ranks get the same answer.
     #[inline(always)]
     pub fn reason_for_host(&self, collective: Collective, call: &(impl Invocation + ?Sized)) -> Option<Reason> {
-        let calls_left = self.calls_left.load(Relaxed).checked_sub(1)?;
-        if self.has_one_rank() {
-            if !collective.is_tuned_on_one_rank() {
-                return Some(Reason::OneRank);
-            }
-            if calls_left == 0 {
-                return None;
-            }
-            self.calls_left.store(calls_left, Relaxed);
-            return Some(Reason::ShortLived);
+        if self.has_one_rank() && !collective.is_tuned_on_one_rank() {
+            return Some(Reason::OneRank);
         }
+        let calls_left = self.calls_left.load(Relaxed).checked_sub(1)?;
         // Hosts let the ranks of these differ in size, and then only some would wake.
         let is_lenient = matches!(call.kind(), Kind::Bcast | Kind::Gather | Kind::Scatter);
         let membership =
