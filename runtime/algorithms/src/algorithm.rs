@@ -12,7 +12,7 @@ pub struct Algorithm {
     pub scratch: fn(&CallSize, &Parameters) -> u64,
     /// Whether operands meet in rank order, provided that the tree, if one is used, keeps it.
     pub keeps_order: bool,
-    /// A sentence without its full stop. `{radix}` and `{tree}` stand for the parameters.
+    /// A sentence without its full stop. `{radix}`, `{tree}` and `{inner}`, the tree within a node, stand for parameters.
     pub summary: &'static str,
 }
 

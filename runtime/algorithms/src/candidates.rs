@@ -107,12 +107,14 @@ fn eligible(
     })
 }
 
-/// Between nodes, a rank that bundles its node's blocks has to hear from all who give one, and is worth it.
+/// Where all ranks of many nodes exchange blocks, short blocks add up to long messages, and bundling them is worth a
+/// wide fan.
 fn widest_fan(kind: Kind, shape: Shape, bytes: u64) -> f64 {
     use Kind::*;
     let is_short = match kind {
         Barrier => true,
         Allreduce | Bcast | Exscan | Reduce | Scan => bytes < SHORT_VECTOR_BYTES,
+        Gather | Scatter => bytes < SHORT_BLOCK_BYTES,
         _ if shape.nodes > 1 || !kind.has_size() => false,
         Allgatherv | ReduceScatter => bytes < SHORT_BLOCK_BYTES * u64::from(shape.ranks),
         _ => bytes < SHORT_BLOCK_BYTES,

@@ -51,7 +51,7 @@ impl Preset {
     }
 
     /// Whether it treats the ranks of a node differently from the nodes themselves.
-    pub(crate) fn is_hierarchical(&self) -> bool {
+    pub fn is_hierarchical(&self) -> bool {
         self.name.starts_with("hier")
     }
 
@@ -60,6 +60,7 @@ impl Preset {
         let Parameters { radix, segment, tree } = self.parameters;
         let mut text =
             self.algorithm.summary.replace("{radix}", &radix.to_string()).replace("{tree}", &tree.to_string());
+        text = text.replace("{inner}", &tree.inner.to_string());
         if segment > 0 {
             text += &format!(", {} KiB at a time", segment / 1024);
         }

@@ -131,6 +131,27 @@ fn a_cluster_races_hierarchical_one_sided_and_composed_presets() {
 }
 
 #[test]
+fn a_cluster_of_large_nodes_races_trees_within_them_for_short_blocks() {
+    for cluster in [cluster(1024, 256), cluster(12_800, 128)] {
+        for kind in [Allgather, Gather, Scatter] {
+            check(kind, &cluster, 8..=64, &["hier-knomial-8", "hier-tree"]);
+        }
+        for kind in [Gather, Scatter] {
+            let names = names(kind, &cluster, 8);
+            assert!(!names.contains(&"hierarchical") && !names.contains(&"hier-linear"), "{}: {names:?}", kind.name());
+        }
+    }
+}
+
+#[test]
+fn a_preset_that_won_nowhere_is_no_candidate_even_alone() {
+    let (topology, preset) = (cluster(64, 1), find(Barrier, "tree").unwrap());
+    let only = |name| candidates_among(Barrier, &topology, 0, &Capabilities::ALL, &|preset| preset.name == name).len();
+    assert!(preset.fits(&topology));
+    assert_eq!((only("tree"), only("dissemination")), (0, 1));
+}
+
+#[test]
 fn only_transports_that_the_call_may_use_are_raced() {
     let none = Capabilities::default();
     let transports = |topology: &Topology, capabilities: Capabilities| {

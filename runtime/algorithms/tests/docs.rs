@@ -16,7 +16,7 @@ fn entry(preset: &Preset) -> String {
 fn rows(kind: Kind) -> String {
     let mut groups: Vec<(&str, Vec<String>)> = Vec::new();
     for preset in presets_for(kind).iter().filter(|preset| !preset.is_native()) {
-        let transport = if preset.name.starts_with("hier") { "hierarchical" } else { preset.transport.name() };
+        let transport = if preset.is_hierarchical() { "hierarchical" } else { preset.transport.name() };
         match groups.iter_mut().find(|(known, _)| *known == transport) {
             Some((_, entries)) => entries.push(entry(preset)),
             None => groups.push((transport, vec![entry(preset)])),

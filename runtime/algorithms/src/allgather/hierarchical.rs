@@ -2,38 +2,41 @@
 //! block then crosses to a node once, not once for each of its ranks.
 //!
 //! Bruck's exchange suits short blocks. The ring suits long ones, and is pipelined: a leader publishes one node's
-//! blocks while the next node's arrive. Scratch: n for Bruck, and n if the ranks of a node are not consecutive.
+//! blocks while the next node's arrive. On a large node, short blocks are collected and spread over a tree, since the
+//! leader would otherwise hear from every rank in turn. Scratch: n for Bruck, and n if the ranks of a node are not
+//! consecutive.
 
 use super::{Exchange, bruck, ring};
 use crate::{
-    algorithm::Algorithm,
+    algorithm::{Algorithm, Parameters},
     builder::Builder,
     call::Call,
-    cost::Model,
+    cost::{Layer, Model},
     gather,
-    peers::{NodeGroups, Pattern, TreeLinks},
+    peers::{NodeGroups, Tree, TreeLinks},
     placed::Placed,
     schedule::Region,
 };
+use std::ops::Range;
 
 pub const BRUCK: Algorithm = Algorithm {
     build: |b, call, p| {
-        allgather(b, call, |b, nodes, local, placed, vector| {
+        allgather(b, call, p, |b, nodes, local, placed, vector| {
             if nodes.leads() {
                 bruck::bruck(b, Exchange::completing(nodes.leaders, &placed.node_blocks(call), vector), p.radix);
             }
             share(b, local, vector);
         });
     },
-    cost: |m, p| collect_cost(m) + bruck::cost(&m.between(), p.radix) + share_cost(m),
+    cost: |m, p| collect_cost(m, p) + bruck::cost(&m.between(), p.radix) + share_cost(m, p),
     scratch: |x, _| x.vectors(2),
     keeps_order: true,
-    summary: "Leaders collect their nodes' blocks, exchange them by Bruck's algorithm of radix {radix} and publish them",
+    summary: "Leaders exchange their nodes' blocks by Bruck's algorithm of radix {radix}, with {inner} in each node",
 };
 
 pub const RING: Algorithm = Algorithm {
-    build: |b, call, _| {
-        allgather(b, call, |b, nodes, local, placed, vector| {
+    build: |b, call, p| {
+        allgather(b, call, p, |b, nodes, local, placed, vector| {
             let (leaders, blocks) = (nodes.leaders, placed.node_blocks(call));
             for round in 0..leaders.size {
                 let latest = blocks.one(vector, leaders.before(round));
@@ -45,34 +48,44 @@ pub const RING: Algorithm = Algorithm {
             }
         });
     },
-    cost: |m, _| {
-        let (between, sharing) = (ring::cost(&m.between()), share_cost(m));
-        collect_cost(m) + between.max(sharing) + between.min(sharing) / m.nodes
+    cost: |m, p| {
+        let (between, sharing) = (ring::cost(&m.between()), share_cost(m, p));
+        collect_cost(m, p) + between.max(sharing) + between.min(sharing) / m.nodes
     },
     scratch: |x, _| x.vectors(1),
     keeps_order: true,
     summary: "Leaders collect their nodes' blocks and pass them round a ring, publishing each as it arrives",
 };
 
-fn collect_cost(m: &Model) -> f64 {
-    gather::direct::cost(&m.inside().with_bytes(m.block() * m.ranks_per_node), m.ranks_per_node)
+fn collect_cost(m: &Model, p: &Parameters) -> f64 {
+    gather::tree::cost(&m.inside().with_bytes(m.block() * m.ranks_per_node), Tree::plain(p.tree.inner))
 }
 
-fn share_cost(m: &Model) -> f64 {
-    m.inside().fan_out(1.0, m.inside().peers())
+fn share_cost(m: &Model, p: &Parameters) -> f64 {
+    Layer::new(p.tree.inner, m.inside()).down()
 }
 
 /// Collects each node's blocks on its leader, and has `spread` bring all of them to all ranks.
-fn allgather(b: &mut Builder, call: &Call, spread: impl FnOnce(&mut Builder, NodeGroups, &TreeLinks, &Placed, Region)) {
+fn allgather(
+    b: &mut Builder,
+    call: &Call,
+    p: &Parameters,
+    spread: impl FnOnce(&mut Builder, NodeGroups, &TreeLinks, &Placed, Region),
+) {
     NodeGroups::with(call.topology, 0, call.rank, |nodes| {
-        let (placed, local) = (Placed::new(call, Some(nodes.layout)), nodes.local_tree(Pattern::Flat));
-        let vector = placed.staging(b, call.output());
+        let (placed, local) = (Placed::new(call, Some(nodes.layout)), nodes.local_tree(p.tree.inner));
+        let (vector, first) = (placed.staging(b, call.output()), nodes.start(nodes.leaders.me));
+        let place_of = |members: &Range<u32>| placed.blocks.span(vector, first + members.start..first + members.end);
         match local.parent {
-            Some(leader) => b.send(leader, call.input()),
-            None => b.copy(call.input(), placed.blocks.one(vector, placed.me)),
-        }
-        for child in &local.children {
-            b.receive(child.id, placed.blocks.one(vector, nodes.layout.position(child.id)));
+            Some(parent) if local.children.is_empty() => b.send(parent, call.input()),
+            parent => {
+                b.copy(call.input(), placed.blocks.one(vector, placed.me));
+                local.children.iter().for_each(|child| b.receive(child.id, place_of(&child.span)));
+                b.end_round();
+                if let Some(parent) = parent {
+                    b.send(parent, place_of(&local.span));
+                }
+            }
         }
         b.end_round();
         spread(b, nodes, &local, &placed, vector);
@@ -81,9 +94,10 @@ fn allgather(b: &mut Builder, call: &Call, spread: impl FnOnce(&mut Builder, Nod
 }
 
 fn share(b: &mut Builder, local: &TreeLinks, data: Region) {
-    match local.parent {
-        Some(leader) => b.receive(leader, data),
-        None => b.send_to_all(local.downward(), data),
+    if let Some(parent) = local.parent {
+        b.receive(parent, data);
+        b.end_round();
     }
+    b.send_to_all(local.downward(), data);
     b.end_round();
 }

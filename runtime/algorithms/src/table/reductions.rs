@@ -52,7 +52,7 @@ pub fn allreduce() -> Vec<Preset> {
                 .stands_for(&[Intel(7)]),
             p2p("segmented-ring", &RING).segment_kib(1024).same_as(&[OpenMpi(5)]),
             p2p("segmented-ring-128k", &RING).segment_kib(128).same_as(&[OpenMpi(5)]),
-            p2p("circulant", &CIRCULANT),
+            p2p("circulant", &CIRCULANT).unraced(),
             p2p("swing", &SWING),
             p2p("linear", &TREE).same_as(&[OpenMpi(1)]),
             p2p("reduce-bcast", &TREE).unraced().tree(Knomial(2)).same_as(&[Intel(3), IntelNonblocking(3), OpenMpi(2)])
@@ -62,8 +62,8 @@ pub fn allreduce() -> Vec<Preset> {
             p2p("bine", &TREE).unraced().tree(Bine),
             p2p("binary-32k", &TREE).unraced().tree(Kary(2)).segment_kib(32).same_as(&[Mpich("tree")]),
             p2p("binary-128k", &TREE).unraced().tree(Kary(2)).segment_kib(128).same_as(&[Mpich("tree")]),
-            p2p("double-binary", &DOUBLE_BINARY).segment_kib(128),
-            p2p("double-binary-32k", &DOUBLE_BINARY).segment_kib(32),
+            p2p("double-binary", &DOUBLE_BINARY).unraced().segment_kib(128),
+            p2p("double-binary-32k", &DOUBLE_BINARY).unraced().segment_kib(32),
             shm("hierarchical", &hier::DOUBLING).within_nodes(Knomial(8)).same_as(&[Intel(4), IntelNonblocking(8), Mpich("smp")]),
             shm("hier-multiplying-4", &hier::DOUBLING).radix(4).within_nodes(Knomial(8)),
             shm("hier-multiplying-8", &hier::DOUBLING).radix(8).within_nodes(Knomial(8)),
@@ -104,7 +104,7 @@ pub fn reduce_scatter(kind: Kind) -> Vec<Preset> {
                 &[Intel(1), IntelNonblocking(1), OpenMpi(2), Mpich("recursive_halving")],
                 &[OpenMpi(3), Mpich("recursive_halving")],
             )),
-            p2p("recursive-doubling", &DOUBLING).same_as(by_form(
+            p2p("recursive-doubling", &DOUBLING).unraced().same_as(by_form(
                 &[Intel(3), IntelNonblocking(3), Mpich("recursive_doubling")],
                 &[OpenMpi(2), Mpich("recursive_doubling")],
             )),
@@ -112,7 +112,7 @@ pub fn reduce_scatter(kind: Kind) -> Vec<Preset> {
             p2p("butterfly", &BUTTERFLY).same_as(&[OpenMpi(4)]).stands_for(&[Mpich("noncommutative")]),
             p2p("ring", &RING).same_as(by_form(&[OpenMpi(3)], &[])),
             p2p("circulant", &CIRCULANT),
-            p2p("reduce-scatterv", &REDUCE_SCATTERV).tree(Knomial(2))
+            p2p("reduce-scatterv", &REDUCE_SCATTERV).unraced().tree(Knomial(2))
                 .same_as(by_form(&[Intel(4), OpenMpi(1)], &[OpenMpi(1)])),
             shm("hierarchical", &REDUCE_SCATTERV).following(Follow::Nodes, Knomial(2), Knomial(8))
                 .same_as(by_form(&[Intel(5)], &[])),
