@@ -7,7 +7,8 @@ use colltune_tunefmt::Kind::{self, *};
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
 const ELEMENT_BYTES: u64 = 8;
-/// The selectors really allocate a reduce-scatter's vectors, on every rank.
+/// The selectors really allocate their vectors, on every rank. These limits are for all ranks together.
+const MOST_VECTOR_BYTES: u64 = 1024 * MIB;
 const MOST_REDUCE_SCATTER_BYTES: u64 = 512 * MIB;
 
 /// Consecutive ranks fill one node after another.
@@ -33,18 +34,21 @@ type Row = (u32, u32, u64, u64);
 /// SimGrid's `impi` selector fails on some calls unless the ranks are a power of two.
 const QUICK: [Row; 3] = [(8, 4, MIB, MIB), (64, 1, KIB, KIB), (16, 16, KIB, 8)];
 const UNEVEN: [Row; 1] = [(6, 4, MIB, MIB)];
-/// Neither the cost model nor the table of presets was adjusted to these.
-const HELD_OUT: [Row; 3] = [(10, 12, 4 * KIB, 64), (100, 1, 4 * KIB, 64), (32, 32, 0, 0)];
-const SIZES: [u64; 4] = [8, KIB, 32 * KIB, MIB];
+/// The cost model was not fitted to these.
+const HELD_OUT: [Row; 5] =
+    [(10, 12, 4 * KIB, 64), (100, 1, 4 * KIB, 64), (512, 1, 64, 0), (4, 256, 64, 0), (32, 32, 64, 0)];
+const QUICK_SIZES: [u64; 4] = [8, KIB, 32 * KIB, MIB];
+const FULL_SIZES: [u64; 5] = [8, KIB, 32 * KIB, MIB, 16 * MIB];
 const HELD_OUT_SIZES: [u64; 3] = [64, 4 * KIB, 256 * KIB];
 
 pub fn quick() -> Vec<Case> {
-    cases(&QUICK, &[Allgather, Allreduce, Alltoall, Bcast, ReduceScatter], &SIZES)
+    cases(&QUICK, &[Allgather, Allreduce, Alltoall, Bcast, ReduceScatter], &QUICK_SIZES)
 }
 
 pub fn full() -> Vec<Case> {
     let kinds = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Gather, Reduce, ReduceScatter, Scatter];
-    [cases(&UNEVEN, &kinds, &SIZES), cases(&QUICK, &kinds, &SIZES), cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES)].concat()
+    let fitted = [&UNEVEN[..], &QUICK].concat();
+    [cases(&fitted, &kinds, &FULL_SIZES), cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES)].concat()
 }
 
 fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
@@ -56,7 +60,7 @@ fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
                 let longest = match kind {
                     // There `split` comes close enough to be run, and its many long messages take minutes to simulate.
                     Allreduce if platform == Platform::Dragonfly && nodes >= 64 => 32 * KIB,
-                    Allreduce | Bcast | Reduce => u64::MAX,
+                    Allreduce | Bcast | Reduce => MOST_VECTOR_BYTES / u64::from(layout.ranks),
                     ReduceScatter => longest_block.min(MOST_REDUCE_SCATTER_BYTES / u64::from(layout.ranks).pow(2)),
                     Alltoall => longest_in_alltoall,
                     _ => longest_block,

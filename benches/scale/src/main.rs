@@ -1,4 +1,4 @@
-//! Studies the presets at sizes that cannot be timed on a small machine; `docs/scale.md` gives the method and results.
+//! Studies the presets at sizes that cannot be timed on a small machine; `docs/scale.md` gives the method.
 //!
 //! Start with `study`, which runs the `cases` on a `simulator` of each `platform` and keeps the `times`.
 
@@ -15,6 +15,7 @@ mod simulator;
 mod study;
 mod summary;
 mod times;
+mod winless;
 
 use anyhow::{Result, bail, ensure};
 use cases::Case;
@@ -24,10 +25,11 @@ use summary::{CONTENDERS, Standing};
 use times::Times;
 
 const USAGE: &str = "\
-usage: benches/scale/run [--quick] [--ranks N] [--times FILE]
+usage: benches/scale/run [--quick] [--nodes N] [--ranks N] [--times FILE]
                                                     simulate, and print CSV; FILE keeps all times and is resumed
        benches/scale/run summary [FILE]             print the geometric means of a study
        benches/scale/run fit [FILE]                 fit the cost model to a study and to the recorded timings
+       benches/scale/run winless [FILE]             list the candidates that win nowhere
        benches/scale/run plot FOLDER [FILE]         draw a study as SVG
        benches/scale/run lines                      count the cache-line transfers of the presets within a node
 FILE is benches/scale/times.csv, the full study, unless another is named.";
@@ -38,6 +40,7 @@ fn main() -> Result<()> {
     let text = match arguments[..] {
         ["summary"] | ["summary", _] => summary::table(&standings(&read(arguments.get(1))?)),
         ["fit"] | ["fit", _] => fit::report(&read(arguments.get(1))?)?,
+        ["winless"] | ["winless", _] => winless::report(&read(arguments.get(1))?)?,
         ["plot", folder] | ["plot", folder, _] => {
             return plot::draw(&standings(&read(arguments.get(2))?), Path::new(folder));
         }
@@ -57,14 +60,19 @@ fn standings(times: &Times) -> Vec<Standing> {
 }
 
 fn study(mut options: &[&str]) -> Result<()> {
-    let (mut cases, mut ranks, mut file) = (cases::full(), None, None);
+    let (mut cases, mut nodes, mut ranks, mut file) = (cases::full(), None, None, None);
     while !options.is_empty() {
         match options {
             ["--quick", rest @ ..] => (cases, options) = (cases::quick(), rest),
+            ["--nodes", count, rest @ ..] => (nodes, options) = (Some(*count), rest),
             ["--ranks", count, rest @ ..] => (ranks, options) = (Some(*count), rest),
             ["--times", name, rest @ ..] => (file, options) = (Some(Path::new(*name)), rest),
             _ => bail!("{USAGE}"),
         }
+    }
+    if let Some(nodes) = nodes {
+        cases.retain(|case| case.layout.nodes.to_string() == nodes);
+        ensure!(!cases.is_empty(), "the study has no layout of {nodes} nodes");
     }
     if let Some(ranks) = ranks {
         cases.retain(|case| case.layout.ranks.to_string() == ranks);
@@ -78,10 +86,7 @@ fn simulate(cases: &[Case], file: Option<&Path>) -> Result<()> {
     let (job, mut out, mut standings) = (Job::compile()?, std::io::stdout(), Vec::new());
     writeln!(out, "platform,collective,nodes,ranks,bytes,contender,seconds")?;
     for cases in cases.chunk_by(|a, b| (a.layout, a.platform) == (b.layout, b.platform)) {
-        study::simulate(&job, cases, &mut times)?;
-        if let Some(file) = file {
-            times.write(file)?;
-        }
+        study::simulate(&job, cases, &mut times, |times| file.map_or(Ok(()), |file| times.write(file)))?;
         for case in cases {
             let standing = Standing::of(case, &times);
             for (contender, seconds) in CONTENDERS.iter().zip(standing.seconds()) {
@@ -94,4 +99,25 @@ fn simulate(cases: &[Case], file: Option<&Path>) -> Result<()> {
     }
     eprintln!("Simulated. How many times as fast colltune is, by geometric mean:\n\n{}", summary::table(&standings));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use summary::speed_up;
+
+    /// The candidates are today's, so this fails if a change to the cost model keeps the winners out of the races.
+    #[test]
+    fn the_saved_study_is_whole_and_its_best_presets_are_candidates() {
+        let times = read(None).unwrap();
+        let mut cases = cases::full();
+        cases.sort_unstable();
+        assert!(cases.iter().eq(times.0.keys()), "run the study with --times benches/scale/times.csv");
+        let standings = standings(&times);
+        for standing in &standings {
+            let is_timed = standing.candidates.is_some() && standing.best_selector().is_some();
+            assert!(is_timed, "{}", times::columns(&standing.case));
+        }
+        assert!(speed_up(&standings, |standing| standing.any) > 0.97);
+    }
 }

@@ -39,12 +39,12 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, kind: Kind, standings: &[S
         .margin(12)
         .x_label_area_size(36)
         .y_label_area_size(32)
-        .build_cartesian_2d(3..20, -1.0..5.0)?;
+        .build_cartesian_2d(3..24, -1.0..5.0)?;
     chart
         .configure_mesh()
         .max_light_lines(1)
         .light_line_style(TRANSPARENT)
-        .x_labels(5)
+        .x_labels(7)
         .y_labels(7)
         .x_desc(if matches!(kind, Allreduce | Bcast | Reduce) { "vector" } else { "block" })
         .x_label_formatter(&|power| format!("{} {}", 1 << (power % 10), ["B", "KiB", "MiB"][*power as usize / 10]))

@@ -19,8 +19,9 @@ const PATIENCE: f64 = 1.2;
 /// With fewer events, it is cheaper to let a preset finish than to start SimGrid again.
 const LONG_EVENTS: usize = 6000;
 
-/// Adds what `times` lacks for some cases of one platform and layout. Only one simulator runs at a time.
-pub fn simulate(job: &Job, cases: &[Case], times: &mut Times) -> Result<()> {
+/// Adds what `times` lacks for some cases of one platform and layout, and calls `save` after each step, since a large
+/// layout takes many minutes. Only one simulator runs at a time.
+pub fn simulate(job: &Job, cases: &[Case], times: &mut Times, save: impl Fn(&Times) -> Result<()>) -> Result<()> {
     let Case { platform, layout, .. } = cases[0];
     for selector in SELECTORS {
         let mut running = None;
@@ -39,6 +40,7 @@ pub fn simulate(job: &Job, cases: &[Case], times: &mut Times) -> Result<()> {
                 selector.into(),
                 Time { outcome: outcome.map_or(Outcome::Failed, Outcome::Seconds), schedules: 0 },
             );
+            save(times)?;
         }
     }
     let (mut running, topology) = (None, layout.topology());
@@ -52,6 +54,7 @@ pub fn simulate(job: &Job, cases: &[Case], times: &mut Times) -> Result<()> {
     };
     for case in cases {
         time_presets(&mut time, case, &topology, times.0.entry(*case).or_default())?;
+        save(times)?;
     }
     Ok(())
 }

@@ -72,7 +72,8 @@ pub fn table(standings: &[Standing]) -> String {
     let mut text = format!("| Cases | Number | {} | best selector | colltune-any |\n", SELECTORS.join(" | "));
     text += "| --- | --- | --- | --- | --- | --- | --- | --- |\n";
     for ((.., name), group) in &groups {
-        let each = [0, 1, 2, 3].map(|nth| format!("{:.2}", speed_up(group, |standing| standing.selectors[nth])));
+        let each = [0, 1, 2, 3].map(|nth| speed_up(group, |standing| standing.selectors[nth]));
+        let each = each.map(|ratio| if ratio.is_nan() { "no time".into() } else { format!("{ratio:.2}") });
         let (best, any) = (speed_up(group, Standing::best_selector), speed_up(group, |standing| standing.any));
         text += &format!("| {name} | {} | {} | {best:.2} | {any:.3} |\n", group.len(), each.join(" | "));
     }
