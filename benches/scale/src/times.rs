@@ -60,7 +60,10 @@ impl Times {
                 writeln!(text, "{},{contender},{seconds},{schedules:x}", columns(case))?;
             }
         }
-        fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+        // A study that is stopped in mid-write must still find its times.
+        let partial = path.with_extension("partial");
+        let written = fs::write(&partial, text).and_then(|()| fs::rename(&partial, path));
+        written.with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn seconds(&self, case: &Case, contender: &str) -> Option<f64> {
