@@ -86,7 +86,7 @@ fn check_at_scale(kind: Kind, ranks: u32) {
             Case { root: [ranks / 3, ranks - 1, 0][turn as usize], in_place, ..Case::new(kind, &topology, elements) };
         check_presets(&case, layout, |preset| match layout {
             Layout::Blocked => true,
-            Layout::Scattered => preset.name.starts_with("hier"),
+            Layout::Scattered => preset.is_hierarchical(),
             _ => preset.one_node_only || preset.name == "shm-direct-8k",
         });
     }

@@ -75,18 +75,8 @@ fn allgather(
     NodeGroups::with(call.topology, 0, call.rank, |nodes| {
         let (placed, local) = (Placed::new(call, Some(nodes.layout)), nodes.local_tree(p.tree.inner));
         let (vector, first) = (placed.staging(b, call.output()), nodes.start(nodes.leaders.me));
-        let place_of = |members: &Range<u32>| placed.blocks.span(vector, first + members.start..first + members.end);
-        match local.parent {
-            Some(parent) if local.children.is_empty() => b.send(parent, call.input()),
-            parent => {
-                b.copy(call.input(), placed.blocks.one(vector, placed.me));
-                local.children.iter().for_each(|child| b.receive(child.id, place_of(&child.span)));
-                b.end_round();
-                if let Some(parent) = parent {
-                    b.send(parent, place_of(&local.span));
-                }
-            }
-        }
+        let place_of = |members: Range<u32>| placed.blocks.span(vector, first + members.start..first + members.end);
+        gather::tree::collect(b, &local, nodes.local.me, call.input(), place_of);
         b.end_round();
         spread(b, nodes, &local, &placed, vector);
         placed.restore(b, vector, call.output());

@@ -11,6 +11,7 @@ use crate::{
     placed::Placed,
     schedule::Region,
 };
+use std::ops::Range;
 
 pub const TREE: Algorithm = Algorithm {
     build: |b, call, p| {
@@ -37,17 +38,28 @@ pub fn cost(m: &Model, tree: Tree) -> f64 {
 pub fn gather(b: &mut Builder, links: &TreeLinks, placed: &Placed, own: Region, output: Region) {
     b.phase(|b| {
         let subtree = match links.parent {
-            Some(parent) if links.children.is_empty() => return b.send(parent, own),
+            Some(_) if links.children.is_empty() => own,
             Some(_) => b.scratch(placed.blocks.bytes(links.span.clone())),
             None => placed.staging(b, output),
         };
-        let place_of = |span| placed.blocks.span_from(links.span.start, subtree, span);
-        b.copy(own, place_of(placed.me..placed.me + 1));
-        links.children.iter().for_each(|child| b.receive(child.id, place_of(child.span.clone())));
-        b.end_round();
-        match links.parent {
-            Some(parent) => b.send(parent, subtree),
-            None => placed.restore(b, subtree, output),
+        collect(b, links, placed.me, own, |span| placed.blocks.span_from(links.span.start, subtree, span));
+        if links.parent.is_none() {
+            placed.restore(b, subtree, output);
         }
     });
+}
+
+/// Brings a subtree's blocks together where `place_of` says, and sends them on. `me` is counted as the spans are.
+pub fn collect(b: &mut Builder, links: &TreeLinks, me: u32, own: Region, place_of: impl Fn(Range<u32>) -> Region) {
+    if let Some(parent) = links.parent
+        && links.children.is_empty()
+    {
+        return b.send(parent, own);
+    }
+    b.copy(own, place_of(me..me + 1));
+    links.children.iter().for_each(|child| b.receive(child.id, place_of(child.span.clone())));
+    b.end_round();
+    if let Some(parent) = links.parent {
+        b.send(parent, place_of(links.span.clone()));
+    }
 }
