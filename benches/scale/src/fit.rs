@@ -7,7 +7,7 @@ use crate::{
     times::Times,
 };
 use anyhow::Result;
-use colltune_algorithms::{Network, Preset, Topology, Transport, find};
+use colltune_algorithms::{Network, Preset, Topology, Transport};
 use std::collections::BTreeMap;
 
 struct DataSet {
@@ -60,7 +60,7 @@ impl DataSet {
 fn simulated(times: &Times, held_out: bool) -> Vec<Comparison> {
     let mut comparisons = Vec::new();
     for case in times.0.keys().filter(|case| case.layout.is_held_out() == held_out) {
-        let timed = times.presets(case).filter_map(|(name, seconds)| Some((find(case.kind, name)?, seconds * 1e9)));
+        let timed = times.presets(case).map(|(preset, seconds)| (preset, seconds * 1e9));
         let median_ns: Vec<_> = timed.filter(|(preset, _)| preset.transport == Transport::PointToPoint).collect();
         if !median_ns.is_empty() {
             comparisons.push(Comparison { layout: case.layout, size: case.size(), median_ns });

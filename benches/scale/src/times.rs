@@ -5,7 +5,8 @@ use crate::{
     platform::Platform,
 };
 use anyhow::{Context, Result};
-use colltune_tunefmt::Collective;
+use colltune_algorithms::{Preset, find};
+use colltune_tunefmt::{Collective, write_atomically};
 use std::{collections::BTreeMap, fmt::Write, fs, path::Path};
 
 pub const SELECTORS: [&str; 4] = ["ompi", "mpich", "mvapich2", "impi"];
@@ -60,19 +61,16 @@ impl Times {
                 writeln!(text, "{},{contender},{seconds},{schedules:x}", columns(case))?;
             }
         }
-        // A study that is stopped in mid-write must still find its times.
-        let partial = path.with_extension("partial");
-        let written = fs::write(&partial, text).and_then(|()| fs::rename(&partial, path));
-        written.with_context(|| format!("cannot write {}", path.display()))
+        write_atomically(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn seconds(&self, case: &Case, contender: &str) -> Option<f64> {
         self.0.get(case)?.get(contender)?.outcome.seconds()
     }
 
-    pub fn presets(&self, case: &Case) -> impl Iterator<Item = (&str, f64)> {
-        let times = self.0.get(case).into_iter().flatten().filter(|(name, _)| !SELECTORS.contains(&name.as_str()));
-        times.filter_map(|(name, time)| Some((name.as_str(), time.outcome.seconds()?)))
+    pub fn presets(&self, case: &Case) -> impl Iterator<Item = (&'static Preset, f64)> {
+        let times = self.0.get(case).into_iter().flatten();
+        times.filter_map(|(name, time)| Some((find(case.kind, name)?, time.outcome.seconds()?)))
     }
 }
 

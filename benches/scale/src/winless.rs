@@ -2,7 +2,7 @@
 
 use crate::{recorded, times::Times};
 use anyhow::Result;
-use colltune_algorithms::{Preset, PresetId, Transport, find, presets};
+use colltune_algorithms::{Preset, PresetId, Transport, presets};
 use std::collections::BTreeMap;
 
 /// SimGrid's rounding can part two equal times by this much.
@@ -37,8 +37,7 @@ fn is_for_networks(preset: &Preset) -> bool {
 pub fn report(times: &Times) -> Result<String> {
     let mut records = Records::default();
     for case in times.0.keys() {
-        let timed = times.presets(case).filter_map(|(name, seconds)| Some((find(case.kind, name)?, seconds)));
-        records.compare(&timed.collect::<Vec<_>>());
+        records.compare(&times.presets(case).collect::<Vec<_>>());
         for preset in case.candidates(&case.layout.topology()) {
             records.0.entry(preset.id).or_default().races += 1;
         }
