@@ -1,0 +1,1 @@
+//! Evidence that jobs leave in files and stores.

@@ -1,0 +1,1 @@
+//! Programs that lean on what their host does, where the standard promises less.

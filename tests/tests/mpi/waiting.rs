@@ -1,0 +1,1 @@
+//! Tuning makes no rank wait for another.
