@@ -13,6 +13,7 @@ pub enum Branch {
     /// By the number of the call that made the request.
     Persistent(u64),
     Neighborhood,
+    Nonblocking,
     /// For a communicator that only some of its parent's ranks make: its rank 0's world rank, and a count of that rank's.
     Adopted(u32, u32),
 }
@@ -26,6 +27,7 @@ impl Key {
             Branch::Persistent(number) => (2, number),
             Branch::Neighborhood => (3, 0),
             Branch::Adopted(rank, count) => (4, u64::from(rank) << 32 | u64::from(count)),
+            Branch::Nonblocking => (5, 0),
         };
         Self(scramble(scramble(self.0.wrapping_add(kind)) ^ number) | 1 << 63)
     }

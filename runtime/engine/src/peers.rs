@@ -84,21 +84,6 @@ impl Peers {
         }
     }
 
-    /// For a blocking call: its stream, the communicator's other one if it has two, and the log.
-    #[inline(always)]
-    pub fn streams_for(&mut self, kind: Kind) -> (&mut Stream, Option<&mut Stream>, &mut CallLog) {
-        match self.neighborhood.as_mut().map(|neighborhood| &mut neighborhood.stream) {
-            Some(stream) if kind.is_neighborhood() => (stream, Some(&mut self.stream), &mut self.log),
-            sibling => (&mut self.stream, sibling, &mut self.log),
-        }
-    }
-
-    /// Finishes the calls that come before a blocking one of this kind.
-    pub fn drain(&mut self, kind: Kind) {
-        let (stream, sibling, log) = self.streams_for(kind);
-        stream.drain(log, sibling);
-    }
-
     #[inline]
     pub fn is_idle(&self) -> bool {
         self.stream.is_idle() && self.neighborhood.as_ref().is_none_or(|neighborhood| neighborhood.stream.is_idle())
@@ -165,8 +150,7 @@ impl Peers {
         buffers.with_words(operands, words, |buffers| {
             let (program, number) = (programs.get(target, buffers), self.log.number);
             buffers.prepare(&program.needs, false, program.calls_host);
-            let sibling = self.neighborhood.as_mut().map(|neighborhood| &mut neighborhood.stream);
-            self.stream.run(&mut self.log, sibling, LoadedCall::new(program, buffers, number));
+            self.stream.run(&mut self.log, LoadedCall::new(program, buffers, number));
         });
     }
 }

@@ -104,12 +104,14 @@ impl Registry {
     /// From now on the communicator's reductions are the host's, which an info key has asked to make them repeat.
     pub fn make_reproducible(&self, comm: Comm) {
         let Some(slot) = self.find(comm) else { return };
-        let mut state = slot.lock();
-        if let Ok(lineage) = state.lineage() {
-            lineage.is_reproducible = true;
-        }
-        if let SlotState::Awake(communicator) = &mut *state {
-            communicator.cells.leave_reductions_to_host();
+        for lane in slot.lanes() {
+            let mut state = lane.lock();
+            if let Ok(lineage) = state.lineage() {
+                lineage.is_reproducible = true;
+            }
+            if let SlotState::Awake(communicator) = &mut *state {
+                communicator.cells.leave_reductions_to_host();
+            }
         }
     }
 
@@ -131,10 +133,7 @@ impl Registry {
             all.push(slot);
             slot
         });
-        if let SlotState::Dormant(lineage) = &state {
-            slot.dormancy.begin(lineage);
-        }
-        *slot.lock() = state;
+        slot.occupy(state);
         slot
     }
 
@@ -147,11 +146,8 @@ impl Registry {
     /// Hands all that the communicators have learnt to the job. Collective over the world.
     pub fn close(&self) {
         let all = self.book.lock().all.clone();
-        for slot in &all {
-            slot.note_finalize();
-        }
-        for slot in all {
-            slot.close();
-        }
+        let lanes = || all.iter().flat_map(|slot| slot.lanes());
+        lanes().for_each(Slot::note_finalize);
+        lanes().for_each(Slot::close);
     }
 }

@@ -1,18 +1,22 @@
 //! The place of one communicator's state, or of one persistent request's. Slots are reused and never freed, so any thread
 //! may keep a reference to one.
+//!
+//! Hosts match blocking and non-blocking calls apart, and programs lean on that. So a communicator has two *lanes*, each in
+//! a slot of its own, which share no order, count or lock.
 
 use crate::agenda::{Advanceable, HostAccess};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::dormancy::Dormancy;
 use crate::job::Job;
-use crate::key::Key;
+use crate::key::{Branch, Key};
 use crate::lineage::Lineage;
 use crate::locks::lock;
 use crate::peers::Peers;
 use colltune_algorithms::Preset;
 use colltune_platform::{BiasedGuard, BiasedLock};
 use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
+use std::sync::OnceLock;
 use std::sync::atomic::{
     AtomicBool, AtomicUsize,
     Ordering::{Relaxed, Release},
@@ -113,14 +117,50 @@ pub struct Slot {
     /// Whether it is on the agenda. This changes only under the state's lock.
     is_listed: AtomicBool,
     state: BiasedLock<SlotState>,
+    /// Of a slot that has held a communicator. The two are reused together.
+    nonblocking_lane: OnceLock<&'static Slot>,
 }
 
 impl Slot {
     pub(crate) fn leak(job: &'static Job, index: usize) -> &'static Self {
-        let (handle, dormancy, is_listed, state) = Default::default();
-        let slot = Box::leak(Box::new(Self { job, index, handle, dormancy, is_listed, state }));
+        let (handle, dormancy, is_listed, state, nonblocking_lane) = Default::default();
+        let slot = Box::leak(Box::new(Self { job, index, handle, dormancy, is_listed, state, nonblocking_lane }));
         job.agenda.introduce(slot);
         slot
+    }
+
+    /// For a slot that is vacant.
+    pub(crate) fn occupy(&self, state: SlotState) {
+        let other = match &state {
+            SlotState::Dormant(lineage) => {
+                let mut lineage = lineage.clone();
+                lineage.key = lineage.key.branch(Branch::Nonblocking);
+                Some(SlotState::Dormant(lineage))
+            }
+            SlotState::Native(reason) => Some(SlotState::Native(*reason)),
+            _ => None,
+        };
+        if let Some(other) = other {
+            self.nonblocking_lane.get_or_init(|| Self::leak(self.job, self.index)).fill(other);
+        }
+        self.fill(state);
+    }
+
+    fn fill(&self, state: SlotState) {
+        if let SlotState::Dormant(lineage) = &state {
+            self.dormancy.begin(lineage);
+        }
+        *self.lock() = state;
+    }
+
+    /// For the slot to which a communicator's handle leads.
+    #[inline(always)]
+    pub(crate) fn nonblocking_lane(&self) -> &'static Self {
+        self.nonblocking_lane.get().expect("a communicator has both lanes")
+    }
+
+    pub(crate) fn lanes(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.nonblocking_lane.get().copied())
     }
 
     /// MPI lets only one thread at a time start a communicator's collectives, so this waits only for a helper.
@@ -161,10 +201,14 @@ impl Slot {
     /// Retires its state, and says whether it is vacant. It is not while calls are unfinished.
     pub(crate) fn vacate(&self) -> bool {
         self.handle.store(0, Release);
-        self.dormancy.end();
-        let mut state = self.lock();
-        state.retire();
-        matches!(*state, SlotState::Vacant)
+        let mut is_vacant = true;
+        for lane in self.lanes() {
+            lane.dormancy.end();
+            let mut state = lane.lock();
+            state.retire();
+            is_vacant &= matches!(*state, SlotState::Vacant);
+        }
+        is_vacant
     }
 
     /// At `MPI_Finalize`: a peer that is still in a collective will never be joined there.
@@ -176,15 +220,17 @@ impl Slot {
 
     /// At `MPI_Finalize`. It is collective and blocking for the world, which all ranks are sure to have.
     pub(crate) fn close(&self) {
-        if let SlotState::Awake(communicator) = &mut *self.lock() {
-            if communicator.peers.lineage.key == Key::WORLD {
-                communicator.cells.report_unfinished_batches(&mut communicator.peers);
+        match &mut *self.lock() {
+            SlotState::Awake(communicator) => {
+                if communicator.peers.lineage.key == Key::WORLD {
+                    communicator.cells.report_unfinished_batches(&mut communicator.peers);
+                }
+                // The log stays, for a peer that is stuck.
+                std::mem::take(&mut communicator.cells).retire(&communicator.peers);
             }
-            // The log stays, for a peer that is stuck.
-            std::mem::take(&mut communicator.cells).retire(&communicator.peers);
-            return;
+            state @ SlotState::Persistent(_) => state.retire(),
+            _ => {}
         }
-        self.vacate();
     }
 }
 

@@ -87,9 +87,9 @@ fn load_and_run(
     if let Transport::Composition(composition) = choice.preset.transport {
         compose(peers, composition, buffers);
     } else {
-        let (stream, sibling, log) = peers.streams_for(choice.preset.kind);
+        let (stream, log) = peers.stream_for(choice.preset.kind);
         let run = LoadedCall::new(program, buffers, log.number);
-        if has_polled { stream.run_in_pieces(log, sibling, run, true) } else { stream.run(log, sibling, run) }
+        if has_polled { stream.run_in_pieces(log, run, true) } else { stream.run(log, run) }
     }
     let outcome = PresetOutcome::of_loaded(buffers);
     buffers.deliver();
@@ -99,7 +99,6 @@ fn load_and_run(
 
 #[inline(never)]
 fn compose(peers: &mut Peers, composition: Composition, buffers: &Buffers) {
-    peers.drain(buffers.operands().kind);
     let host = peers.job.extras.host.expect("only a real host has compositions");
     let (operands, comm, output) = (buffers.operands(), peers.lineage.comm, buffers.whole(RECEIVE));
     match (composition, &operands.reduction) {
@@ -128,11 +127,8 @@ fn with_planning(
     if choice.protocol.is_none() {
         peers.log.check_before_host(slot.job, call, false);
     }
-    if let Some(timed) = &timed {
-        peers.drain(call.kind());
-        if timed.lines_up {
-            peers.line_up();
-        }
+    if timed.as_ref().is_some_and(|timed| timed.lines_up) {
+        peers.line_up();
     }
     drop(state);
 

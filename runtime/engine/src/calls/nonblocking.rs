@@ -21,7 +21,7 @@ pub fn nonblocking(
     call: &impl Invocation,
     open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> Arc<Task>,
 ) -> (Served, Option<Arc<Stopwatch>>) {
-    let collective = Collective { nonblocking: true, kind: call.kind() };
+    let (slot, collective) = (slot.nonblocking_lane(), Collective { nonblocking: true, kind: call.kind() });
     if let Some(reason) = slot.dormancy.reason_for_host(collective, call) {
         return (Served::by_host(call, reason), None);
     }

@@ -13,9 +13,10 @@ use std::sync::Arc;
 /// Gives the request's slot and task, or why the host is to serve it.
 pub fn make_persistent(
     registry: &Registry,
-    slot: &Slot,
+    slot: &'static Slot,
     call: &dyn Invocation,
 ) -> Result<(&'static Slot, Arc<Task>), Reason> {
+    let slot = slot.nonblocking_lane();
     let (job, collective) = (slot.job, Collective { nonblocking: true, kind: call.kind() });
     if slot.dormancy.has_one_rank() {
         return Err(Reason::OneRank);

@@ -120,31 +120,18 @@ impl Stream {
         }
     }
 
-    /// Runs a blocking call, after the calls that were started before it.
-    ///
-    /// `sibling` is the communicator's other stream. The caller holds the lock of both, so nobody else can advance that
-    /// one, and a peer may wait for one of its calls before it joins this call.
+    /// Runs a blocking call. A stream of those has no queue.
     #[inline(never)]
-    pub fn run(&mut self, log: &mut CallLog, sibling: Option<&mut Self>, run: LoadedCall<'_>) {
-        let mut delivery = Delivery::InPieces;
-        if self.is_idle() {
-            delivery = self.take_whole_steps(&run, Waiter::quiet_polls(self.job));
-        }
+    pub fn run(&mut self, log: &mut CallLog, run: LoadedCall<'_>) {
+        let delivery = self.take_whole_steps(&run, Waiter::quiet_polls(self.job));
         if delivery != Delivery::Done {
-            self.run_in_pieces(log, sibling, run, delivery == Delivery::Absent);
+            self.run_in_pieces(log, run, delivery == Delivery::Absent);
         }
     }
 
     /// The same, for a call that whole steps could not finish.
     #[inline(never)]
-    pub fn run_in_pieces(
-        &mut self,
-        log: &mut CallLog,
-        mut sibling: Option<&mut Self>,
-        mut run: LoadedCall<'_>,
-        has_polled: bool,
-    ) {
-        self.drain(log, sibling.as_deref_mut());
+    pub fn run_in_pieces(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>, has_polled: bool) {
         let mut waiter = if has_polled { Waiter::after_quiet_polls(self.job) } else { Waiter::new(self.job) };
         let mut stall_timer = StallTimer::default();
         loop {
@@ -153,7 +140,6 @@ impl Stream {
                 Progress::Moved => waiter.note_progress(),
                 Progress::Stalled => {
                     let now_ns = waiter.pause();
-                    Self::advance_sibling(sibling.as_deref_mut(), log, now_ns);
                     if now_ns.is_some_and(|now_ns| stall_timer.is_comparison_due(now_ns)) {
                         log.end_if_ranks_disagree(self.job, Strictness::Any);
                     }
@@ -214,30 +200,6 @@ impl Stream {
         }
         if self.stall_timer.is_comparison_due(now_ns) {
             log.end_if_ranks_disagree(self.job, Strictness::Any);
-        }
-    }
-
-    /// Finishes the queue. Only a blocking collective may do so: its peers have all started these calls too.
-    pub fn drain(&mut self, log: &mut CallLog, mut sibling: Option<&mut Self>) {
-        let mut waiter = Waiter::new(self.job);
-        while !self.is_idle() {
-            if self.advance(log, HostAccess::Everything, 1) {
-                waiter.note_progress();
-                continue;
-            }
-            let now_ns = waiter.pause();
-            Self::advance_sibling(sibling.as_deref_mut(), log, now_ns);
-            if let Some(now_ns) = now_ns {
-                self.look_into_stall(log, now_ns);
-            }
-        }
-    }
-
-    fn advance_sibling(sibling: Option<&mut Self>, log: &mut CallLog, now_ns: Option<u64>) {
-        let Some(sibling) = sibling else { return };
-        sibling.advance(log, HostAccess::Everything, 1);
-        if let Some(now_ns) = now_ns {
-            sibling.look_into_stall(log, now_ns);
         }
     }
 

@@ -298,8 +298,6 @@ impl LiveCell {
 
     /// Collective and blocking.
     pub fn exchange_by_messages(&mut self, peers: &mut Peers) {
-        // The batch's non-blocking calls have to end before their times are read.
-        peers.drain(self.key.collective.kind);
         let times = self.batch.pool_by_messages(peers);
         let mut words = [0; PLAN_WORDS];
         if peers.group.rank == 0
