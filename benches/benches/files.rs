@@ -35,7 +35,7 @@ fn tuning_file(run: u64, cells: usize) -> TuningFile {
             let times = (0..CALLS_PER_PRESET).map(|_| (ns * (1.0 - 0.1 * (1.0 - noise.f64()).ln())) as u64);
             (preset.to_owned(), times.collect())
         });
-        let key = CellKey { collective, shape: Shape::one_node(ranks), size: SizeClass::of(1 << power) };
+        let key = CellKey::new(collective, Shape::one_node(ranks), SizeClass::of(1 << power));
         file.cells.insert(key, Cell::from_evidence(evidence));
     }
     file

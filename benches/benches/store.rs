@@ -31,11 +31,7 @@ fn job(random: &mut fastrand::Rng) -> TuningFile {
     for _ in 0..CELLS_PER_JOB {
         let index = random.usize(..CELLS);
         let (size, kind, ranks) = (index % 20, Kind::ALL[index / 20 % 10], 2 << (index / 200));
-        let key = CellKey {
-            collective: Collective::blocking(kind),
-            shape: Shape::one_node(ranks),
-            size: SizeClass::of(1 << size),
-        };
+        let key = CellKey::new(Collective::blocking(kind), Shape::one_node(ranks), SizeClass::of(1 << size));
         let evidence = PRESETS.iter().zip(1..).map(|(&preset, slowness)| {
             let ns = f64::from(slowness * (300 << (size / 2)));
             let times = (0..CALLS_PER_PRESET).map(|_| (ns / (1.0 - random.f64()).powf(0.3)) as u64);

@@ -42,7 +42,7 @@ impl Selection {
         self.collective.is_empty() || self.collective.contains(&collective)
     }
 
-    fn has_cell(&self, CellKey { collective, shape, size }: &CellKey) -> bool {
+    fn has_cell(&self, CellKey { collective, shape, size, .. }: &CellKey) -> bool {
         // A neighbourhood cell has no size: its class counts neighbours.
         let size = if collective.kind.has_size() { *size } else { SizeClass::of(0) };
         self.has_collective(*collective)

@@ -21,10 +21,8 @@ fn any_file() -> impl Strategy<Value = TuningFile> {
         ..Cell::default()
     });
     let key = (any_collective(), any::<[u32; 3]>(), 0..64u32).prop_map(
-        |(collective, [ranks, nodes, ranks_per_node], shift)| CellKey {
-            collective,
-            shape: Shape { ranks, nodes, ranks_per_node },
-            size: SizeClass::of(u64::MAX >> shift),
+        |(collective, [ranks, nodes, ranks_per_node], shift)| {
+            CellKey::new(collective, Shape { ranks, nodes, ranks_per_node }, SizeClass::of(u64::MAX >> shift))
         },
     );
     let rule = (any_collective(), text(), any::<[u64; 2]>(), any::<Option<bool>>(), option::of(text())).prop_map(

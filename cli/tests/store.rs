@@ -14,8 +14,7 @@ fn colltune_store(args: &[&str], dir: &Path) -> Output {
 
 fn store_of(jobs: u64) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
-    let key =
-        CellKey { collective: Collective::blocking(Kind::Bcast), shape: Shape::one_node(2), size: SizeClass::of(8) };
+    let key = CellKey::new(Collective::blocking(Kind::Bcast), Shape::one_node(2), SizeClass::of(8));
     for run in 0..jobs {
         let mut job = TuningFile::new(Platform { cpu: "Z80".into(), host: "MPICH".into(), host_version: "4".into() });
         job.runs.insert(RunId(run));

@@ -113,8 +113,7 @@ fn report(step: &str, expenses: [Expense; 3]) -> bool {
 fn large_file() -> TuningFile {
     let mut file = TuningFile::default();
     let shapes = (1..).map(|nodes| Shape { ranks: nodes * RANKS_PER_NODE, nodes, ranks_per_node: RANKS_PER_NODE });
-    let sizes =
-        |shape, collective| (0..24).map(move |log| CellKey { collective, shape, size: SizeClass::of(1 << log) });
+    let sizes = |shape, collective| (0..24).map(move |log| CellKey::new(collective, shape, SizeClass::of(1 << log)));
     let keys = shapes.flat_map(|shape| Collective::all().flat_map(move |collective| sizes(shape, collective)));
     for (number, key) in (0..).zip(keys.take(CELLS)) {
         let cell = file.cells.entry(key).or_default();

@@ -25,7 +25,7 @@ fn add_cell(file: &mut TuningFile, collective: Collective, ranks: u32, count: u6
     let size = SizeClass::of(if collective.kind.has_size() { 4 * count * blocks } else { 0 });
     let times = [("shm-split", 100), (second, 500), (NATIVE, 900)];
     let cell = Cell::from_evidence(times.map(|(preset, ns)| (preset.into(), Evidence::from_iter([ns; 20]))));
-    file.cells.insert(CellKey { collective, shape: Shape::one_node(ranks), size }, cell);
+    file.cells.insert(CellKey::new(collective, Shape::one_node(ranks), size), cell);
 }
 
 /// An export, and the variables that it asks for.

@@ -1,4 +1,4 @@
-//! What one tuning decision covers: a collective, a communicator shape and a size class.
+//! What one tuning decision covers: a collective, its variant, a communicator shape and a size class.
 
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
@@ -212,9 +212,55 @@ impl From<u64> for SizeClass {
     }
 }
 
+/// What sets apart calls of one collective, shape and size that are served best by different presets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variant {
+    /// The call reduces with an operation from `MPI_Op_create`.
+    pub user_operation: bool,
+    /// Some rank's buffer is in a GPU's memory.
+    pub gpu_memory: bool,
+}
+
+impl Variant {
+    pub const COUNT: usize = 4;
+    /// Ordinary memory, and a built-in operation or none.
+    pub const PLAIN: Self = Self { user_operation: false, gpu_memory: false };
+
+    /// Below [`Variant::COUNT`], and 0 for [`Variant::PLAIN`].
+    #[inline]
+    pub const fn index(self) -> usize {
+        2 * self.user_operation as usize + self.gpu_memory as usize
+    }
+
+    pub fn is_plain(&self) -> bool {
+        *self == Self::PLAIN
+    }
+
+    /// Words to append to a collective's name; none for a plain call.
+    pub const fn suffix(self) -> &'static str {
+        ["", " (GPU memory)", " (user op)", " (user op, GPU memory)"][self.index()]
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CellKey {
     pub collective: Collective,
+    #[serde(default, skip_serializing_if = "Variant::is_plain")]
+    pub variant: Variant,
     pub shape: Shape,
     pub size: SizeClass,
+}
+
+impl CellKey {
+    /// The cell of plain calls.
+    #[inline]
+    pub const fn new(collective: Collective, shape: Shape, size: SizeClass) -> Self {
+        Self { collective, variant: Variant::PLAIN, shape, size }
+    }
+
+    /// The collective with its variant, such as `allreduce (user op)`.
+    pub fn name(&self) -> String {
+        format!("{}{}", self.collective, self.variant.suffix())
+    }
 }

@@ -1,6 +1,6 @@
 //! Stores [`Cells`] as a list of flat records, for `#[serde(with = "colltune_tunefmt::cell_list")]`.
 
-use crate::{Cell, CellKey, Collective, Cores, Evidence, Shape, SizeClass};
+use crate::{Cell, CellKey, Collective, Cores, Evidence, Shape, SizeClass, Variant};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -10,6 +10,8 @@ pub type Cells = BTreeMap<CellKey, Cell>;
 #[serde(deny_unknown_fields)]
 struct Record<'a> {
     collective: Collective,
+    #[serde(default, skip_serializing_if = "Variant::is_plain")]
+    variant: Variant,
     ranks: u32,
     nodes: u32,
     ranks_per_node: u32,
@@ -25,6 +27,7 @@ struct Record<'a> {
 pub fn serialize<S: Serializer>(cells: &Cells, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(cells.iter().map(|(key, cell)| Record {
         collective: key.collective,
+        variant: key.variant,
         ranks: key.shape.ranks,
         nodes: key.shape.nodes,
         ranks_per_node: key.shape.ranks_per_node,
@@ -39,7 +42,7 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cells, 
     let mut cells: Vec<_> = Vec::<Record>::deserialize(deserializer)?.into_iter().map(Record::into_cell).collect();
     cells.sort_by_key(|(key, _)| *key);
     if let Some(pair) = cells.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        let CellKey { collective, shape, size } = pair[0].0;
+        let CellKey { collective, shape, size, .. } = pair[0].0;
         let (ranks, least, most) = (shape.ranks, size.min_bytes(), size.max_bytes());
         return Err(D::Error::custom(format!("two cells cover {collective} on {ranks} ranks at {least}-{most} bytes")));
     }
@@ -51,6 +54,6 @@ impl Record<'_> {
         let shape = Shape { ranks: self.ranks, nodes: self.nodes, ranks_per_node: self.ranks_per_node };
         let cell =
             Cell { winner: self.winner.map(Cow::into_owned), evidence: self.evidence.into_owned(), cores: self.cores };
-        (CellKey { collective: self.collective, shape, size: self.bytes }, cell)
+        (CellKey { collective: self.collective, variant: self.variant, shape, size: self.bytes }, cell)
     }
 }

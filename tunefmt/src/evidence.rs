@@ -2,6 +2,13 @@
 
 use std::hash::{Hash, Hasher};
 
+/// The calls that two presets need before they are compared.
+pub const MIN_CALLS: u64 = 3;
+/// A preset counts as faster only by this fraction ...
+pub const MARGIN: f64 = 0.01;
+/// ... with this many standard errors to spare.
+pub const LEAD: f64 = 2.0;
+
 /// Each doubling of time is cut into 64 buckets, so a bucket is 0.8% to 1.6% wide. Times below 128 ns are exact.
 const OCTAVE_BITS: u32 = 6;
 pub(crate) const LAST_BUCKET: u16 = bucket_of(u64::MAX);
@@ -191,6 +198,11 @@ impl Estimate {
             self.error_below.hypot(other.error_above)
         };
         gap / error
+    }
+
+    /// The one rule for whether a preset has shown, within a run, that it is faster than another.
+    pub fn is_faster_than(&self, other: &Self) -> bool {
+        self.calls.min(other.calls) >= MIN_CALLS && self.lead_over(other, MARGIN) >= LEAD
     }
 
     /// The confidence, from 0 to 1, that this median is below `other`'s.

@@ -35,7 +35,7 @@ pub mod unserved;
 pub mod verdict;
 
 pub use atomic::{check_writable, write_atomically};
-pub use cell::{CellKey, Collective, Kind, Shape, SizeClass};
+pub use cell::{CellKey, Collective, Kind, Shape, SizeClass, Variant};
 pub use cell_list::Cells;
 pub use cores::Cores;
 pub use envelope::{Cause, Envelope, FileError};

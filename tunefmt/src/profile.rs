@@ -215,7 +215,7 @@ impl Communicator {
             // Version 1 gave alltoallw a size, as it was not yet tuned.
             let is_classed = collective.kind.has_size() || collective.kind.is_neighborhood();
             let size = if is_classed { calls.size } else { SizeClass::of(0) };
-            Some((CellKey { collective, shape, size }, calls))
+            Some((CellKey::new(collective, shape, size), calls))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Choices stated as conditions on a call, with no evidence: imported from a vendor's file or forced by a variable.
 
-use crate::{CellKey, Collective, Shape, SizeClass};
+use crate::{CellKey, Collective, Shape, SizeClass, Variant};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -15,19 +15,21 @@ pub struct Query {
     pub count: Option<u64>,
     pub builtin_op: bool,
     pub commutative: bool,
+    pub gpu_memory: bool,
 }
 
 impl Query {
     /// A call with no count, and with a built-in operation if any.
     pub const fn new(collective: Collective, shape: Shape, bytes: u64) -> Self {
-        Self { collective, shape, bytes, count: None, builtin_op: true, commutative: true }
+        Self { collective, shape, bytes, count: None, builtin_op: true, commutative: true, gpu_memory: false }
     }
 
     #[inline]
     pub const fn cell(&self) -> CellKey {
         let kind = self.collective.kind;
         let size = SizeClass::of(if kind.has_size() || kind.is_neighborhood() { self.bytes } else { 0 });
-        CellKey { collective: self.collective, shape: self.shape, size }
+        let variant = Variant { user_operation: kind.reduces() && !self.builtin_op, gpu_memory: self.gpu_memory };
+        CellKey { collective: self.collective, variant, shape: self.shape, size }
     }
 }
 

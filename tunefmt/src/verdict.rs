@@ -3,19 +3,14 @@
 use crate::{Cores, Estimate, Evidence, Speedup, UnknownGain};
 use std::collections::BTreeMap;
 
+pub use crate::evidence::{LEAD, MARGIN, MIN_CALLS};
 pub use crate::speedup::GAIN_CALLS;
 
 /// The preset that calls the host MPI's own collective.
 pub const NATIVE: &str = "native";
 
-/// The calls that both `native` and a challenger need before they are compared.
-pub const MIN_CALLS: u64 = 3;
 /// With this many calls on both sides, a challenger that shows no clear lead has lost to `native`.
 pub const AMPLE_CALLS: u64 = 12;
-/// A challenger must be faster than `native` by this fraction ...
-pub const MARGIN: f64 = 0.01;
-/// ... with this many standard errors to spare.
-pub const LEAD: f64 = 2.0;
 
 /// Who takes a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +23,7 @@ pub enum Verdict<T> {
 
 /// Whether `challenger` has shown that it is faster than `native`.
 pub fn beats_native(challenger: &Estimate, native: &Estimate) -> bool {
-    challenger.calls.min(native.calls) >= MIN_CALLS && challenger.lead_over(native, MARGIN) >= LEAD
+    challenger.is_faster_than(native)
 }
 
 /// Each challenger is tested against `native` alone, so near-equal challengers cannot cancel each other out.

@@ -42,7 +42,7 @@ impl Experience {
 
     /// Replaces the cell's scores.
     pub fn insert(&mut self, key: CellKey, scores: impl IntoIterator<Item = Score>) {
-        let CellKey { collective, shape, size } = key;
+        let CellKey { collective, shape, size, .. } = key;
         let at = self.position(key).unwrap_or_else(|at| {
             self.series.insert(at, SizeSeries { collective, shape, cells: Vec::new() });
             at

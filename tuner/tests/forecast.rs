@@ -4,7 +4,7 @@ use colltune_tunefmt::{CellKey, Collective, Evidence, Kind, Shape, SizeClass};
 use colltune_tuner::{Expectation, Experience, Forecast, Score};
 
 fn key(shape: Shape, bytes: u64) -> CellKey {
-    CellKey { collective: Collective::blocking(Kind::Bcast), shape, size: SizeClass::of(bytes) }
+    CellKey::new(Collective::blocking(Kind::Bcast), shape, SizeClass::of(bytes))
 }
 
 /// Cells on one node, each as its ranks, its size and its presets' times. Preset 0 is `native`.

@@ -30,7 +30,7 @@ impl RecordedCase {
 
     pub fn cell(&self) -> CellKey {
         let shape = Shape { ranks: self.ranks, nodes: self.nodes, ranks_per_node: self.ranks.div_ceil(self.nodes) };
-        CellKey { collective: self.collective, shape, size: SizeClass::of(self.size()) }
+        CellKey::new(self.collective, shape, SizeClass::of(self.size()))
     }
 }
 

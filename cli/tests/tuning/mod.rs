@@ -6,7 +6,7 @@ use serde_json::Value;
 use std::{fmt, fs, path::PathBuf, process::Command};
 
 pub fn key(collective: &str, ranks: u32, bytes: u64) -> CellKey {
-    CellKey { collective: collective.parse().unwrap(), shape: Shape::one_node(ranks), size: SizeClass::of(bytes) }
+    CellKey::new(collective.parse().unwrap(), Shape::one_node(ranks), SizeClass::of(bytes))
 }
 
 /// Each preset's times lie within 2% of its median.

@@ -21,10 +21,17 @@ pub(crate) enum FileEntry {
 }
 
 /// A [`CellKey`] that sorts alike and is shorter on the wire.
-type PackedKey = (u8, u32, u32, u32, u8);
+type PackedKey = (u8, u8, u32, u32, u32, u8);
 
-fn pack(CellKey { collective, shape, size }: CellKey) -> PackedKey {
-    (collective.index() as u8, shape.ranks, shape.nodes, shape.ranks_per_node, size.index() as u8)
+fn pack(CellKey { collective, variant, shape, size }: CellKey) -> PackedKey {
+    (
+        collective.index() as u8,
+        variant.index() as u8,
+        shape.ranks,
+        shape.nodes,
+        shape.ranks_per_node,
+        size.index() as u8,
+    )
 }
 
 /// World rank 0 makes it and sends it to the others. The default is that of a run with no file.

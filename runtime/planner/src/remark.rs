@@ -44,6 +44,6 @@ impl fmt::Display for Remark {
 
 /// A cell as debug lines name it.
 pub fn describe(key: CellKey) -> String {
-    let CellKey { collective, shape, size } = key;
+    let CellKey { collective, shape, size, .. } = key;
     format!("{collective} from {} bytes, {} ranks on {} nodes", size.min_bytes(), shape.ranks, shape.nodes)
 }

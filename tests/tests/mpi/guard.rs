@@ -14,7 +14,7 @@ const SUM_BYTES: u64 = 65_536;
 fn key(ranks: u32, name: &str, bytes: u64) -> CellKey {
     let collective = collective(name);
     let size = SizeClass::of(if collective.kind.has_size() { bytes } else { 0 });
-    CellKey { collective, shape: Shape::one_node(ranks), size }
+    CellKey::new(collective, Shape::one_node(ranks), size)
 }
 
 /// Runs a job with a file in which `native` took `native_ns`, and the winner 1,000.

@@ -77,7 +77,7 @@ fn collective(name: &str) -> Collective {
 }
 
 fn cell_of_a_pair(name: &str, bytes: u64) -> CellKey {
-    CellKey { collective: collective(name), shape: Shape::one_node(2), size: SizeClass::of(bytes) }
+    CellKey::new(collective(name), Shape::one_node(2), SizeClass::of(bytes))
 }
 
 /// Writes a tuning file that gives all calls of a collective to one preset.

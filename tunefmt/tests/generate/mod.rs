@@ -11,7 +11,7 @@ pub fn platform(host: &str) -> Platform {
 }
 
 pub fn key(bytes: u64) -> CellKey {
-    CellKey { collective: ALLREDUCE, shape: Shape::one_node(4), size: SizeClass::of(bytes) }
+    CellKey::new(ALLREDUCE, Shape::one_node(4), SizeClass::of(bytes))
 }
 
 /// Times spread evenly within 5% of `ns`.

@@ -49,7 +49,7 @@ pub fn grid(args: &BenchArgs, shape: Shape) -> Vec<CellWork> {
             _ => [(SizeClass::of(0), DEFAULT_BLOCK)].into(),
         };
         for (size, bytes) in classes {
-            work.push(CellWork { cell: CellKey { collective, shape, size }, bytes });
+            work.push(CellWork { cell: CellKey::new(collective, shape, size), bytes });
         }
     }
     work

@@ -106,7 +106,7 @@ mod tests {
     #[test]
     fn the_shape_and_size_farthest_from_what_is_known_come_first() {
         let collective = Collective::blocking(Kind::Allreduce);
-        let cell = |ranks, bytes| CellKey { collective, shape: Shape::one_node(ranks), size: SizeClass::of(bytes) };
+        let cell = |ranks, bytes| CellKey::new(collective, Shape::one_node(ranks), SizeClass::of(bytes));
         let launch = |ranks| BenchLaunch {
             driver: Driver::new(LaunchJob::host_alone(Vec::new()), None).unwrap(),
             world: Shape::one_node(ranks),

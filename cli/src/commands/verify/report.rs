@@ -335,7 +335,7 @@ mod tests {
     fn run(calls: usize, cells: &[(&str, u64, Times<'_>)]) -> RunSummary {
         let mut summary = RunSummary { shape: Shape::one_node(2), wall_ns: 1_000_000, ..RunSummary::default() };
         for &(name, bytes, presets) in cells {
-            let key = CellKey { collective: name.parse().unwrap(), shape: summary.shape, size: SizeClass::of(bytes) };
+            let key = CellKey::new(name.parse().unwrap(), summary.shape, SizeClass::of(bytes));
             let times = presets.iter().map(|&(preset, ns)| (preset.into(), vec![ns; calls].into_iter().collect()));
             summary.measured.insert(key, Cell::from_evidence(times));
         }

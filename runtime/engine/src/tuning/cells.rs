@@ -54,7 +54,7 @@ impl CellTable {
 
     #[cold]
     fn add(&mut self, peers: &Peers, collective: Collective, bytes: u64) -> usize {
-        let key = CellKey { collective, shape: peers.group.topology.shape(), size: SizeClass::of(bytes) };
+        let key = CellKey::new(collective, peers.group.topology.shape(), SizeClass::of(bytes));
         let has_room = (self.list.len() as u64 + 1) * CELL_BYTES <= peers.job.settings.storage_bytes;
         self.list.push(LiveCell::new(peers, key, bytes, has_room));
         let positions = self.positions[collective.index()].get_or_insert_with(|| Box::new([0; SizeClass::COUNT]));

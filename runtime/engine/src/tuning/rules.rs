@@ -27,7 +27,7 @@ impl Rules {
 
     /// Whether the rules make the same of all the cell's calls.
     pub fn are_uniform(&self, peers: &Peers) -> bool {
-        let (job, CellKey { collective, shape, size }) = (peers.job, self.key);
+        let (job, CellKey { collective, shape, size, .. }) = (peers.job, self.key);
         let [least, most] = [size.min_bytes(), size.max_bytes()].map(|bytes| Query::new(collective, shape, bytes));
         let in_file = if self.reads_file { job.knowledge.rules() } else { &[] };
         for rule in job.settings.adjustments.forced.iter().chain(in_file).filter(|rule| rule.collective == collective) {

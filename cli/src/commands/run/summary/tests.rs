@@ -12,8 +12,7 @@ const SHAPE: Shape = Shape::one_node(2);
 fn run(mode: Mode, source: Source, cells: &[(u64, u64, usize, [u64; 2])]) -> RunSummary {
     let mut summary = RunSummary { mode, shape: SHAPE, wall_ns: 1_000_000_000, ..RunSummary::default() };
     for &(bytes, calls, timed, ns) in cells {
-        let key =
-            CellKey { collective: Collective::blocking(Kind::Allreduce), shape: SHAPE, size: SizeClass::of(bytes) };
+        let key = CellKey::new(Collective::blocking(Kind::Allreduce), SHAPE, SizeClass::of(bytes));
         let times = [NATIVE, "ring"].into_iter().zip(ns);
         let cell = Cell::from_evidence(times.map(|(name, ns)| (name.into(), vec![ns; timed].into_iter().collect())));
         summary.usage.push(Usage { cell: key, preset: "ring".into(), calls, source });
