@@ -35,6 +35,55 @@ pub struct Profile {
     /// Every collective call, tunable or not. Empty in version 1.
     #[serde(default)]
     pub coverage: Vec<Coverage>,
+    /// The costliest first. Empty before version 3.
+    #[serde(default)]
+    pub sites: Vec<CallSite>,
+    /// Who sends to whom. Empty before version 3.
+    #[serde(default)]
+    pub flows: Vec<Flow>,
+}
+
+/// The calls of one function from one place in the program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallSite {
+    pub function: String,
+    /// The code that called MPI, and then its caller.
+    pub frames: Vec<StackFrame>,
+    /// Estimated from a sample, which has every long call.
+    pub ns: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StackFrame {
+    /// The program or library.
+    pub object: String,
+    /// Its [`build_stamp`] during the run.
+    pub stamp: u64,
+    /// Where the call returns to, as the object's symbols count.
+    pub address: u64,
+    /// The command fills these two in, as far as the symbols allow.
+    pub routine: Option<String>,
+    pub source: Option<(String, u32)>,
+}
+
+/// Tells a program or library from a later build of it.
+pub fn build_stamp(object: &Path) -> Option<u64> {
+    let file = object.metadata().ok()?;
+    Some(file.len() << 32 ^ file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs())
+}
+
+/// The point-to-point messages from one block of [`ranks_per_block`] ranks to another. Each is named by its first rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flow {
+    pub from: u32,
+    pub to: u32,
+    pub messages: u64,
+    pub bytes: u64,
+}
+
+/// The ranks of a large job are taken in blocks, so that its flows take no more room than those of 64 ranks.
+pub fn ranks_per_block(ranks: u32) -> u32 {
+    ranks.div_ceil(64).max(1)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -159,7 +208,7 @@ pub struct Rank {
 }
 
 impl Profile {
-    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLPROF", version: 2, name: "profile" };
+    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLPROF", version: 3, name: "profile" };
 
     pub fn read(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let profile: Self = Self::ENVELOPE.read(&path)?;

@@ -83,6 +83,8 @@ fn profile() -> Profile {
         traffic: vec![traffic(6), traffic(14)],
         ranks: vec![rank(2_000_000), rank(2_000_100)],
         coverage: Vec::new(),
+        sites: Vec::new(),
+        flows: Vec::new(),
     }
 }
 

@@ -78,6 +78,8 @@ fn run(ranks: u32, step: impl Fn(u64) -> Phase) -> Profile {
             calls,
         }],
         coverage: Vec::new(),
+        sites: Vec::new(),
+        flows: Vec::new(),
         unattached: Vec::new(),
         traffic,
         ranks: records,

@@ -40,13 +40,22 @@ impl Dormancy {
         if self.has_one_rank() && !collective.is_tuned_on_one_rank() {
             return Some(Reason::OneRank);
         }
-        let calls_left = self.calls_left.load(Relaxed).checked_sub(1)?;
+        let size = || {
+            let membership =
+                Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
+            call.size(&membership).map_or(0, |size| size.bytes)
+        };
+        self.sleeps_through(call.kind(), size).then_some(Reason::ShortLived)
+    }
+
+    /// Counts a call of `size` bytes, and says whether the communicator stays dormant for it.
+    #[inline(always)]
+    pub fn sleeps_through(&self, kind: Kind, size: impl FnOnce() -> u64) -> bool {
+        let Some(calls_left) = self.calls_left.load(Relaxed).checked_sub(1) else { return false };
         // Hosts let the ranks of these differ in size, and then only some would wake.
-        let is_lenient = matches!(call.kind(), Kind::Bcast | Kind::Gather | Kind::Scatter);
-        let membership =
-            Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
-        let is_long = !is_lenient && call.size(&membership).is_some_and(|size| size.bytes >= WAKING_BYTES);
+        let is_lenient = matches!(kind, Kind::Bcast | Kind::Gather | Kind::Scatter);
+        let is_long = !is_lenient && size() >= WAKING_BYTES;
         self.calls_left.store(if is_long { 0 } else { calls_left }, Relaxed);
-        if is_long { None } else { Some(Reason::ShortLived) }
+        !is_long
     }
 }

@@ -36,6 +36,7 @@ pub use biased_lock::{BiasedGuard, BiasedLock, allow_biased_locks};
 pub use cpu_set::CpuSet;
 pub use extent::Extent;
 pub use floats::{FloatGuard, with_default_floats};
+pub use system::callers::{file_and_address, visit_callers};
 pub use system::clock::{has_steady_time_stamp_counter, now_ns, off_core_ns};
 pub use system::code::populate_own_code;
 pub use system::exit::exit_at_once;

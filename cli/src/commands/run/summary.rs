@@ -103,7 +103,9 @@ fn gains(summary: &RunSummary) -> Vec<String> {
 fn choice<'a>(mode: Mode, usage: &'a Usage, cell: Option<&'a Cell>) -> Option<(&'a str, Source)> {
     let winner = cell.and_then(|cell| cell.winner.as_deref());
     match (mode, usage.source) {
-        (Mode::Tuning, Source::Tuning | Source::None) => Some((winner?, Source::Tuning)),
+        // Such a cell never entered the race, as under `I_MPI_CBWR`.
+        (Mode::Tuning, Source::None) => Some((&usage.preset, Source::None)),
+        (Mode::Tuning, Source::Tuning) => Some((winner?, Source::Tuning)),
         (Mode::Tuning, source) if source != Source::Forced && winner.is_some() => Some((winner?, Source::Tuning)),
         (_, source) => Some((&usage.preset, source)),
     }

@@ -1,12 +1,15 @@
 //! Where the loaded libraries lie in memory.
 
 use super::mapping::start_of_page;
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 
 pub(super) struct LoadedSegment {
     /// The address of its library's program headers, which tells one library from another.
     pub library: usize,
+    /// Its library's path, and how far the loader has moved that library.
+    pub name: Vec<u8>,
+    pub base: usize,
     addresses: Range<usize>,
 }
 
@@ -15,16 +18,21 @@ pub(super) fn segment_at(address: usize) -> Option<LoadedSegment> {
     type Search = (usize, Option<LoadedSegment>);
     unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description with this many headers, and `search` is the one below.
-        let (base, headers, (address, found)) = unsafe {
+        let (name, base, headers, (address, found)) = unsafe {
             let library = &*library;
             let headers = std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into());
-            (library.dlpi_addr as usize, headers, &mut *search.cast::<Search>())
+            (CStr::from_ptr(library.dlpi_name), library.dlpi_addr as usize, headers, &mut *search.cast::<Search>())
         };
         for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
             let start = base.wrapping_add(header.p_vaddr as usize);
             let addresses = start..start + header.p_memsz as usize;
             if addresses.contains(address) {
-                *found = Some(LoadedSegment { library: headers.as_ptr().addr(), addresses });
+                *found = Some(LoadedSegment {
+                    library: headers.as_ptr().addr(),
+                    name: name.to_bytes().into(),
+                    base,
+                    addresses,
+                });
                 return 1;
             }
         }

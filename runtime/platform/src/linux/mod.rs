@@ -1,5 +1,6 @@
 //! Linux. Nothing here needs a function that glibc 2.17 lacks.
 
+pub mod callers;
 pub mod clock;
 pub mod code;
 pub mod cpus;

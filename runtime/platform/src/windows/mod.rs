@@ -1,6 +1,7 @@
 //! Windows on x86-64. Beside what every system offers, it has a stand-in for `LD_PRELOAD`: `inject` starts a program
 //! with a library in it, and `interpose` puts that library's functions in front of another's.
 
+pub mod callers;
 mod calls;
 pub mod clock;
 pub mod code;

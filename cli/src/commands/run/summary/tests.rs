@@ -69,6 +69,9 @@ fn what_chose_a_preset_is_named() {
         check(&run(mode, source, &[(8, 5, 0, [0, 0])]), &[words], &["too few to decide"]);
     }
     check(&run(Mode::Tuning, Source::Tuning, &[(8, 5, 1, [90, 50])]), &["too few to decide"], &[]);
+    let mut left_to_host = run(Mode::Tuning, Source::None, &[(8, 5000, 0, [0, 0])]);
+    left_to_host.usage[0].preset = NATIVE.into();
+    check(&left_to_host, &["5000 calls: native"], &["too few to decide"]);
 }
 
 #[test]

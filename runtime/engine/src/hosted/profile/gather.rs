@@ -182,6 +182,8 @@ impl Records {
             traffic: self.traffic,
             ranks: self.ranks,
             coverage: Vec::new(),
+            sites: Vec::new(),
+            flows: Vec::new(),
         }
     }
 }
