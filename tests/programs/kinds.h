@@ -106,3 +106,5 @@ static inline int last_contributor(enum kind kind, int rank, int size) {
 #define BLOCKING_BARRIER(comm) code = MPI_Barrier(comm)
 #define NONBLOCKING(name, iname, ...) code = MPI_##iname(__VA_ARGS__, request)
 #define NONBLOCKING_BARRIER(comm) code = MPI_Ibarrier(comm, request)
+#define PERSISTENT(name, iname, ...) code = MPI_##name##_init(__VA_ARGS__, MPI_INFO_NULL, request)
+#define PERSISTENT_BARRIER(comm) code = MPI_Barrier_init(comm, MPI_INFO_NULL, request)

@@ -1,11 +1,11 @@
 //! Starts a job under a host's real launcher.
 
-use crate::{Host, Outcome, compile, paths};
+use crate::{Host, Outcome, compile, compile_library, paths};
 use std::{
     env,
     ffi::{OsStr, OsString},
     fs::{self, File},
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
@@ -21,6 +21,7 @@ pub struct Launch {
     variables: Vec<(OsString, OsString)>,
     rank_variables: Vec<OsString>,
     preloaded: bool,
+    shim: Option<PathBuf>,
     seconds: u32,
 }
 
@@ -40,6 +41,7 @@ impl Launch {
             variables: Vec::new(),
             rank_variables: Vec::new(),
             preloaded: true,
+            shim: None,
             seconds: 120,
         }
     }
@@ -96,6 +98,18 @@ impl Launch {
         self
     }
 
+    /// Makes idle ranks give up their core, as Open MPI's do by themselves when there are more ranks than cores.
+    pub fn yielding(mut self) -> Self {
+        match self.host {
+            Host::OpenMpi | Host::OpenMpi5 => self,
+            Host::Intel => self.env("I_MPI_THREAD_YIELD", "1").env("I_MPI_SPIN_COUNT", "8"),
+            _ => {
+                self.shim = Some(compile_library(None, "shims/yielding.c"));
+                self
+            }
+        }
+    }
+
     /// Puts the ranks on two loopback nodes, the larger half first.
     pub fn two_nodes(mut self) -> Self {
         self.verb = "run-two-nodes";
@@ -149,8 +163,12 @@ impl Launch {
                 command.env_remove(name);
             }
         }
+        let preloads: Vec<_> = self.preloaded.then(paths::library).into_iter().chain(self.shim.clone()).collect();
+        if !preloads.is_empty() {
+            command.env("LD_PRELOAD", env::join_paths(preloads).expect("paths without colons"));
+        }
         if self.preloaded {
-            command.env("LD_PRELOAD", paths::library()).env("COLLTUNE_SUMMARY", directory.join(Outcome::SUMMARY));
+            command.env("COLLTUNE_SUMMARY", directory.join(Outcome::SUMMARY));
         }
         command.envs(self.variables.iter().cloned());
         command

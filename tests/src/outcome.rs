@@ -62,7 +62,7 @@ impl Outcome {
     /// Asserts that the library ran some call itself, so that the job was a test of more than the host.
     #[track_caller]
     pub fn left_the_host(self) -> Self {
-        assert!(self.summary().usage.iter().any(|usage| usage.preset != NATIVE), "only native ran\n{self}");
+        assert!(self.calls_off_the_host() > 0, "only native ran\n{self}");
         self
     }
 
@@ -97,6 +97,12 @@ impl Outcome {
     /// How often a collective, such as `iallreduce`, was called.
     pub fn calls(&self, collective: &str) -> u64 {
         self.usage(collective).map(|usage| usage.calls).sum()
+    }
+
+    /// The calls that ran a preset of the library's own.
+    #[track_caller]
+    pub fn calls_off_the_host(&self) -> u64 {
+        self.summary().usage.iter().filter(|usage| usage.preset != NATIVE).map(|usage| usage.calls).sum()
     }
 
     /// The calls that one reason accounts for, summed over the ranks.

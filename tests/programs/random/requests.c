@@ -23,9 +23,6 @@ static void apply(enum operation operation, char *in, char *inout, int count, MP
 static void user(void *in, void *inout, int *count, MPI_Datatype *type) { apply(USER, in, inout, *count, *type); }
 static void ordered(void *in, void *inout, int *count, MPI_Datatype *type) { apply(ORDERED, in, inout, *count, *type); }
 
-#define PERSISTENT(name, iname, ...) code = MPI_##name##_init(__VA_ARGS__, MPI_INFO_NULL, request)
-#define PERSISTENT_BARRIER(comm) code = MPI_Barrier_init(comm, MPI_INFO_NULL, request)
-
 #if HAS_LARGE_COUNTS
 #define LARGE_BLOCKING(name, iname, ...) code = MPI_##name##_c(__VA_ARGS__)
 #define LARGE_NONBLOCKING(name, iname, ...) code = MPI_##iname##_c(__VA_ARGS__, request)

@@ -7,6 +7,7 @@ mod callers;
 mod control_flow;
 mod coverage;
 mod data;
+mod differential;
 mod disagreement;
 mod evidence;
 mod faults;
@@ -30,9 +31,11 @@ mod waiting;
 use colltune_tests::{Host, Launch};
 use colltune_tunefmt::{CellKey, Collective, Rule, Shape, SizeClass, TuningFile};
 use std::{
+    env,
     fmt::Debug,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
+    str::FromStr,
 };
 
 const BIN: &str = "I_MPI_TUNING_BIN";
@@ -48,6 +51,21 @@ fn each<T: Debug>(cases: impl IntoIterator<Item = T>, check: impl Fn(T)) {
     });
     let failed: Vec<_> = failed.collect();
     assert!(failed.is_empty(), "these cases failed: {}", failed.join(", "));
+}
+
+/// The words of a variable by which a developer varies a test.
+fn chosen<T: FromStr>(variable: &str) -> Option<Vec<T>> {
+    let parse = |word: &str| word.parse().unwrap_or_else(|_| panic!("{variable} cannot hold {word}"));
+    Some(env::var(variable).ok()?.split_whitespace().map(parse).collect()).filter(|words: &Vec<T>| !words.is_empty())
+}
+
+/// The seed of the programs that draw their calls. No two hosts or rank counts repeat each other's.
+fn seed_for(host: Host, ranks: u32) -> u64 {
+    seed().wrapping_mul(1000).wrapping_add(10 * u64::from(ranks) + host as u64)
+}
+
+fn seed() -> u64 {
+    chosen("RANDOM_SEED").map_or(1, |seeds| seeds[0])
 }
 
 /// A job of `workload.c`, which explains the words of `calls`.

@@ -1,16 +1,10 @@
 //! Random legal calls against serial code; `programs/random/` draws them. `RANDOM_SEED` picks other calls.
 
-use crate::{BIN, DUMP, FILE, each, jobs_on};
+use crate::{BIN, DUMP, FILE, each, jobs_on, seed, seed_for};
 use colltune_tests::{Host, Launch};
-use std::env;
-
-fn seed() -> u64 {
-    env::var("RANDOM_SEED").map_or(1, |seed| seed.parse().expect("a number in RANDOM_SEED"))
-}
 
 fn random(host: Host, ranks: u32, calls: u32) -> Launch {
-    // No two hosts or rank counts repeat each other's calls.
-    let seed = seed().wrapping_mul(1000).wrapping_add(10 * u64::from(ranks) + host as u64);
+    let seed = seed_for(host, ranks);
     // The program gives up by itself when it stalls.
     Launch::new(host, ranks, "random").args([seed, calls.into()].map(|n| n.to_string())).time_limit(300 + calls / 100)
 }
