@@ -1,6 +1,6 @@
 //! Every preset under the schedule checker.
 
-use colltune_algorithms::{Buffer, Preset, Region, Schedule, Step, Topology, Transport, find, presets_for};
+use colltune_algorithms::{Buffer, Preset, Region, Schedule, Step, Topology, Transport, find, presets, presets_for};
 use colltune_tests::checker::{Case, Graph, Layout, check};
 use colltune_tunefmt::Kind::{self, *};
 
@@ -177,6 +177,30 @@ fn hierarchical_presets_send_between_nodes_from_one_rank_of_each() {
         let share_a_node = |(nth, &a): (usize, &u32)| senders[..nth].iter().any(|&b| topology.same_node(a, b));
         assert!(!senders.is_empty() && !senders.iter().enumerate().any(share_a_node), "{}: {senders:?}", kind.name());
     }
+}
+
+#[test]
+fn the_table_knows_which_presets_hold_up_senders() {
+    let goes_backwards = |case: &Case, rank: u32, step: &Step| match case.kind {
+        Bcast | Scatter | Scatterv => rank == case.root && step.source().is_some(),
+        Gather | Gatherv | Reduce => rank == case.root && !step.readers().is_empty(),
+        Exscan | Scan => step.source().is_some_and(|from| from > rank),
+        _ => false,
+    };
+    let topologies: Vec<Topology> =
+        Layout::ALL.iter().flat_map(|layout| [2, 3, 5, 8, 13].map(|ranks| layout.topology(ranks))).collect();
+    for preset in presets().iter().filter(|preset| preset.transport.has_schedule()) {
+        let holds_up = |topology: &Topology, root: u32| {
+            let case = Case { root, ..Case::new(preset.kind, topology, 100) };
+            let mut schedules = case.schedules(preset).into_iter().zip(0..);
+            schedules.any(|(schedule, rank)| schedule.steps.iter().any(|step| goes_backwards(&case, rank, step)))
+        };
+        let mut fitting = topologies.iter().filter(|topology| preset.fits(topology));
+        let is_seen = fitting.any(|topology| [0, 1, topology.ranks() - 1].iter().any(|&root| holds_up(topology, root)));
+        assert_eq!(preset.holds_up_senders(), is_seen, "{} {}", preset.kind.name(), preset.name);
+    }
+    assert!(find(Bcast, "host-scatter-allgather").unwrap().holds_up_senders());
+    assert!(presets().iter().all(|preset| !(preset.is_native() && preset.holds_up_senders())));
 }
 
 fn regions(schedule: &Schedule) -> impl Iterator<Item = Region> {

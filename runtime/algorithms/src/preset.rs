@@ -29,6 +29,8 @@ pub struct Preset {
     pub one_node_only: bool,
     /// False if it has won nowhere. It still runs when a file or a variable names it.
     pub is_raced: bool,
+    /// Whether its messages also flow against the collective's own direction.
+    pub(crate) flows_both_ways: bool,
     pub(crate) algorithm: &'static Algorithm,
     pub(crate) parameters: Parameters,
     /// The vendors' names for this algorithm.
@@ -48,6 +50,13 @@ impl Eq for Preset {}
 impl Preset {
     pub fn is_native(&self) -> bool {
         self.transport == Transport::Native
+    }
+
+    /// Whether a rank that only has to send may wait for its receiver, even in a short call. Hosts let such a rank leave
+    /// at once, and programs rely on that. The senders are the root of a broadcast or a scatter, the other ranks of a
+    /// gather or a reduction, and the lower ranks of a scan.
+    pub fn holds_up_senders(&self) -> bool {
+        self.flows_both_ways || self.kind.has_root() && matches!(self.transport, Transport::Composition(_))
     }
 
     /// Whether it treats the ranks of a node differently from the nodes themselves.

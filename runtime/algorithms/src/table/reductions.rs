@@ -134,15 +134,15 @@ pub fn scan(kind: Kind) -> Vec<Preset> {
             shm("shm-recursive-doubling", &DOUBLING),
             shm("shm-pipeline", &LINEAR).segment_kib(128).chunk_kib(32),
             shm("shm-pipeline-32k", &LINEAR).segment_kib(32),
-            shm("shm-sliced", &SPLIT).segment_kib(256),
-            cma("cma-sliced", &SPLIT).segment_kib(1024),
+            shm("shm-sliced", &SPLIT).both_ways().segment_kib(256),
+            cma("cma-sliced", &SPLIT).both_ways().segment_kib(1024),
             p2p("recursive-doubling", &DOUBLING)
                 .same_as(&[Intel(1), IntelNonblocking(1), OpenMpi(2), Mpich("recursive_doubling")]),
             p2p("linear", &LINEAR).same_as(&[OpenMpi(1)]),
             p2p("direct", &DIRECT),
             p2p("pipeline", &LINEAR).segment_kib(128),
             p2p("pipeline-32k", &LINEAR).segment_kib(32),
-            p2p("split", &SPLIT),
+            p2p("split", &SPLIT).both_ways(),
             // MPICH has no such exscan.
             shm("hierarchical", &HIERARCHICAL).same_as(if kind == Kind::Scan { hierarchical } else { &hierarchical[..2] }),
         ],

@@ -73,12 +73,12 @@ pub fn reduce() -> Vec<Preset> {
     [
         &direct(&TREE, &[Intel(8)])[..],
         &[
-            shm("shm-split", &SPLIT),
-            shm("shm-split-32k", &SPLIT).chunk_kib(32),
-            shm("shm-sliced", &SPLIT).segment_kib(256),
-            cma("cma-split", &SPLIT),
-            cma("cma-sliced", &SPLIT).segment_kib(256),
-            cma("cma-sliced-1m", &SPLIT).segment_kib(1024),
+            shm("shm-split", &SPLIT).both_ways(),
+            shm("shm-split-32k", &SPLIT).both_ways().chunk_kib(32),
+            shm("shm-sliced", &SPLIT).both_ways().segment_kib(256),
+            cma("cma-split", &SPLIT).both_ways(),
+            cma("cma-sliced", &SPLIT).both_ways().segment_kib(256),
+            cma("cma-sliced-1m", &SPLIT).both_ways().segment_kib(1024),
         ],
         &node_trees(&TREE, &[Intel(9), Intel(11)], &[Intel(10)]),
         &[
@@ -103,16 +103,16 @@ pub fn reduce() -> Vec<Preset> {
             p2p("pipeline-32k", &TREE).tree(Chains(1)).segment_kib(32).same_as(&[OpenMpi(3)]),
             p2p("double-binary", &DOUBLE_BINARY).segment_kib(128),
             p2p("double-binary-32k", &DOUBLE_BINARY).segment_kib(32),
-            p2p("rabenseifner", &RABENSEIFNER)
+            p2p("rabenseifner", &RABENSEIFNER).both_ways()
                 .same_as(&[Intel(5), IntelNonblocking(1), OpenMpi(7), Mpich("reduce_scatter_gather")]),
-            p2p("split", &SPLIT),
+            p2p("split", &SPLIT).both_ways(),
             shm("hierarchical", &TREE).following(Follow::Nodes, Knomial(2), Knomial(8)).same_as(&[Intel(4), Mpich("smp")]),
             shm("hier-tree", &TREE).following(Follow::Caches, Knomial(4), Knomial(8)),
             shm("hier-knomial-8", &TREE).following(Follow::Nodes, Knomial(8), Knomial(8)),
             shm("hier-pipeline", &TREE).following(Follow::Nodes, Kary(2), Kary(2)).segment_kib(128),
             shm("hier-pipeline-32k", &TREE).following(Follow::Nodes, Kary(2), Kary(2)).segment_kib(32)
                 .stands_for(&[Intel(3)]),
-            shm("hier-rabenseifner", &hier::RABENSEIFNER).within_nodes(Knomial(2)).same_as(&[Intel(6)]),
+            shm("hier-rabenseifner", &hier::RABENSEIFNER).both_ways().within_nodes(Knomial(2)).same_as(&[Intel(6)]),
         ],
     ]
     .concat()

@@ -21,6 +21,7 @@ pub fn row(name: &'static str, transport: Transport, algorithm: &'static Algorit
         commutative_only: false,
         one_node_only: false,
         is_raced: true,
+        flows_both_ways: false,
         algorithm,
         parameters: Parameters { radix: 2, segment: 0, tree: Tree::plain(Pattern::Flat) },
         same_as: &[],
@@ -107,6 +108,10 @@ impl Preset {
 
     pub(super) fn unraced(self) -> Self {
         Self { is_raced: false, ..self }
+    }
+
+    pub(super) fn both_ways(self) -> Self {
+        Self { flows_both_ways: true, ..self }
     }
 
     pub(super) fn one_node(self) -> Self {
