@@ -84,9 +84,22 @@ pub(crate) struct BufferArguments {
     pub datatypes: usize,
 }
 
+/// The forms of a collective, each by the number of arguments that it adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CallForm {
+    Blocking,
+    Nonblocking,
+    Persistent,
+}
+
+impl CallForm {
+    pub const ALL: [Self; 3] = [Self::Blocking, Self::Nonblocking, Self::Persistent];
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Arguments {
     pub(crate) kind: Kind,
+    pub(crate) form: CallForm,
     /// Whether this is a `_c` form, with 64-bit counts and displacements.
     pub(crate) is_wide: bool,
     pub(crate) send: BufferArguments,
@@ -139,8 +152,10 @@ impl Arguments {
         use Role::*;
         let send = [SendBuffer, SendCount, SendCounts, SendDisplacements, SendType];
         let receive = [ReceiveBuffer, ReceiveCount, ReceiveCounts, ReceiveDisplacements, ReceiveType];
+        let (words, added) = words.split_at(signature(kind).len());
         Self {
             kind,
+            form: CallForm::ALL[added.len()],
             is_wide,
             send: side(host, kind, is_wide, words, send),
             receive: side(host, kind, is_wide, words, receive),

@@ -4,6 +4,7 @@ use crate::Host;
 use crate::abi::MpichDialect;
 use crate::functions::call;
 use crate::library::is_loaded;
+use std::ffi::CString;
 
 impl Host {
     /// Whether the host may accept GPU buffers. One that cannot be asked is taken to.
@@ -25,6 +26,30 @@ impl Host {
         // SAFETY: these functions take no arguments.
         let says_yes = |&query: &usize| unsafe { call!(query) } != 0;
         has_gpu_transport || has_level_zero || queries.is_empty() || queries.iter().any(says_yes)
+    }
+
+    /// One of Open MPI's parameters that is a number or one of a list, wherever the user has set it. Ask after `MPI_Init`.
+    pub fn open_mpi_number(&self, name: &str) -> Option<i32> {
+        // SAFETY: such a parameter is an `int`.
+        self.open_mpi_parameter(name).map(|address| unsafe { (address as *const i32).read_unaligned() })
+    }
+
+    /// The same for one that is true or false.
+    pub fn open_mpi_flag(&self, name: &str) -> Option<bool> {
+        // SAFETY: such a parameter is a C `bool`.
+        self.open_mpi_parameter(name).map(|address| unsafe { *(address as *const u8) } != 0)
+    }
+
+    /// Where its value lies. The tool interface would load every component first.
+    fn open_mpi_parameter(&self, name: &str) -> Option<usize> {
+        let (find, get) =
+            (self.library.function("mca_base_var_find_by_name")?, self.library.function("mca_base_var_get_value")?);
+        let (name, mut index, mut address) = (CString::new(name).ok()?, 0i32, 0usize);
+        // SAFETY: the first takes a C string and a place for an index, and the second that index and three optional places.
+        let is_found = unsafe {
+            call!(find, name.as_ptr(), &raw mut index) == 0 && call!(get, index, &raw mut address, 0, 0) == 0
+        };
+        (is_found && address != 0).then_some(address)
     }
 
     /// Whether the job is meant to survive the death of a rank. Ask after `MPI_Init`.

@@ -111,9 +111,24 @@ impl Host {
         // SAFETY: a word has room for any handle.
         unsafe {
             must!(self, Comm_dup, self.constants.comm_world, &raw mut comm);
-            must!(self, Comm_set_errhandler, comm, self.constants.errors_return);
+            self.return_errors(comm, self.functions.Comm_create_errhandler, self.functions.Comm_set_errhandler);
         }
         Comm(comm)
+    }
+
+    /// Gives an object a handler that does nothing. Headers of the standard ABI differ on `MPI_ERRORS_RETURN`.
+    ///
+    /// # Safety
+    /// The object is ours, and the two functions create and set a handler for its kind.
+    pub(crate) unsafe fn return_errors(&self, object: usize, create: usize, set: usize) {
+        extern "C" fn ignore() {}
+        let mut handler = 0usize;
+        // SAFETY: the caller's promise. A C function may ignore its arguments, and a word has room for any handle.
+        unsafe {
+            let is_set = call!(create, ignore as *const (), &raw mut handler) == 0 && call!(set, object, handler) == 0;
+            assert!(is_set, "the host refused an error handler");
+            must!(self, Errhandler_free, &raw mut handler);
+        }
     }
 
     /// For a communicator that colltune has made.

@@ -1,10 +1,10 @@
 //! Collectives made of the host's other collectives, which keeps any offload that it has for those. Buffers are dense
 //! and below 2 GiB.
 
-use crate::buffers::SpareMemory;
 use crate::functions::must;
 use crate::host::Host;
 use crate::outside::Comm;
+use crate::pool::SpareMemory;
 use crate::reduction::Reduction;
 use colltune_shm::Span;
 

@@ -43,11 +43,12 @@ functions! {
     Allgather Allreduce Barrier Bcast Reduce Reduce_scatter_block Scatter
     Comm_call_errhandler Comm_dup Comm_free Comm_get_name Comm_get_parent Comm_group Comm_rank Comm_remote_size
     Comm_set_errhandler Comm_size Comm_split_type Comm_test_inter Group_free Group_translate_ranks
+    Comm_create_errhandler Errhandler_free Win_create_errhandler Iallreduce Initialized
     Comm_create_keyval Comm_delete_attr Comm_set_attr Info_get
     Cart_create Cart_shift Cartdim_get Dist_graph_neighbors Dist_graph_neighbors_count Graph_neighbors
     Graph_create Graph_neighbors_count Topo_test
     Type_commit Type_create_hindexed Type_free Type_get_extent_x Type_get_true_extent_x Type_size_x
-    Pack Op_commutative Reduce_local
+    Type_contiguous Pack Op_commutative Reduce_local
     Irecv Isend Recv Send Sendrecv Test Wait Query_thread
     Recv_init Request_free Start Get_elements_x Status_set_cancelled Status_set_elements
     Get Win_attach Win_create_dynamic Win_detach Win_flush_local Win_free Win_lock_all Win_set_errhandler Win_sync

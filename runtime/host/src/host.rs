@@ -1,10 +1,13 @@
 //! The MPI library that the process has loaded. The other modules add what they do with it.
 
 use crate::abi::{self, Abi, Constants};
-use crate::functions::Functions;
+use crate::functions::{Functions, call, must};
 use crate::library::Library;
 use crate::predefined::{Predefined, PredefinedTypes};
+use colltune_platform::{exit_at_once, spawn_without_signals};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 /// An MPI library whose ABI is known.
 pub struct Host {
@@ -20,6 +23,7 @@ pub struct Host {
 }
 
 static HOST: OnceLock<Option<Host>> = OnceLock::new();
+static IS_MISTAKEN: AtomicBool = AtomicBool::new(false);
 
 impl Host {
     /// Identifies the MPI that the process has loaded. This works before `MPI_Init`.
@@ -42,6 +46,56 @@ impl Host {
             })
         })
         .as_ref()
+        .filter(|_| !IS_MISTAKEN.load(Relaxed))
+    }
+
+    /// False after an `MPI_Init` that has gone to another library, such as a serial stand-in.
+    pub fn is_initialised(&self) -> bool {
+        let mut flag = 0i32;
+        // SAFETY: it takes a place for a flag.
+        unsafe { call!(self.functions.Initialized, &raw mut flag) };
+        flag != 0
+    }
+
+    /// Says whether the host's handles are those of its ABI, and otherwise takes it for an unknown one from now on. A
+    /// layer over an MPI may quote that one's version text and have handles of its own. It follows `MPI_Init`.
+    pub fn confirm_abi(&self) -> bool {
+        let is_right = self.gives_expected_handles();
+        IS_MISTAKEN.store(!is_right, Relaxed);
+        is_right
+    }
+
+    fn gives_expected_handles(&self) -> bool {
+        let (constants, [mut parent, mut request], mut term) = (&self.constants, [usize::MAX; 2], 0i64);
+        let has_width = |word: usize| (word >> 32 == u32::MAX as usize) == (constants.handle_bytes == 4);
+        // SAFETY: a word has room for any handle. None is passed in before one that came out has looked right.
+        unsafe {
+            must!(self, Comm_get_parent, &raw mut parent);
+            if !has_width(parent) {
+                return false;
+            }
+            let Constants { in_place, int64_t, sum, comm_self, .. } = *constants;
+            must!(self, Iallreduce, in_place, &raw mut term, 1, int64_t, sum, comm_self, &raw mut request);
+            let is_right = has_width(request);
+            must!(self, Wait, &raw mut request, constants.status_ignore);
+            is_right && self.handle(request) == constants.request_null
+        }
+    }
+
+    /// Ends every rank, from any thread. Slurm lets the others wait for ever after one has merely exited.
+    pub fn end_job(&self) -> ! {
+        // This thread may not be allowed to call MPI, so the host gets only a short while.
+        let give_up = || {
+            std::thread::sleep(Duration::from_secs(3));
+            exit_at_once(1)
+        };
+        if spawn_without_signals("colltune-end", give_up).is_ok()
+            && let Some(abort) = self.library.function("PMPI_Abort")
+        {
+            // SAFETY: it takes a communicator and a status.
+            unsafe { call!(abort, self.constants.comm_world, 1) };
+        }
+        exit_at_once(1)
     }
 
     /// The host, where only a known one leads.

@@ -11,6 +11,7 @@
 pub mod abi;
 mod arguments;
 mod block_counts;
+mod block_order;
 mod buffers;
 mod bytes_type;
 mod capabilities;
@@ -29,9 +30,11 @@ mod invocation;
 pub mod library;
 mod link;
 mod loading;
+mod lone_call;
 mod narrow;
 mod note;
 mod outside;
+mod pool;
 mod predefined;
 pub mod profiling;
 mod reduction;
@@ -46,10 +49,8 @@ mod window;
 pub use abi::Abi;
 pub use arguments::{Arguments, MOST_WORDS, Role, signature};
 pub use block_counts::lists_blocks;
-pub use buffers::{
-    BufferPart, Buffers, NearReceive, Needs, Operands, Portion, RECEIVE, SCRATCH, SEND, SpareMemory, Transfer,
-    give_back_idle_memory,
-};
+pub use block_order::{BlockOrders, Repeats};
+pub use buffers::{BufferPart, Buffers, NearReceive, Needs, Operands, Portion, RECEIVE, SCRATCH, SEND, Transfer};
 pub use comm::{Combine, Info, RESERVED_TAGS};
 pub use completion::{Arity, Completion, EarlyEnding, Manner};
 pub use dense::DenseCall;
@@ -61,6 +62,7 @@ pub use link::Link;
 pub use narrow::Narrowed;
 pub use note::Note;
 pub use outside::{Comm, Ending, Membership, Message, NeighborLists, Outside, Size};
+pub use pool::{SpareMemory, give_back_idle_memory};
 pub use reduction::Reduction;
 pub use request::{Request, RequestArray};
 pub use typemap::{Description, KeptDatatype, Placement, constructor_numbers};

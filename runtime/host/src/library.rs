@@ -28,6 +28,15 @@ impl Library {
         self.shared.symbol(name).filter(|&address| !is_ours(address))
     }
 
+    /// An address within it.
+    pub fn mark(self) -> usize {
+        self.mark
+    }
+
+    pub fn holds(self, address: usize) -> bool {
+        loader::in_same_library(address, self.mark)
+    }
+
     /// The program's own copy comes first: after a copy relocation, that is the one in use.
     pub fn data(self, name: &str) -> Option<usize> {
         loader::global_symbol(name).or_else(|| self.function(name))
@@ -38,13 +47,22 @@ fn is_ours(address: usize) -> bool {
     loader::in_same_library(address, is_ours as *const () as usize)
 }
 
+/// What this library exports under a name.
+pub fn own_function(name: &str) -> Option<usize> {
+    static OURS: OnceLock<Option<SharedLibrary>> = OnceLock::new();
+    // Not `get_or_init`, which could wait for a thread that waits for the loader's lock.
+    let ours = OURS.get().copied().unwrap_or_else(|| SharedLibrary::containing(is_ours as *const () as usize));
+    _ = OURS.set(ours);
+    ours?.symbol(name)
+}
+
 /// Whether the path of any loaded library holds one of these.
 pub fn is_loaded(parts: &[&str]) -> bool {
     loader::loaded_paths().iter().any(|path| parts.iter().any(|part| path.to_string_lossy().contains(part)))
 }
 
 /// The first definition in any shared library but ours.
-fn foreign_definition(name: &str) -> Option<usize> {
+pub fn foreign_definition(name: &str) -> Option<usize> {
     loader::next_symbol(name).or_else(|| loader::definitions(name).into_iter().find(|&address| !is_ours(address)))
 }
 
@@ -151,7 +169,7 @@ impl Entry {
             let next = loader::next_symbol(&["MPI_", self.name].concat())?;
             let is_the_hosts = |host| loader::in_same_library(next, host);
             // The first test is the cheap one. The second is for a function in a library that libmpi depends on.
-            let has_no_tool = Library::find().is_some_and(|library| is_the_hosts(library.mark))
+            let has_no_tool = Library::find().is_some_and(|library| library.holds(next))
                 || find_in_host(self.name).is_some_and(is_the_hosts);
             if has_no_tool { None } else { Some(next) }
         })?;

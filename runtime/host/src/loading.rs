@@ -1,12 +1,14 @@
 //! Describes a call's memory to its [`Buffers`].
 //!
 //! A rank that gave a call to the host by itself would leave its peers waiting in a preset. So this refuses only what
-//! every host refuses, and takes what any of them lets pass: counts that leave room, and a buffer given twice.
+//! the host refuses. It takes counts that leave room and a buffer given twice, and asks the host about other flaws.
 
+use crate::abi::Abi;
 use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
 use crate::buffers::{Buffers, Operands, RECEIVE, SEND};
 use crate::host::Host;
+use crate::lone_call::Flaw;
 use crate::outside::Membership;
 use crate::reduction::Reduction;
 use colltune_tunefmt::Kind;
@@ -19,6 +21,8 @@ struct Adopted {
     extent: isize,
     offset: isize,
     number: u32,
+    /// For an uncommitted one, which the host may take on one side only: that side.
+    only_for: Option<usize>,
 }
 
 struct Loader<'a> {
@@ -55,7 +59,7 @@ impl Arguments {
         // A halo exchange often names one array twice, with blocks that do not meet.
         let may_overlap = !kind.is_neighborhood() && kind != Alltoallw && self.send.address != 0;
         if has_send && has_receive && self.send.address == self.receive.address && may_overlap {
-            buffers.note_aliasing();
+            buffers.note_aliasing(membership.rank as usize);
         }
         Some(())
     }
@@ -63,14 +67,23 @@ impl Arguments {
 
 impl Loader<'_> {
     #[inline(always)]
-    fn adopt(&mut self, handle: usize) -> Option<Adopted> {
-        if let Some(latest) = self.latest.filter(|latest| latest.handle == handle) {
+    fn adopt(&mut self, buffer: usize, handle: usize) -> Option<Adopted> {
+        if let Some(latest) = self.latest
+            && latest.handle == handle
+            && latest.only_for.is_none_or(|side| side == buffer)
+        {
             return Some(latest);
         }
-        let description = self.host.description_of(handle)?;
+        let (description, only_for) = match self.host.description_of(handle) {
+            Some(description) => (description, None),
+            None if self.arguments.is_excused(self.host, Flaw::UncommittedType, buffer) => {
+                (self.host.describe_uncommitted(handle)?, Some(buffer))
+            }
+            None => return None,
+        };
         let (size, extent) = (description.size as usize, description.extent as isize);
         let (offset, number) = self.buffers.adopt(handle, description);
-        self.latest = Some(Adopted { handle, size, extent, offset, number });
+        self.latest = Some(Adopted { handle, size, extent, offset, number, only_for });
         self.latest
     }
 
@@ -81,6 +94,16 @@ impl Loader<'_> {
         let address = side.address.wrapping_add_signed(displacement.wrapping_add(datatype.offset));
         let is_missing = address == 0 && datatype.number == 0 && datatype.size > 0;
         if is_missing || side.address == self.host.constants.in_place { None } else { Some(address) }
+    }
+
+    /// A block may have room and yet get nothing, from `MPI_PROC_NULL` or from a rank that sends less. Open MPI looks at no
+    /// collective's buffers, and MPICH's family at all but perhaps the neighbours'.
+    #[cold]
+    fn takes_null_buffer(&self, buffer: usize) -> bool {
+        match self.arguments.kind.is_neighborhood() {
+            true => self.arguments.is_excused(self.host, Flaw::NullBuffer, buffer),
+            false => self.host.abi == Abi::OpenMpi,
+        }
     }
 
     /// The kinds whose blocks all have the cell's size.
@@ -122,7 +145,7 @@ impl Loader<'_> {
         if side.count == 0 {
             return Some(false);
         }
-        let datatype = self.adopt(side.datatype)?;
+        let datatype = self.adopt(buffer, side.datatype)?;
         if usize::try_from(side.count).ok()?.checked_mul(datatype.size)? != size {
             return Some(false);
         }
@@ -161,10 +184,14 @@ impl Loader<'_> {
     ) -> Option<usize> {
         let (mut address, mut len, mut number) = (0, 0, 0);
         if count != 0 {
-            let datatype = self.adopt(handle)?;
+            let datatype = self.adopt(buffer, handle)?;
             let stride = if side.datatypes == 0 { datatype.extent } else { 1 };
-            address = self.address(side, datatype, (displacement as isize).wrapping_mul(stride))?;
             (len, number) = (usize::try_from(count).ok()?.checked_mul(datatype.size)?, datatype.number);
+            match self.address(side, datatype, (displacement as isize).wrapping_mul(stride)) {
+                Some(found) => address = found,
+                None if side.address == 0 && self.takes_null_buffer(buffer) => len = 0,
+                None => return None,
+            }
         }
         let nominal_len = nominal_len.unwrap_or(len);
         // SAFETY: the maker of the arguments promised this block.

@@ -4,11 +4,36 @@ use crate::abi::{OPERATORS, TypeFamily};
 use crate::comm::Combine;
 use crate::functions::must;
 use crate::host::Host;
+use crate::pool::SpareMemory;
 use crate::typemap::{Description, Placement};
-use colltune_shm::{Data, Element, InstructionSet, Kernel, Operator, Scratch, Span};
+use colltune_shm::{Data, Element, InstructionSet, Kernel, Operator, Span};
+use std::mem::MaybeUninit;
 
-/// A user's operation is applied to about this much at a time, which bounds the working copies.
-const BATCH_BYTES: u64 = 256 << 10;
+/// Working copies up to this length lie on the stack.
+const SHORT_ROOM_BYTES: usize = 1 << 10;
+
+/// Memory for one operand of a user's operation.
+struct OperandRoom {
+    short: MaybeUninit<[u8; SHORT_ROOM_BYTES]>,
+    long: SpareMemory,
+}
+
+impl OperandRoom {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { short: MaybeUninit::uninit(), long: SpareMemory::default() }
+    }
+
+    /// The address of `len` bytes.
+    #[inline(always)]
+    fn reserve(&mut self, len: usize) -> usize {
+        if len <= SHORT_ROOM_BYTES {
+            self.short.as_mut_ptr().expose_provenance()
+        } else {
+            self.long.reserve(len).address()
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Reduction {
@@ -111,29 +136,33 @@ impl Reduction {
         }
     }
 
-    /// The user's function expects the caller's datatype, laid out as the caller's buffers are.
+    /// The user's function expects the caller's datatype, laid out as the caller's buffers are. It gets all the elements at
+    /// once, which may be one record, unless they are more than an `int` counts.
     fn apply_user_operation(&self, host: &Host, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
         assert!(left.len() == into.len() && right.len() == into.len());
-        let description = host.description_of(self.datatype).expect("the call's buffers were described by it");
+        let description = host.description_of(self.datatype).or_else(|| host.describe_uncommitted(self.datatype));
+        let description = description.expect("the call's buffers were described by it");
         let is_dense = matches!(description.placement, Placement::Dense { offset: 0 });
-        let step = ((BATCH_BYTES / self.unit.max(description.extent.unsigned_abs())).max(1) * self.unit) as usize;
-        let mut copies = [Scratch::default(), Scratch::default()];
-        for offset in (0..into.len()).step_by(step) {
-            let len = step.min(into.len() - offset);
-            let [left, right, into] = [left, right, into].map(|span| span.slice(offset, len));
-            let count = len / self.unit as usize;
-            if is_dense && left.address() != into.address() {
+        let (mut input_room, mut output_room) = (OperandRoom::new(), OperandRoom::new());
+        let (mut done, most) = (0, (self.unit as usize).saturating_mul(i32::MAX as usize));
+        while done < into.len() {
+            let len = most.min(into.len() - done);
+            let [left, right, into] = [left, right, into].map(|span| span.slice(done, len));
+            let input =
+                if is_dense { left.address() } else { self.lay_out(host, &description, left, &mut input_room).0 };
+            let (output, result) = if is_dense && left.address() != into.address() {
                 into.copy_from(right);
-                // SAFETY: both spans hold `count` dense elements.
-                unsafe { must!(host, Reduce_local, left.address(), into.address(), count, self.datatype, self.op) };
-                continue;
+                (into.address(), None)
+            } else {
+                let (output, result) = self.lay_out(host, &description, right, &mut output_room);
+                (output, Some(result))
+            };
+            // SAFETY: each address holds this many elements.
+            unsafe { must!(host, Reduce_local, input, output, len / self.unit as usize, self.datatype, self.op) };
+            if let Some(result) = result {
+                Data::from(into).copy_from(result);
             }
-            let [input_room, output_room] = &mut copies;
-            let (input, _) = self.lay_out(host, &description, left, input_room);
-            let (output, result) = self.lay_out(host, &description, right, output_room);
-            // SAFETY: each address holds `count` elements in its room.
-            unsafe { must!(host, Reduce_local, input, output, count, self.datatype, self.op) };
-            Data::from(into).copy_from(result);
+            done += len;
         }
     }
 
@@ -143,14 +172,17 @@ impl Reduction {
         host: &Host,
         description: &'a Description,
         packed: Span<'_>,
-        room: &'a mut Scratch,
+        room: &'a mut OperandRoom,
     ) -> (usize, Data<'a>) {
-        let (first_byte, reach) = host.true_bounds(self.datatype);
+        let (first_byte, reach) = match description.placement {
+            Placement::Dense { offset } => (offset, self.unit),
+            _ => host.true_bounds(self.datatype),
+        };
         let last = (packed.len() as i64 / self.unit as i64 - 1) * description.extent;
         // A C function may copy whole structures, padding included, and expects their alignment.
         let margin = description.extent.abs().min(4096) + 64;
-        room.reserve((last.abs() + reach as i64 + 2 * margin) as usize);
-        let address = room.span().address().wrapping_add_signed((margin - first_byte - last.min(0)) as isize) & !63;
+        let start = room.reserve((last.abs() + reach as i64 + 2 * margin) as usize);
+        let address = start.wrapping_add_signed((margin - first_byte - last.min(0)) as isize) & !63;
         // SAFETY: the room covers every element's true bounds from this address.
         let elements = unsafe {
             match &description.placement {

@@ -5,7 +5,7 @@
 
 use crate::Host;
 use crate::functions::call;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// In the order in which they were first set.
 static KEYS: Mutex<Vec<i32>> = Mutex::new(Vec::new());
@@ -25,6 +25,16 @@ pub fn note_set(comm: usize, key: i32) {
             keys.push(key);
         }
     }
+}
+
+pub fn note_set_in_fortran(comm: i32, key: i32) {
+    // Where a host has no such function, its handles are the same in both languages.
+    static CONVERT: OnceLock<Option<usize>> = OnceLock::new();
+    let Some(host) = Host::find() else { return };
+    let convert = CONVERT.get_or_init(|| host.library.function("PMPI_Comm_f2c"));
+    // SAFETY: it takes an `int` and gives a handle, which fits a word.
+    let in_c = |function| unsafe { std::mem::transmute::<usize, extern "C" fn(i32) -> usize>(function)(comm) };
+    note_set(convert.map_or(comm as usize, in_c), key);
 }
 
 pub fn note_deleted(comm: usize, key: i32) {

@@ -1,14 +1,10 @@
-//! Communicators' topologies, and whether the host orders their blocks as the standard does.
+//! Communicators' topologies.
 
 use crate::abi::Abi;
-use crate::functions::{call, must};
+use crate::functions::must;
 use crate::host::Host;
 use crate::outside::{Comm, Membership, NeighborLists};
-use colltune_tunefmt::{Collective, Kind};
-use std::sync::OnceLock;
-
-/// Of the one rank in a trial of the host's order.
-const NEIGHBORS: usize = 4;
+use colltune_tunefmt::Kind;
 
 impl Host {
     /// `None` for a communicator with no topology.
@@ -81,67 +77,5 @@ impl Host {
         let lists = if kind.is_neighborhood() { self.neighbors(comm).unwrap_or_default() } else { Default::default() };
         let (sources, destinations) = (lists.sources.len() as u32, lists.destinations.len() as u32);
         Membership { rank: self.rank(comm), ranks, sources, destinations }
-    }
-
-    /// The collectives in which the host puts two blocks from one neighbour in another order than MPI-4.1, 8.6 does: those
-    /// of a periodic dimension of size 1 or 2, or else of repeated edges in a graph. The first call finds out, on a
-    /// communicator of this rank alone.
-    pub fn misordered_collectives(&self, is_cartesian: bool) -> &'static [Collective] {
-        static FOUND: [OnceLock<Vec<Collective>>; 2] = [OnceLock::new(), OnceLock::new()];
-        FOUND[usize::from(is_cartesian)].get_or_init(|| {
-            let (comm_self, mut comm) = (self.constants.comm_self, 0usize);
-            let (ones, last_edge, edges) = ([1i32; 2], [NEIGHBORS as i32], [0i32; NEIGHBORS]);
-            // SAFETY: the arrays have an entry for each dimension, node or edge, and a word has room for any handle.
-            unsafe {
-                if is_cartesian {
-                    must!(self, Cart_create, comm_self, ones.len(), ones.as_ptr(), ones.as_ptr(), 0, &raw mut comm);
-                } else {
-                    must!(self, Graph_create, comm_self, 1, last_edge.as_ptr(), edges.as_ptr(), 0, &raw mut comm);
-                }
-            }
-            // In a dimension, what a rank sends downwards arrives from above.
-            let expected = if is_cartesian { [2, 1, 4, 3] } else { [1, 2, 3, 4] };
-            let mut found = Vec::new();
-            for kind in [Kind::NeighborAlltoall, Kind::NeighborAlltoallv, Kind::NeighborAlltoallw] {
-                for collective in [false, true].map(|nonblocking| Collective { nonblocking, kind }) {
-                    if self.send_numbers_to_self(Comm(comm), collective).is_some_and(|received| received != expected) {
-                        found.push(collective);
-                    }
-                }
-            }
-            self.free_comm(Comm(comm));
-            found
-        })
-    }
-
-    /// Block `i` holds `i + 1`. `None` if the host lacks the collective.
-    fn send_numbers_to_self(&self, comm: Comm, collective: Collective) -> Option<[u8; NEIGHBORS]> {
-        let mut name = collective.to_string();
-        name[..1].make_ascii_uppercase();
-        let function = self.library.function(&format!("PMPI_{name}"))?;
-        let (sent, mut received, mut request) = ([1u8, 2, 3, 4], [0u8; NEIGHBORS], 0usize);
-        let (counts, steps, wide_steps) = ([1i32; NEIGHBORS], [0i32, 1, 2, 3], [0i64, 1, 2, 3]);
-        let byte = self.constants.byte;
-        let types = [if self.constants.handle_bytes == 4 { byte << 32 | byte } else { byte }; NEIGHBORS];
-        let (from, to, counts, request_place) =
-            (sent.as_ptr(), received.as_mut_ptr(), counts.as_ptr(), &raw mut request);
-        // SAFETY: each array has an entry for each neighbour, and a blocking function ignores the last argument.
-        unsafe {
-            let code = match collective.kind {
-                Kind::NeighborAlltoall => call!(function, from, 1, byte, to, 1, byte, comm.0, request_place),
-                Kind::NeighborAlltoallv => {
-                    let steps = steps.as_ptr();
-                    call!(function, from, counts, steps, byte, to, counts, steps, byte, comm.0, request_place)
-                }
-                _ => {
-                    let (steps, types) = (wide_steps.as_ptr(), types.as_ptr());
-                    call!(function, from, counts, steps, types, to, counts, steps, types, comm.0, request_place)
-                }
-            };
-            if code == 0 && collective.nonblocking {
-                must!(self, Wait, request_place, self.constants.status_ignore);
-            }
-        }
-        Some(received)
     }
 }

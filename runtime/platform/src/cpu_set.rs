@@ -31,18 +31,18 @@ impl CpuSet {
         set
     }
 
-    /// All that the job may use, whatever this rank is bound to.
-    pub fn permitted() -> Self {
-        // A thread asks for every CPU, and sees which it gets.
-        let (sender, receiver) = mpsc::channel();
+    /// Whether a thread may be bound to each of these, whatever this one is bound to.
+    pub fn permits(cpus: &[usize]) -> bool {
+        // A thread asks for them, and sees which it gets.
+        let ((sender, receiver), wanted) = (mpsc::channel(), Self::from_iter(cpus.iter().copied()));
         let thread = spawn_without_signals("colltune-cpus", move || {
-            Self([u64::MAX; MASK_WORDS]).bind_this_thread();
+            wanted.bind_this_thread();
             _ = sender.send(Self::of_this_thread());
         });
         if let Ok(thread) = thread {
             _ = thread.join();
         }
-        receiver.try_recv().unwrap_or_else(|_| Self::of_this_thread())
+        receiver.try_recv().is_ok_and(|given| cpus.iter().all(|&cpu| given.contains(cpu)))
     }
 
     pub fn bind_this_thread(&self) -> bool {

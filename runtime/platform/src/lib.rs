@@ -12,6 +12,8 @@
 //! | start a thread, and place it | [`spawn_without_signals`] and [`CpuSet`] |
 //! | compute without disturbing the program's floating-point state | [`with_default_floats`] |
 //! | find a loaded library and its symbols | [`loader`] |
+//! | change which library a plug-in calls, on Linux | `plugin` |
+//! | allocate apart from the program's heap | [`OwnHeap`] |
 //! | do on Windows what `LD_PRELOAD` does on Linux | `inject` and `interpose` |
 #![allow(unsafe_code)]
 
@@ -35,19 +37,21 @@ mod thread;
 pub use biased_lock::{BiasedGuard, BiasedLock, allow_biased_locks};
 pub use cpu_set::CpuSet;
 pub use extent::Extent;
-pub use floats::{FloatGuard, with_default_floats};
+pub use floats::{AdoptedFloatMode, FloatGuard, FloatMode, with_default_floats};
 pub use system::callers::{file_and_address, visit_callers};
 pub use system::clock::{has_steady_time_stamp_counter, now_ns, off_core_ns};
 pub use system::code::populate_own_code;
 pub use system::exit::exit_at_once;
 pub use system::futex::Futex;
+pub use system::heap::{OwnHeap, keep_heap_across_forks};
+pub use system::limits::{cpu_quota, memory_left};
 pub use system::loader;
 pub use system::machine::{cpu_name, has_gpu_device, node_name, process_space};
 pub use system::mapping::Mapping;
 pub use system::remote::{ProcessId, pull, push};
 pub use system::shared_memory::{Invitation, SharedMemory};
-#[cfg(target_os = "linux")]
-pub use system::unnamed_file;
 #[cfg(windows)]
 pub use system::{console, inject, interpose};
+#[cfg(target_os = "linux")]
+pub use system::{plugin, unnamed_file};
 pub use thread::spawn_without_signals;

@@ -4,7 +4,8 @@ use crate::export::{call, forward, request_place, unsupported};
 use colltune_engine::hosted;
 use colltune_host::library::Entry;
 use colltune_host::{
-    Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, Membership, Reduction, Size, SpareMemory, signature,
+    Abi, Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, Membership, Reduction, Size, SpareMemory,
+    lists_blocks, signature,
 };
 use colltune_tunefmt::Kind;
 
@@ -107,12 +108,14 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
     }
 
     fn give_complete_request(&self) -> bool {
-        if const { FORM == NONBLOCKING } {
+        // Open MPI's Fortran bindings write into the request of a call with arrays, and a complete one is too short for that.
+        let can_give = FORM == NONBLOCKING && !(lists_blocks(Self::KIND) && self.host.abi == Abi::OpenMpi);
+        if can_give {
             // SAFETY: the maker's promise.
             let place = unsafe { request_place(self.host, &self.words[..Self::WORDS]) };
             place.set(0, self.host.complete_request(self.arguments().comm()));
         }
-        FORM == NONBLOCKING
+        can_give
     }
 
     #[inline(always)]
@@ -150,6 +153,6 @@ fn load<const KIND: usize>(
 ) -> bool {
     let kind = const { Kind::ALL[KIND] };
     // SAFETY: the words are an `ExportedCall`'s.
-    let arguments = unsafe { Arguments::new(host, kind, is_wide, &words[..signature(kind).len()]) };
+    let arguments = unsafe { Arguments::new(host, kind, is_wide, words) };
     arguments.load(host, membership, size, buffers).is_some()
 }

@@ -12,6 +12,8 @@ mod communicators;
 mod indirect;
 mod invocation;
 mod lifecycle;
+#[cfg(target_os = "linux")]
+mod linux;
 mod messages;
 mod one_sided;
 mod requests;
@@ -19,3 +21,6 @@ mod self_attributes;
 mod tools;
 #[cfg(windows)]
 mod windows;
+
+#[global_allocator]
+static HEAP: colltune_platform::OwnHeap = colltune_platform::OwnHeap;

@@ -21,6 +21,9 @@ unsafe fn init(entry: &Entry, words: &[usize], required: Option<i32>) -> i32 {
     static INIT_THREAD: Entry = Entry::new("Init_thread");
     // SAFETY: hosts change the environment in `MPI_Init` themselves, so no correct program reads it meanwhile.
     unsafe { environment::take_back() };
+    #[cfg(target_os = "linux")]
+    crate::linux::by_handle::before_init();
+    colltune_platform::keep_heap_across_forks();
     let mut provided = 0i32;
     let provided = words.get(3).copied().unwrap_or(&raw mut provided as usize);
     // SAFETY: the caller's promise; both functions begin with the command line.

@@ -7,9 +7,9 @@ use crate::key::{Branch, Key};
 use crate::lineage::{Lineage, TopologyFacts};
 use crate::locks::lock;
 use crate::settings::{CBWR, Reproducibility, reproducibility};
-use colltune_host::{Abi, Combine, Comm, Info, Membership, RequestArray};
+use colltune_host::{Abi, Combine, Comm, Info, Membership, Repeats, RequestArray};
 use colltune_tunefmt::{coverage::Reason, summary::Mode};
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -19,9 +19,12 @@ const ORDINALS: usize = 1024;
 /// A process that adopts more communicators than this is likely to drop them soon.
 const EAGER_ADOPTIONS: u32 = 16;
 
+/// More than a host makes for one file.
+const MOST_COMMS_OF_A_FILE: usize = 16;
+
 thread_local! {
-    /// The host's MPI-IO calls collectives from inside its own progress, so its communicators stay native.
-    static IS_OPENING_A_FILE: Cell<bool> = const { Cell::new(false) };
+    /// The communicators that this thread has made since it entered `MPI_File_open`.
+    static MADE_FOR_A_FILE: RefCell<Option<Vec<Comm>>> = const { RefCell::new(None) };
 }
 
 /// How a blocking constructor relates its communicator to the parent.
@@ -38,15 +41,18 @@ pub enum Construction {
     Merge,
 }
 
+/// The host's MPI-IO calls collectives from inside its own progress, so its communicators stay native. They are marked only
+/// once `open` has returned, which it never does if an error handler throws or jumps.
 pub fn while_opening_a_file(open: impl FnOnce() -> i32) -> i32 {
-    let was_opening = IS_OPENING_A_FILE.replace(true);
+    let outer = MADE_FOR_A_FILE.replace(Some(Vec::new()));
     let code = open();
-    IS_OPENING_A_FILE.set(was_opening);
+    let made = MADE_FOR_A_FILE.replace(outer);
+    let (0, Some(process)) = (code, Process::active()) else { return code };
+    for comm in made.into_iter().flatten().filter(|&comm| process.registry.find(comm).is_some()) {
+        process.registry.add(comm, Err(Reason::MpiIo));
+    }
     // Open MPI keeps its pending file requests in a list that a second thread's progress would corrupt.
-    if code == 0
-        && let Some(process) = Process::active()
-        && process.host.abi == Abi::OpenMpi
-    {
+    if process.host.abi == Abi::OpenMpi {
         process.open_files.fetch_add(1, Relaxed);
         process.wait_for_helpers_to_leave_the_host();
     }
@@ -69,9 +75,11 @@ pub fn constructed(process: &Process, how: Construction, parent: Comm, child: Co
         Construction::FromGroup | Construction::Merge => adopt(process, child),
         _ => process.registry.next_child(parent, child),
     };
-    if lineage.is_ok() && IS_OPENING_A_FILE.get() {
-        lineage = Err(Reason::MpiIo);
-    }
+    MADE_FOR_A_FILE.with_borrow_mut(|made| {
+        if let Some(made) = made.as_mut().filter(|made| made.len() < MOST_COMMS_OF_A_FILE) {
+            made.push(child);
+        }
+    });
     if let Ok(lineage) = &mut lineage {
         if matches!(how, Construction::Split | Construction::Cartesian | Construction::Graph) {
             regroup(process, lineage);
@@ -165,19 +173,16 @@ fn adopt(process: &Process, comm: Comm) -> Result<Lineage, Reason> {
 fn topology_facts(process: &Process, how: Construction, parent: Comm, child: Comm) -> TopologyFacts {
     let host = process.host;
     let lists = if host.is_comm(child) { host.neighbors(child).unwrap_or_default() } else { Default::default() };
-    let (mut most_neighbors, mut repeats) = (lists.sources.len().max(lists.destinations.len()) as u32, false);
-    if how == Construction::Cartesian {
-        repeats = lists.sources.chunks(2).any(|pair| pair[0].is_some() && pair[0] == pair[1]);
+    let mut most_neighbors = lists.sources.len().max(lists.destinations.len()) as u32;
+    let repeats = if how == Construction::Cartesian {
+        lists.repeats()
     } else {
-        for mut list in [lists.sources, lists.destinations] {
-            list.sort_unstable();
-            repeats |= list.windows(2).any(|pair| pair[0].is_some() && pair[0] == pair[1]);
-        }
-        let mut greatest = [most_neighbors.into(), repeats.into()];
+        let mut greatest = [most_neighbors.into(), lists.repeats().is_some().into()];
         host.allreduce(parent, Combine::Max, &mut greatest);
-        (most_neighbors, repeats) = (greatest[0] as u32, greatest[1] != 0);
-    }
-    let misordered = if repeats { host.misordered_collectives(how == Construction::Cartesian) } else { &[] };
+        most_neighbors = greatest[0] as u32;
+        (greatest[1] != 0).then_some(Repeats::InAGraph)
+    };
+    let misordered = repeats.map_or(&[][..], |repeats| &host.block_orders(repeats).misordered);
     TopologyFacts { most_neighbors, misordered }
 }
 

@@ -1,9 +1,10 @@
 //! Where a call's data lies, and how a step names a part of it.
 
-use super::pool::SpareMemory;
 use crate::outside::Outside;
+use crate::pool::SpareMemory;
 use crate::reduction::Reduction;
 use crate::typemap::{Description, KeptDatatype, Placement};
+use colltune_platform::{AdoptedFloatMode, FloatMode};
 use colltune_shm::{Data, Layout, Span};
 use colltune_tunefmt::Kind;
 use std::sync::Arc;
@@ -51,7 +52,7 @@ pub struct Operands {
     pub is_truncated: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Block {
     pub address: usize,
     pub len: usize,
@@ -68,6 +69,16 @@ pub(super) struct LoadedBuffer {
     pub nominal_lens: Vec<u64>,
     pub is_scattered: bool,
     pub has_odd_block: bool,
+}
+
+impl LoadedBuffer {
+    pub fn pieces(&self) -> &[Block] {
+        if self.blocks.is_empty() { std::slice::from_ref(&self.whole) } else { &self.blocks }
+    }
+
+    pub fn nominal_len(&self) -> usize {
+        if self.blocks.is_empty() { self.whole.len } else { self.nominal_lens.iter().sum::<u64>() as usize }
+    }
 }
 
 pub(super) struct Derived {
@@ -97,8 +108,10 @@ pub struct Buffers {
     pub(super) buffers: [LoadedBuffer; 3],
     /// Whether nothing but the program's scratch has to be prepared or put away.
     pub(super) is_plain: bool,
-    /// The standard forbids it, but hosts let it pass and programs rely on that.
-    pub(super) send_is_receive: bool,
+    /// The one that gets a copy because the two overlap. The standard forbids that, but programs rely on it.
+    pub(super) overlapping: Option<usize>,
+    /// Of the thread that has started a non-blocking reduction.
+    pub(super) float_mode: Option<FloatMode>,
     /// Whether the call reads the receive buffer, and the bytes at its front that it defines.
     pub(super) reads_receive: bool,
     pub(super) output_bytes: usize,
@@ -126,7 +139,8 @@ impl Default for Buffers {
             scale: 1,
             buffers,
             is_plain: true,
-            send_is_receive: false,
+            overlapping: None,
+            float_mode: None,
             reads_receive: false,
             output_bytes: usize::MAX,
             derived,
@@ -172,7 +186,7 @@ impl Buffers {
             self.unstaged = [None, None];
         }
         self.derived.clear();
-        (self.is_plain, self.send_is_receive) = (true, false);
+        (self.is_plain, self.overlapping) = (true, None);
     }
 
     /// Gives a buffer whose blocks are not listed its dense memory.
@@ -249,10 +263,6 @@ impl Buffers {
         (self.reads_receive, self.output_bytes) = (is_read, bytes);
     }
 
-    pub(crate) fn note_aliasing(&mut self) {
-        (self.send_is_receive, self.is_plain) = (true, false);
-    }
-
     pub(crate) fn note_truncation(&mut self) {
         self.operands.is_truncated = true;
     }
@@ -273,6 +283,12 @@ impl Buffers {
     #[inline(always)]
     pub fn operands(&self) -> &Operands {
         &self.operands
+    }
+
+    /// Whichever thread moves a non-blocking call on holds this meanwhile, so that its sums come out as its caller's would.
+    #[inline]
+    pub fn callers_float_mode(&self) -> Option<AdoptedFloatMode> {
+        self.float_mode?.adopt()
     }
 
     /// The length that schedules take each of a buffer's listed blocks to have.

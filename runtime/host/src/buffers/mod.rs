@@ -4,11 +4,10 @@
 //! memory while one is under way, so the engine cannot leave a pointer behind, whatever it gets wrong.
 
 mod blocks;
-mod pool;
+mod overlap;
 mod staging;
 mod transfers;
 
 pub use blocks::{BufferPart, Buffers, Operands, Portion, RECEIVE, SCRATCH, SEND};
-pub use pool::{SpareMemory, give_back_idle_memory};
 pub use staging::Needs;
 pub use transfers::{NearReceive, Transfer};

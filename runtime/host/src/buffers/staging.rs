@@ -1,11 +1,14 @@
 //! Makes a call's buffers fit its program. Most need only scratch space; the rest get a dense copy for the call.
 
-use super::blocks::{Block, Buffers, LoadedBuffer, RECEIVE, SCRATCH, SEND};
-use super::pool::MOST_OWN_BYTES;
+use super::blocks::{Block, Buffers, Derived, LoadedBuffer, RECEIVE, SCRATCH, SEND};
 use crate::host::Host;
+use crate::pool::MOST_OWN_BYTES;
+use colltune_platform::FloatMode;
 use colltune_shm::Span;
 
 const ALIGNMENT: usize = 64;
+/// The host packs only whole elements, so a longer one that went in pieces would take quadratic time.
+const LONGEST_CUT_OPAQUE_ELEMENT: usize = 1 << 10;
 
 /// What a program asks of a call's buffers. The arrays are for the send and the receive buffer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +32,8 @@ impl Buffers {
     pub fn prepare(&mut self, needs: &Needs, may_outlive_its_handles: bool, calls_host: bool) {
         assert!(self.in_flight == 0, "a collective was started again with messages in flight");
         self.scale = if needs.scales { self.operands.size as usize } else { 1 };
+        self.float_mode =
+            (may_outlive_its_handles && self.operands.reduction.is_some()).then(FloatMode::of_this_thread);
         let scratch_bytes = needs.scratch * self.scale;
         if !self.is_plain {
             self.prepare_blocks(needs, scratch_bytes, may_outlive_its_handles, calls_host);
@@ -41,7 +46,8 @@ impl Buffers {
     #[inline(never)]
     fn prepare_blocks(&mut self, needs: &Needs, scratch_bytes: usize, may_outlive_its_handles: bool, calls_host: bool) {
         self.unstage();
-        let packs_by_host = may_outlive_its_handles && self.derived.iter().any(|derived| derived.is_opaque);
+        let is_packed_whole = |derived: &Derived| may_outlive_its_handles || derived.size > LONGEST_CUT_OPAQUE_ELEMENT;
+        let packs_by_host = self.derived.iter().any(|derived| derived.is_opaque && is_packed_whole(derived));
         let (mut places, mut end) = ([None; 2], scratch_bytes);
         for index in [SEND, RECEIVE] {
             let buffer = &self.buffers[index];
@@ -49,7 +55,7 @@ impl Buffers {
             let must_stage = has_layout && (needs.dense || packs_by_host)
                 || buffer.is_scattered && (needs.dense && calls_host || needs.spans_blocks[index])
                 || buffer.has_odd_block && needs.splits_blocks[index]
-                || index == SEND && self.send_is_receive;
+                || self.overlapping == Some(index);
             if must_stage {
                 let start = end.next_multiple_of(ALIGNMENT);
                 (places[index], end) = (Some(start), start + buffer.nominal_len());
@@ -147,15 +153,5 @@ impl Buffers {
 
     pub fn has_derived_types(&self) -> bool {
         !self.derived.is_empty()
-    }
-}
-
-impl LoadedBuffer {
-    fn pieces(&self) -> &[Block] {
-        if self.blocks.is_empty() { std::slice::from_ref(&self.whole) } else { &self.blocks }
-    }
-
-    fn nominal_len(&self) -> usize {
-        if self.blocks.is_empty() { self.whole.len } else { self.nominal_lens.iter().sum::<u64>() as usize }
     }
 }

@@ -1,9 +1,9 @@
 //! The ways in which others touch a call's memory while this thread does something else. Each is counted until it ends.
 
 use super::blocks::{BufferPart, Buffers, Pending};
-use super::pool::SpareMemory;
 use crate::comm::MOST_BYTES;
 use crate::outside::{Ending, Message, Outside};
+use crate::pool::SpareMemory;
 use crate::window::{Exposure, Window};
 use colltune_shm::{Channel, Data, Incoming, Mismatch, Progress, Sink};
 

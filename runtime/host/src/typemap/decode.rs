@@ -11,6 +11,10 @@ use std::{collections::BTreeMap, iter};
 
 /// Decoding and copying recurse, perhaps on a small stack. A type that is nested deeper is left to the host.
 const MOST_LEVELS: usize = 32;
+/// Open MPI gives a new handle for each mention of a type, so types that share members at every level have exponentially
+/// many. Beyond this many, and some for each member of the longest struct, the type is left to the host.
+const MOST_HANDLES: usize = 4096;
+const HANDLES_FOR_A_MEMBER: usize = 4;
 /// An inner derived type takes as long to decode as this many of a constructor's arguments.
 const WORK_OF_A_TYPE: usize = 64;
 
@@ -24,6 +28,7 @@ pub struct TypeDecoder<'a> {
     /// would take exponential time.
     members: BTreeMap<usize, (TypeMap, isize)>,
     levels: usize,
+    most_members: usize,
     /// What decoding has cost so far, in arguments read.
     pub work: usize,
     /// Whether the host's true bounds may take in a part that has no bytes, as MPICH's do.
@@ -41,6 +46,7 @@ impl<'a> TypeDecoder<'a> {
             handed_out: Vec::new(),
             members: BTreeMap::new(),
             levels: 0,
+            most_members: 0,
             work: 0,
             may_have_empty_parts: false,
             has_mixed_elements: false,
@@ -123,6 +129,7 @@ impl<'a> TypeDecoder<'a> {
             return None;
         }
         self.work += envelope.integers + envelope.addresses + envelope.large_counts;
+        self.most_members = self.most_members.max(envelope.types);
         let contents = TypeContents::fetch(self.calls, handle, envelope, room);
         for index in 0..contents.type_count {
             let inner = contents.inner_type(index);
@@ -167,7 +174,8 @@ impl<'a> TypeDecoder<'a> {
         if let Some(size) = self.named.get(handle) {
             return Some((TypeMap::run(size), size as isize));
         }
-        if self.levels == MOST_LEVELS {
+        if self.levels == MOST_LEVELS || self.handed_out.len() > MOST_HANDLES + HANDLES_FOR_A_MEMBER * self.most_members
+        {
             return None;
         }
         self.work += WORK_OF_A_TYPE;

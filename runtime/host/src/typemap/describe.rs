@@ -66,6 +66,17 @@ impl Host {
         if self.is_object(handle, self.constants.datatype_null) { typemaps().describe(handle) } else { None }
     }
 
+    /// For a type that [`Host::describe`] has refused. Nothing is kept, and the host is never given it for a message.
+    #[cold]
+    pub(crate) fn describe_uncommitted(&self, handle: usize) -> Option<Description> {
+        self.size_of_type(handle)?;
+        let typemaps = typemaps();
+        let mut decoder = TypeDecoder::new(&typemaps.calls, &typemaps.named);
+        let map = decoder.map(handle, typemaps.calls.envelope(handle));
+        let description = typemaps.confirm(handle, map, &decoder).or_else(|| typemaps.leave_to_the_host(handle))?;
+        Some(Description { matches_bytes: false, ..description })
+    }
+
     /// A committed type with the same layout, which outlives the application's handle. Like a pending call of the
     /// host's own, it puts off the deletion of the original's attributes until it is dropped.
     pub fn keep_datatype(&self, handle: usize) -> KeptDatatype {

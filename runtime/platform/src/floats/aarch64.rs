@@ -4,6 +4,7 @@ use std::arch::asm;
 
 /// No traps, rounding to nearest, denormal numbers kept.
 const DEFAULT_CONTROL: u64 = 0;
+const TRAPS: u64 = 0x9f00;
 
 pub struct FloatState {
     control: u64,
@@ -45,4 +46,12 @@ impl FloatState {
 fn write_control(control: u64) {
     // SAFETY: the state is the default, which Rust assumes, or the one that our caller came with.
     unsafe { asm!("msr fpcr, {}", in(reg) control, options(nostack)) };
+}
+
+pub fn read_mode() -> u32 {
+    (FloatState::read().control & !TRAPS) as u32
+}
+
+pub fn write_mode(mode: u32) {
+    write_control(FloatState::read().control & TRAPS | u64::from(mode));
 }

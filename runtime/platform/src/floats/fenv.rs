@@ -11,6 +11,7 @@ pub struct FloatState([u8; 64]);
 
 unsafe extern "C" {
     fn feholdexcept(saved: *mut FloatState) -> c_int;
+    safe fn fegetround() -> c_int;
     fn fesetround(mode: c_int) -> c_int;
     fn fesetenv(saved: *const FloatState) -> c_int;
 }
@@ -30,4 +31,13 @@ impl FloatState {
         // SAFETY: `feholdexcept` wrote the state.
         unsafe { fesetenv(self) };
     }
+}
+
+pub fn read_mode() -> u32 {
+    fegetround() as u32
+}
+
+pub fn write_mode(mode: u32) {
+    // SAFETY: the mode is one that a thread of the program has had.
+    unsafe { fesetround(mode as c_int) };
 }

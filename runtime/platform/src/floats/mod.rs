@@ -45,3 +45,36 @@ pub fn with_default_floats<T>(work: impl FnOnce() -> T) -> T {
     // To the compiler, the inputs come into being after the guard, and the result is read before its end.
     black_box(apart(black_box(work)))
 }
+
+/// What decides the bits of a thread's results: its rounding, and what it does with denormal numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode(u32);
+
+impl FloatMode {
+    #[inline]
+    pub fn of_this_thread() -> Self {
+        Self(registers::read_mode())
+    }
+
+    /// This thread has the mode until the result is dropped. Its traps and flags stay its own.
+    #[inline]
+    pub fn adopt(self) -> Option<AdoptedFloatMode> {
+        let own = Self::of_this_thread();
+        if own == self {
+            return None;
+        }
+        registers::write_mode(self.0);
+        Some(AdoptedFloatMode { own, not_send: PhantomData })
+    }
+}
+
+pub struct AdoptedFloatMode {
+    own: FloatMode,
+    not_send: PhantomData<*const ()>,
+}
+
+impl Drop for AdoptedFloatMode {
+    fn drop(&mut self) {
+        registers::write_mode(self.own.0);
+    }
+}

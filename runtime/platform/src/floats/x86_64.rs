@@ -4,6 +4,8 @@ use std::arch::asm;
 
 const SSE_FLAGS: u32 = 0x3f;
 const SSE_DEFAULT: u32 = 0x1f80;
+/// Flushing results to zero, the rounding, and taking denormal operands for zero.
+const SSE_MODE: u32 = 0xe040;
 const X87_TRAP_MASKS: u16 = 0x3f;
 const X87_ROUNDING: u16 = 0x0c00;
 /// The exceptions, the stack fault and the summary of unmasked ones.
@@ -80,4 +82,12 @@ fn write_x87(control: u16, status: u16) {
     environment[2] = environment[2] & !X87_FLAGS | status & X87_FLAGS;
     // SAFETY: the register stack is described as it was just now.
     unsafe { asm!("fldenv [{}]", in(reg) &raw const environment, options(nostack)) };
+}
+
+pub fn read_mode() -> u32 {
+    FloatState::read().sse & SSE_MODE
+}
+
+pub fn write_mode(mode: u32) {
+    write_sse(FloatState::read().sse & !SSE_MODE | mode);
 }

@@ -1,10 +1,11 @@
 //! The shared libraries of this process, and their symbols.
 
 use super::code::segment_at;
-pub use super::elf::imports;
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use super::elf::ElfObject;
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A loaded shared library. It stays loaded for the life of the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,10 +76,40 @@ pub fn loaded_paths() -> Vec<PathBuf> {
     loaded_names().iter().map(|name| Path::new(OsStr::from_bytes(name.to_bytes())).into()).collect()
 }
 
-fn lookup(handle: *mut c_void, name: &str) -> Option<usize> {
+/// Whether the library in which `address` lies leaves `name` for the loader to find in another.
+pub fn imports(address: usize, name: &str) -> bool {
+    let Some(_pinned) = SharedLibrary::containing(address) else { return false };
+    let object = ElfObject::all().into_iter().find(|object| object.addresses.contains(&address));
+    // SAFETY: the library is pinned.
+    object.is_some_and(|object| unsafe { object.imports() }.any(|import| import.name.to_bytes() == name.as_bytes()))
+}
+
+pub type Dlsym = unsafe extern "C" fn(handle: *mut c_void, name: *const c_char) -> *mut c_void;
+
+/// The `dlsym` that lies behind any that this library exports. It neither allocates nor locks, since allocators call it.
+pub fn next_dlsym() -> Dlsym {
+    static FOUND: AtomicUsize = AtomicUsize::new(0);
+    let first_version = match std::env::consts::ARCH {
+        "x86_64" => c"GLIBC_2.2.5",
+        "aarch64" => c"GLIBC_2.17",
+        _ => return libc::dlsym,
+    };
+    // SAFETY: every glibc for the processor has this version, and whatever has this name has this signature.
+    unsafe {
+        if FOUND.load(Relaxed) == 0 {
+            let glibcs = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), first_version.as_ptr());
+            // Another tool's, which has no version, may lie between.
+            let next = std::mem::transmute::<*mut c_void, Dlsym>(glibcs)(libc::RTLD_NEXT, c"dlsym".as_ptr());
+            FOUND.store(next as usize, Relaxed);
+        }
+        std::mem::transmute::<usize, Dlsym>(FOUND.load(Relaxed))
+    }
+}
+
+pub(super) fn lookup(handle: *mut c_void, name: &str) -> Option<usize> {
     let name = CString::new(name).ok()?;
     // SAFETY: the handle is open or a pseudo-handle, and the name is a C string.
-    let address = unsafe { libc::dlsym(handle, name.as_ptr()) };
+    let address = unsafe { next_dlsym()(handle, name.as_ptr()) };
     if address.is_null() {
         // The program's next `dlerror` must not report our failure.
         // SAFETY: it takes no arguments.
@@ -97,15 +128,6 @@ fn describe(address: usize) -> Option<libc::Dl_info> {
 }
 
 fn loaded_names() -> Vec<CString> {
-    unsafe extern "C" fn note(library: *mut libc::dl_phdr_info, _: usize, names: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and `names` is the vector below.
-        unsafe { (*names.cast::<Vec<CString>>()).push(CStr::from_ptr((*library).dlpi_name).into()) };
-        0
-    }
-    let mut names: Vec<CString> = Vec::new();
-    // SAFETY: `names` outlives the iteration.
-    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut names).cast()) };
     // The program itself has no name.
-    names.retain(|name| !name.is_empty());
-    names
+    ElfObject::all().into_iter().map(|object| object.path).filter(|path| !path.is_empty()).collect()
 }

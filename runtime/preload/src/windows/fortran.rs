@@ -3,10 +3,9 @@
 //!
 //! Both hosts have MPICH's handles and statuses, which are the same in Fortran and C.
 
-use super::own_symbols;
 use super::signatures::SIGNATURES;
 use crate::indirect::{MOST_WORDS, call};
-use colltune_host::{abi::MpichDialect, library::Library};
+use colltune_host::{abi::MpichDialect, library::Library, library::own_function};
 use colltune_platform::interpose::Replacement;
 use std::sync::LazyLock;
 
@@ -30,7 +29,7 @@ pub fn replacement(symbol: &str) -> Option<Replacement> {
         return None;
     }
     let &(name, signature) = SIGNATURES.iter().find(|(name, _)| name.eq_ignore_ascii_case(spelled))?;
-    let c_function = own_symbols::find(&format!("MPI_{name}"))?;
+    let c_function = own_function(&format!("MPI_{name}"))?;
     let function =
         FortranFunction { signature: signature.as_bytes(), c_function, has_error_argument: name != "Pcontrol" };
     Some(Replacement::Gathering { function: serve, context: Box::into_raw(Box::new(function)) as usize })

@@ -2,10 +2,9 @@
 //! rank, and it then replaces the host's functions with those that it exports itself.
 
 mod fortran;
-mod own_symbols;
 mod signatures;
 
-use colltune_host::environment;
+use colltune_host::{environment, library::own_function};
 use colltune_platform::interpose::{Interposer, Replacement};
 use colltune_platform::loader;
 use std::ffi::c_void;
@@ -28,7 +27,7 @@ fn replacement(name: &str) -> Option<Replacement> {
     if *USES_MPI_F08 {
         return None;
     }
-    match own_symbols::find(name) {
+    match own_function(name) {
         Some(function) if name.contains("MPI_") => Some(Replacement::Direct(function)),
         _ => fortran::replacement(name),
     }

@@ -11,7 +11,9 @@ use crate::settings::{Settings, Steering};
 use colltune_host::give_back_idle_memory;
 use colltune_planner::Findings;
 use colltune_platform::{CpuSet, allow_biased_locks, now_ns, spawn_without_signals};
-use std::sync::{PoisonError, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -20,6 +22,26 @@ const BUSY_LOOK_NS: u64 = 1_500;
 const BUSY_FIRST_LOOK_NS: u64 = 20_000;
 /// A helper stops now and then even if there is work, or a flood of messages could keep `MPI_Finalize` waiting.
 const LONGEST_WORK_NS: u64 = 20_000_000;
+
+static THREADS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+static MUST_END: AtomicBool = AtomicBool::new(false);
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Option<()> {
+    lock(&THREADS).push(spawn_without_signals(name, work).ok()?);
+    Some(())
+}
+
+/// A process whose main thread has called `pthread_exit` lives as long as any other thread does.
+pub fn end_threads() {
+    MUST_END.store(true, SeqCst);
+    if let Some(process) = Process::started() {
+        process.job.doorbell.ring();
+    }
+    for thread in std::mem::take(&mut *lock(&THREADS)) {
+        thread.thread().unpark();
+        drop(thread.join());
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Pace {
@@ -43,17 +65,12 @@ pub struct Helpers {
 impl Helpers {
     pub fn spawn(settings: &Settings, survey: &Survey) -> Option<Self> {
         let count = if settings.async_progress { settings.async_threads } else { 1 };
-        let own_share =
-            |cpus: &[usize]| cpus.get(survey.node_rank * count..(survey.node_rank + 1) * count).map(Vec::from);
-        let (mut cpus, mut are_misplaced) = (None, false);
-        if settings.async_progress {
-            let permitted = CpuSet::permitted();
-            let spare: Vec<usize> = permitted.cpus().filter(|&cpu| !survey.busy_cpus.contains(cpu)).collect();
-            let pinned = own_share(&settings.async_cpus).filter(|cpus| cpus.iter().all(|&cpu| permitted.contains(cpu)));
-            are_misplaced = pinned.is_none() && !settings.async_cpus.is_empty();
-            cpus = pinned.or_else(|| own_share(&spare));
-        }
-        let have_spare_cores = match &cpus {
+        // Only the user can say that a CPU outside the ranks' own is the job's. Without a cpuset, it may be another job's.
+        let is_pinned = settings.async_progress && !settings.async_cpus.is_empty();
+        let listed = settings.async_cpus.get(survey.node_rank * count..(survey.node_rank + 1) * count);
+        let cpus = listed.filter(|cpus| is_pinned && CpuSet::permits(cpus));
+        let are_misplaced = is_pinned && cpus.is_none();
+        let have_spare_cores = match cpus {
             Some(cpus) => cpus.iter().all(|&cpu| !survey.busy_cpus.contains(cpu)),
             // Ranks that have several CPUs each leave room among them.
             None => settings.async_progress && survey.busy_cpus.count() >= survey.node_ranks * (1 + count),
@@ -61,7 +78,7 @@ impl Helpers {
         let pace = if have_spare_cores { ON_A_SPARE_CORE } else { ON_A_BUSY_CORE };
         let mut starters = Vec::new();
         for index in 0..count {
-            let ((starter, start), cpu) = (mpsc::channel(), cpus.as_ref().map(|cpus| cpus[index]));
+            let ((starter, start), cpu) = (mpsc::channel(), cpus.map(|cpus| cpus[index]));
             let work = move || {
                 if let Some(cpu) = cpu {
                     CpuSet::from_iter([cpu]).bind_this_thread();
@@ -72,7 +89,7 @@ impl Helpers {
                     serve(process, pace, index == 0);
                 }
             };
-            spawn_without_signals("colltune-helper", work).ok()?;
+            spawn("colltune-helper", work)?;
             starters.push(starter);
         }
         Some(Self { starters, have_spare_cores, are_misplaced })
@@ -97,6 +114,9 @@ fn serve(process: &Process, pace: Pace, watches: bool) {
     let mut next_watch_ns = now_ns() + watch_interval_ns;
     loop {
         let rings = job.doorbell.rings();
+        if MUST_END.load(SeqCst) {
+            return;
+        }
         let may_call_host = process.helpers_may_call_host.read().unwrap_or_else(PoisonError::into_inner);
         let has_ticks = *may_call_host && process.has_async_progress;
         work_while_it_helps(process, pace, has_ticks && process.is_host_safe_for_helpers());
@@ -147,10 +167,10 @@ pub fn save_from_time_to_time(process: &'static Process) {
     let saver = move || {
         let mut saved = Findings::default();
         loop {
-            std::thread::sleep(job.settings.save_every);
+            std::thread::park_timeout(job.settings.save_every);
             let findings = lock(&job.results).ledger.findings.clone();
             let mut outputs = lock(&process.outputs);
-            if !outputs.has_files() {
+            if MUST_END.load(SeqCst) || !outputs.has_files() {
                 return;
             }
             if findings.measured != saved.measured {
@@ -160,5 +180,5 @@ pub fn save_from_time_to_time(process: &'static Process) {
         }
     };
     // Without the thread, the evidence is still saved at the end.
-    drop(spawn_without_signals("colltune-save", saver));
+    spawn("colltune-save", saver);
 }

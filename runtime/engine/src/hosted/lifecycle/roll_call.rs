@@ -4,7 +4,7 @@ use crate::notice;
 use crate::settings::{START_SECONDS, Settings};
 use colltune_algorithms::presets;
 use colltune_host::Host;
-use colltune_platform::{exit_at_once, spawn_without_signals};
+use colltune_platform::spawn_without_signals;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -19,7 +19,7 @@ const GRACE_SECONDS: u32 = 2;
 
 /// Says whether the builds are the same. If a rank lacks the library, it ends the job instead: the others have begun an
 /// exchange that MPI cannot take back.
-pub fn has_one_build(host: &Host, settings: &Settings) -> bool {
+pub fn has_one_build(host: &'static Host, settings: &Settings) -> bool {
     let (world, (answered, answer)) = (host.world(), mpsc::channel::<()>());
     let (rank, ranks) = (host.rank(world), host.size(world));
     let seconds = settings.start_seconds.unwrap_or((LEAST_SECONDS + ranks / RANKS_PER_SECOND).min(MOST_SECONDS));
@@ -35,7 +35,7 @@ pub fn has_one_build(host: &Host, settings: &Settings) -> bool {
              for {seconds} seconds, so the job ends. Check that LD_PRELOAD reaches all ranks, with `colltune doctor`; if the \
              job is just slow to start, set {START_SECONDS}"
         ));
-        exit_at_once(1)
+        host.end_job()
     };
     let watcher = spawn_without_signals("colltune-start", give_up);
     host.roll_call();

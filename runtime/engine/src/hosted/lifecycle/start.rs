@@ -1,7 +1,7 @@
 //! `MPI_Init`: the ranks adopt rank 0's settings and agree on what they can do.
 
 use super::finish::finish;
-use super::helpers::{Helpers, save_from_time_to_time};
+use super::helpers::{Helpers, end_threads, save_from_time_to_time};
 use super::rank_counts::RankCounts;
 use super::roll_call::has_one_build;
 use super::survey::survey;
@@ -56,11 +56,16 @@ pub fn initialise(host: &'static Host, required: Option<i32>, initialise_host: i
     let hidden = if host.is_intel() { variables_hidden_from_intel() } else { Vec::new() };
     let raised = if settings.async_progress { Some(host.constants.thread_multiple) } else { None };
     let code = environment::hiding(&hidden, || initialise_host(raised));
-    if code == 0 {
+    if code != 0 || !host.is_initialised() {
+        return code;
+    }
+    if host.confirm_abi() {
         if raised.is_some() && host.is_thread_multiple() {
             THREAD_LEVEL_SHOWN.get_or_init(|| required.unwrap_or(host.constants.thread_single));
         }
         with_default_floats(|| start(host, &variables, &settings, entered_ns));
+    } else if settings.steering != Steering::Stored || settings.files.is_some() {
+        notice::print(&format!("this MPI names {}, but has other handles; colltune does nothing", host.name));
     }
     code
 }
@@ -147,7 +152,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
     } else if has_async_progress && misplaced > 0 {
         let assignment = variables.assignment(ASYNC_PROGRESS_PIN);
         warn_once(format!(
-            "{assignment}: it lacks a usable CPU for some of a node's progress threads; colltune places those"
+            "{assignment}: it lacks a usable CPU for some of a node's progress threads; those share their ranks' CPUs"
         ));
     }
 
@@ -208,7 +213,10 @@ fn open_for_calls(process: &'static Process, helpers: Option<Helpers>) {
     if process.mode != Mode::Idle {
         populate_own_code();
     }
-    host.at_finalize(|in_call| with_default_floats(|| finish(in_call)));
+    host.at_finalize(|in_call| {
+        with_default_floats(|| finish(in_call));
+        end_threads();
+    });
     if let Some(helpers) = helpers {
         helpers.release(process);
     }

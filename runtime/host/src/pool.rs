@@ -5,7 +5,7 @@ use colltune_shm::{Scratch, Span};
 use std::sync::Mutex;
 
 /// Up to here, memory stays with its call's buffers.
-pub(super) const MOST_OWN_BYTES: usize = 16 << 10;
+pub(crate) const MOST_OWN_BYTES: usize = 16 << 10;
 const MOST_POOLED_BYTES: usize = 64 << 20;
 const MOST_POOLED: usize = 16;
 
@@ -68,21 +68,21 @@ impl SpareMemory {
         self.scratch.span().slice(0, len)
     }
 
-    pub(super) fn span(&self) -> Span<'_> {
+    pub(crate) fn span(&self) -> Span<'_> {
         self.scratch.span()
     }
 
-    pub(super) fn reserve_copy(&mut self, len: usize) -> Span<'_> {
+    pub(crate) fn reserve_copy(&mut self, len: usize) -> Span<'_> {
         self.copy.reserve(len);
         self.copy.span().slice(0, len)
     }
 
-    pub(super) fn copy(&self) -> Span<'_> {
+    pub(crate) fn copy(&self) -> Span<'_> {
         self.copy.span()
     }
 
     #[inline(always)]
-    pub(super) fn shrink(&mut self) {
+    pub(crate) fn shrink(&mut self) {
         if self.scratch.span().len() > MOST_OWN_BYTES {
             return_to_pool(std::mem::take(&mut self.scratch));
         }
