@@ -24,7 +24,7 @@ impl Host {
                 must!(self, Type_get_extent_x, handle, &raw mut lower_bound, &raw mut extent);
             }
             if size > 0 {
-                table.add(handle, family, size, extent == size);
+                table.add(handle, family, size, extent, self.true_bounds(handle).1);
             }
         }
         self.predefined_types.get_or_init(|| table);

@@ -3,12 +3,13 @@
 
 use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
-use crate::buffers::{BufferPart, Portion, RECEIVE, SCRATCH, SEND};
+use crate::call_memory::{CallMemory, PartViews, Seal};
 use crate::host::Host;
 use crate::outside::Membership;
+use crate::part::{BufferPart, Portion, RECEIVE, SCRATCH, SEND};
 use crate::predefined::Predefined;
 use crate::reduction::operator_of;
-use colltune_shm::{Kernel, Span};
+use colltune_shm::{Data, Kernel, Span};
 use colltune_tunefmt::Kind;
 use std::marker::PhantomData;
 
@@ -123,7 +124,7 @@ impl Arguments {
         blocks: u32,
         has_arrays: bool,
     ) -> Option<(DenseSide, usize)> {
-        let unit = sizes.of(side)?;
+        let unit = sizes.of(side, false)?;
         let dense = DenseSide { address: side.address, blocks: blocks as usize, unit, ..DenseSide::default() };
         if !has_arrays {
             return Some((DenseSide { unit: short_count(side.count)? * unit, ..dense }, 0));
@@ -154,21 +155,25 @@ struct ElementSizes<'a> {
 
 impl ElementSizes<'_> {
     #[inline(always)]
-    fn of(&mut self, side: &BufferArguments) -> Option<usize> {
+    fn of(&mut self, side: &BufferArguments, is_one_element: bool) -> Option<usize> {
         let predefined = match self.known {
             Some(predefined) if predefined.handle == side.datatype => predefined,
             _ => self.host.predefined(side.datatype)?,
         };
         self.known = Some(predefined);
         let has_memory = side.address != 0 && side.address != self.host.constants.in_place;
-        if predefined.is_dense && has_memory { Some(predefined.size as usize) } else { None }
+        if (predefined.is_dense || is_one_element && predefined.is_one_run) && has_memory {
+            Some(predefined.size as usize)
+        } else {
+            None
+        }
     }
 }
 
 /// With the bytes of one block.
 #[inline(always)]
 fn regular_side(sizes: &mut ElementSizes<'_>, side: &BufferArguments, blocks: usize) -> Option<(DenseSide, usize)> {
-    let block_bytes = short_count(side.count)? * sizes.of(side)?;
+    let block_bytes = short_count(side.count)? * sizes.of(side, side.count == 1 && blocks == 1)?;
     Some((DenseSide { address: side.address, len: block_bytes * blocks, ..DenseSide::default() }, block_bytes))
 }
 
@@ -229,5 +234,35 @@ impl DenseCall<'_> {
             let address = side.address.wrapping_add_signed(displacement.wrapping_mul(side.unit as isize));
             Span::from_raw(address, count as usize * side.unit)
         }
+    }
+}
+
+/// A dense call with its scratch space.
+pub struct DenseView<'a> {
+    pub call: &'a DenseCall<'a>,
+    pub scratch: Span<'a>,
+}
+
+impl PartViews for DenseView<'_> {
+    #[inline(always)]
+    fn view(&self, _: Seal, part: BufferPart) -> Data<'_> {
+        self.call.span(part, self.scratch).into()
+    }
+
+    #[inline(always)]
+    fn streaming_kernel(&self, _: Seal) -> Option<Kernel> {
+        self.call.kernel.filter(|(_, unit)| unit.is_power_of_two()).map(|(kernel, _)| kernel)
+    }
+
+    #[inline(always)]
+    fn apply(&self, _: Seal, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
+        self.call.kernel.expect("only a reduction reduces").0.apply(left, right, into);
+    }
+}
+
+impl CallMemory for DenseView<'_> {
+    #[inline(always)]
+    fn is_empty_block(&self, part: BufferPart) -> bool {
+        self.part_len(part) == 0
     }
 }

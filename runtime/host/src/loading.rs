@@ -6,10 +6,11 @@
 use crate::abi::Abi;
 use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
-use crate::buffers::{Buffers, Operands, RECEIVE, SEND};
+use crate::buffers::{Buffers, Operands};
 use crate::host::Host;
 use crate::lone_call::Flaw;
 use crate::outside::Membership;
+use crate::part::{RECEIVE, SEND};
 use crate::reduction::Reduction;
 use colltune_tunefmt::Kind;
 
@@ -145,7 +146,14 @@ impl Loader<'_> {
         if side.count == 0 {
             return Some(false);
         }
-        let datatype = self.adopt(buffer, side.datatype)?;
+        let datatype = match self.host.predefined(side.datatype) {
+            // Such as the one pair of most calls with `MPI_MINLOC`.
+            Some(one) if one.is_dense || one.is_one_run && side.count == 1 && blocks == 1 => {
+                let size = one.size as usize;
+                Adopted { handle: side.datatype, size, extent: size as isize, offset: 0, number: 0, only_for: None }
+            }
+            _ => self.adopt(buffer, side.datatype)?,
+        };
         if usize::try_from(side.count).ok()?.checked_mul(datatype.size)? != size {
             return Some(false);
         }

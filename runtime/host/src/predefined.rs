@@ -10,6 +10,8 @@ pub struct Predefined {
     pub size: u64,
     /// False for the pairs that have a hole, such as `MPI_DOUBLE_INT`.
     pub is_dense: bool,
+    /// Whether one element has no hole but at its end.
+    pub is_one_run: bool,
     pub family: TypeFamily,
     /// In the order of [`OPERATORS`].
     pub kernels: [Option<Kernel>; OPERATORS.len()],
@@ -31,14 +33,21 @@ impl PredefinedTypes {
         Self { slots: [u8::MAX; SLOTS], list: Vec::new() }
     }
 
-    pub fn add(&mut self, handle: usize, family: TypeFamily, size: u64, is_dense: bool) {
+    pub fn add(&mut self, handle: usize, family: TypeFamily, size: u64, extent: u64, true_extent: u64) {
         let mut slot = home_slot(handle);
         while self.slots[slot] != u8::MAX {
             slot = (slot + 1) % SLOTS;
         }
         self.slots[slot] = self.list.len() as u8;
         let kernels = OPERATORS.map(|(operator, _)| kernel(operator, family, size));
-        self.list.push(Predefined { handle, size, is_dense, family, kernels });
+        self.list.push(Predefined {
+            handle,
+            size,
+            is_dense: extent == size,
+            is_one_run: true_extent == size,
+            family,
+            kernels,
+        });
     }
 
     #[inline(always)]

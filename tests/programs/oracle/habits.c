@@ -73,14 +73,14 @@ static void repeated_neighbours(void) {
 }
 
 static void uncommitted_at_root(void) {
-    MPI_Datatype spread;
-    MPI_Type_vector(2, 1, 2, MPI_INT, &spread);
+    MPI_Datatype pair;
+    MPI_Type_contiguous(2, MPI_INT, &pair);
     for (int step = 0; step < STEPS; step++) {
-        int mine[] = {rank, step}, all[MOST][3] = {{0}};
-        MPI_Gather(mine, 2, MPI_INT, all, 1, spread, 0, MPI_COMM_WORLD);
-        for (int peer = 0; rank == 0 && peer < size; peer++) REQUIRE(all[peer][0] == peer && all[peer][2] == step, "step %d", step);
+        int mine[] = {rank, step}, all[MOST][2] = {{0}};
+        MPI_Gather(mine, 2, MPI_INT, all, 1, pair, 0, MPI_COMM_WORLD);
+        for (int peer = 0; rank == 0 && peer < size; peer++) REQUIRE(all[peer][0] == peer && all[peer][1] == step, "step %d", step);
     }
-    MPI_Type_free(&spread);
+    MPI_Type_free(&pair);
 }
 
 /* Rank 0 has room for a block from each rank, but gets none and passes no buffer. */

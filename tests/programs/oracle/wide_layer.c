@@ -16,6 +16,9 @@ int PMPI_Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
     for (int i = 0; i < count; i++) PMPI_Wait(&requests[2 * i], MPI_STATUS_IGNORE);
     return statuses == MPI_STATUSES_IGNORE ? MPI_SUCCESS : MPI_ERR_ARG;
 }
+
+__typeof__(MPI_Iallreduce) MPI_Iallreduce __attribute__((alias("PMPI_Iallreduce")));
+__typeof__(MPI_Waitall) MPI_Waitall __attribute__((alias("PMPI_Waitall")));
 #else
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);

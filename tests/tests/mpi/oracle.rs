@@ -84,8 +84,8 @@ fn a_layer_with_handles_of_its_own_is_left_alone() {
     let layer = library(Some(Host::Mpich), "oracle/wide_layer.c", &["-DLAYER"]);
     let program =
         compile_with(Some(Host::Mpich), "oracle/wide_layer.c", &["-Wl,--no-as-needed", layer.to_str().unwrap()]);
-    let outcome = Launch::executable(Host::Mpich, 2, program).shuffled(1).run().passed();
-    assert!(outcome.stderr.contains("has other handles"), "{outcome}");
+    let outcome = Launch::executable(Host::Mpich, 2, program).shuffled(1).run().passed_silently();
+    assert!(!outcome.path("summary").exists(), "{outcome}");
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn threads_stay_on_the_cpus_of_their_rank_and_end_with_mpi() {
 
 #[test]
 fn one_array_as_both_buffers_is_copied_only_where_its_parts_meet() {
-    let job = habit(Host::OpenMpi, 3, "one_array").env("I_MPI_ADJUST_ALLTOALLV", "direct");
+    let job = habit(Host::OpenMpi, 3, "one_array").env("I_MPI_ADJUST_ALLTOALLV", "linear");
     job.env("I_MPI_ADJUST_SCATTER", "linear").run().passed_silently().left_the_host();
 }
 

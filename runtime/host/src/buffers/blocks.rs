@@ -1,41 +1,15 @@
-//! Where a call's data lies, and how a step names a part of it.
+//! Where a call's data lies.
 
+use crate::call_memory::{CallMemory, PartViews, Seal};
 use crate::outside::Outside;
+use crate::part::{BufferPart, Portion, RECEIVE, SCRATCH};
 use crate::pool::SpareMemory;
 use crate::reduction::Reduction;
 use crate::typemap::{Description, KeptDatatype, Placement};
 use colltune_platform::{AdoptedFloatMode, FloatMode};
-use colltune_shm::{Data, Layout, Span};
+use colltune_shm::{Data, Kernel, Layout, Span};
 use colltune_tunefmt::Kind;
 use std::sync::Arc;
-
-/// The buffers of a call, by position.
-pub const SEND: usize = 0;
-pub const RECEIVE: usize = 1;
-pub const SCRATCH: usize = 2;
-
-/// Some of a buffer's packed bytes. A program that names them this way serves calls of many sizes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Portion {
-    /// In multiples of the call's scale, from the start of the buffer.
-    Scaled {
-        offset: usize,
-        len: usize,
-    },
-    /// All of one block, however long it is in this call.
-    Block(u32),
-    InBlock {
-        block: u32,
-        offset: usize,
-        len: usize,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BufferPart {
-    pub buffer: usize,
-    pub portion: Portion,
-}
 
 /// What a call is, apart from its memory.
 #[derive(Clone, Copy, Debug)]
@@ -315,6 +289,17 @@ impl Buffers {
         self.locate(part).2
     }
 
+    /// Of a part that is dense.
+    #[inline(always)]
+    pub fn address_of(&self, part: BufferPart) -> Option<usize> {
+        self.span(part).map(Span::address)
+    }
+
+    #[inline(always)]
+    pub fn is_dense(&self, part: BufferPart) -> bool {
+        self.locate(part).0.derived == 0
+    }
+
     /// The part's memory, if it is dense.
     #[inline(always)]
     pub fn span(&self, part: BufferPart) -> Option<Span<'_>> {
@@ -349,6 +334,30 @@ impl Buffers {
                 Some(at) => Data::laid_out(block.address, &*self.derived[at as usize].layout, block.len),
             }
         }
+    }
+}
+
+impl PartViews for Buffers {
+    #[inline(always)]
+    fn view(&self, _: Seal, part: BufferPart) -> Data<'_> {
+        self.data(part)
+    }
+
+    #[inline(always)]
+    fn streaming_kernel(&self, _: Seal) -> Option<Kernel> {
+        self.operands.reduction.as_ref()?.streaming_kernel()
+    }
+
+    #[inline(always)]
+    fn apply(&self, _: Seal, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
+        self.operands.reduction.as_ref().expect("only a reduction reduces").apply(left, right, into);
+    }
+}
+
+impl CallMemory for Buffers {
+    #[inline(always)]
+    fn is_empty_block(&self, part: BufferPart) -> bool {
+        matches!(part.portion, Portion::Block(block) if self.nominal_lens(part.buffer)[block as usize] == 0)
     }
 }
 

@@ -8,6 +8,6 @@ mod overlap;
 mod staging;
 mod transfers;
 
-pub use blocks::{BufferPart, Buffers, Operands, Portion, RECEIVE, SCRATCH, SEND};
+pub use blocks::{Buffers, Operands};
 pub use staging::Needs;
-pub use transfers::{NearReceive, Transfer};
+pub use transfers::{NearDeparture, NearReceive, Transfer};

@@ -1,6 +1,7 @@
 //! One array as both of a call's buffers. It needs a copy only where what is written meets what is still to be read.
 
-use super::blocks::{Block, Buffers, RECEIVE, SEND};
+use super::blocks::{Block, Buffers};
+use crate::part::{RECEIVE, SEND};
 use colltune_tunefmt::Kind;
 
 /// Up to here, a copy is quicker than a look at the blocks.

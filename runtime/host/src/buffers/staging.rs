@@ -1,7 +1,8 @@
 //! Makes a call's buffers fit its program. Most need only scratch space; the rest get a dense copy for the call.
 
-use super::blocks::{Block, Buffers, Derived, LoadedBuffer, RECEIVE, SCRATCH, SEND};
+use super::blocks::{Block, Buffers, Derived, LoadedBuffer};
 use crate::host::Host;
+use crate::part::{RECEIVE, SCRATCH, SEND};
 use crate::pool::MOST_OWN_BYTES;
 use colltune_platform::FloatMode;
 use colltune_shm::Span;

@@ -1,11 +1,12 @@
 //! The ways in which others touch a call's memory while this thread does something else. Each is counted until it ends.
 
-use super::blocks::{BufferPart, Buffers, Pending};
+use super::blocks::{Buffers, Pending};
 use crate::comm::MOST_BYTES;
 use crate::outside::{Ending, Message, Outside};
+use crate::part::BufferPart;
 use crate::pool::SpareMemory;
 use crate::window::{Exposure, Window};
-use colltune_shm::{Channel, Data, Incoming, Mismatch, Progress, Sink};
+use colltune_shm::{Channel, Data, Incoming, Mismatch, Outgoing, Progress, Route, Sink};
 
 /// A send or a receive through the host, by its position among its call's.
 #[derive(Debug)]
@@ -25,6 +26,27 @@ impl NearReceive {
     }
 }
 
+/// The same for a send.
+#[derive(Default)]
+pub struct NearDeparture {
+    outgoing: Outgoing,
+    is_open: bool,
+}
+
+impl NearDeparture {
+    /// Whether its readers may copy straight from the call's memory.
+    #[inline]
+    pub fn is_lent(&self) -> bool {
+        self.outgoing.is_lent()
+    }
+
+    /// For one that waits while later sends go ahead.
+    #[inline]
+    pub fn overtaken(self) -> Self {
+        Self { outgoing: self.outgoing.overtaken(), ..self }
+    }
+}
+
 impl Buffers {
     pub fn start_send(&mut self, outside: &'static dyn Outside, to: u32, tag: i32, part: BufferPart) -> Transfer {
         let (message, packed) = self.message(part);
@@ -34,7 +56,7 @@ impl Buffers {
     }
 
     pub fn start_receive(&mut self, outside: &'static dyn Outside, from: u32, tag: i32, part: BufferPart) -> Transfer {
-        let (message, packed) = self.message(part);
+        let (message, packed) = self.message(part.as_output());
         // SAFETY: as above.
         let handle = unsafe { outside.start_receive(from, tag, message) };
         self.track(Pending { outside, handle, part, is_receive: true, packed })
@@ -84,6 +106,29 @@ impl Buffers {
         Some(ending)
     }
 
+    /// Moves a message to `readers` on. A rank that `is_idle` helps them with a single copy.
+    #[inline]
+    pub fn send_near(
+        &mut self,
+        channel: &mut Channel,
+        state: &mut NearDeparture,
+        (readers, part): (&[u32], BufferPart),
+        route: Route,
+        is_idle: bool,
+    ) -> Progress {
+        // SAFETY: the memory is kept while anything is in flight.
+        #[allow(unused_unsafe)]
+        let progress = unsafe { channel.send(&mut state.outgoing, readers, self.data(part), route, is_idle) };
+        self.count_in_flight(&mut state.is_open, progress != Progress::Done);
+        progress
+    }
+
+    #[inline(always)]
+    fn count_in_flight(&mut self, is_counted: &mut bool, is_under_way: bool) {
+        self.in_flight = self.in_flight + usize::from(is_under_way) - usize::from(*is_counted);
+        *is_counted = is_under_way;
+    }
+
     /// Moves a message from `writer` on into `into`. With `reduced_with`, which also says whether the message is the
     /// left operand, it is reduced as it arrives.
     #[inline]
@@ -95,10 +140,8 @@ impl Buffers {
         ready: usize,
         is_idle: bool,
     ) -> Result<Progress, Mismatch> {
-        if !std::mem::replace(&mut state.is_open, true) {
-            self.in_flight += 1;
-        }
-        let mut sink = Sink { into: self.data(into), reduction: None, incoming_is_left: false };
+        self.count_in_flight(&mut state.is_open, true);
+        let mut sink = Sink { into: self.data(into.as_output()), reduction: None, incoming_is_left: false };
         if let Some((with, is_left)) = reduced_with {
             let kernel = self.operands.reduction.and_then(|reduction| reduction.streaming_kernel());
             let reduction = kernel.zip(self.span(with)).expect("only a dense message is reduced as it arrives");
@@ -106,10 +149,7 @@ impl Buffers {
         }
         // SAFETY: the memory is kept while anything is in flight.
         let progress = unsafe { channel.receive(&mut state.incoming, writer, &sink, ready, is_idle) }?;
-        if progress == Progress::Done {
-            state.is_open = false;
-            self.in_flight -= 1;
-        }
+        self.count_in_flight(&mut state.is_open, progress != Progress::Done);
         Ok(progress)
     }
 
@@ -131,6 +171,6 @@ impl Buffers {
 
     /// Reads what world rank `from` has exposed at `address` into a dense part.
     pub fn get(&self, window: &Window, from: u32, address: u64, into: BufferPart) {
-        window.get(from, address, self.span(into).expect("a one-sided program takes dense buffers"));
+        window.get(from, address, self.span(into.as_output()).expect("a one-sided program takes dense buffers"));
     }
 }

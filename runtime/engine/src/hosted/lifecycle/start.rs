@@ -64,8 +64,6 @@ pub fn initialise(host: &'static Host, required: Option<i32>, initialise_host: i
             THREAD_LEVEL_SHOWN.get_or_init(|| required.unwrap_or(host.constants.thread_single));
         }
         with_default_floats(|| start(host, &variables, &settings, entered_ns));
-    } else if settings.steering != Steering::Stored || settings.files.is_some() {
-        notice::print(&format!("this MPI names {}, but has other handles; colltune does nothing", host.name));
     }
     code
 }
