@@ -24,7 +24,7 @@ const MEMORY_LIMIT_MIB: i64 = 1024;
 /// Which preset is fastest changes from cell to cell, so that `inspect` can fold little.
 fn tuning_file(run: u64, cells: usize) -> TuningFile {
     let mut noise = fastrand::Rng::with_seed(run);
-    let mut file = TuningFile::new(Platform { cpu: "A CPU".into(), host: "An MPI".into(), host_version: "1".into() });
+    let mut file = TuningFile::new(Platform::new("A CPU", "An MPI", "1"));
     file.runs.insert(RunId(run));
     for index in 0..cells {
         let collective = Collective::blocking([Kind::Allreduce, Kind::Alltoall, Kind::Bcast, Kind::Reduce][index % 4]);

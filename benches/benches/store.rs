@@ -22,7 +22,7 @@ const TIMED_JOBS: usize = 48;
 const LOAD_LIMIT: Duration = Duration::from_millis(50);
 
 fn platform() -> Platform {
-    Platform { cpu: "Benchmark CPU".into(), host: "MPICH".into(), host_version: "4".into() }
+    Platform::new("Benchmark CPU", "MPICH", "4")
 }
 
 /// Times have a heavy tail, which fills many buckets.

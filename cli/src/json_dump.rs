@@ -1,6 +1,6 @@
 //! The lossless JSON form of a tuning file.
 
-use colltune_tunefmt::{Cells, Platform, Rule, RunId, TuningFile, cell_list};
+use colltune_tunefmt::{Cells, Origins, Platform, Rule, RunId, TuningFile, cell_list};
 use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 use std::{collections::BTreeSet, io};
@@ -17,6 +17,8 @@ struct DumpDocument {
     platform: Platform,
     #[serde(default)]
     runs: BTreeSet<RunId>,
+    #[serde(default, skip_serializing_if = "Origins::is_empty")]
+    origins: Origins,
     #[serde(default)]
     rules: Vec<Rule>,
     #[serde(default, with = "cell_list")]
@@ -33,9 +35,17 @@ struct DumpHeader {
 }
 
 pub fn write(file: TuningFile) -> anyhow::Result<Vec<u8>> {
-    let version = file.version();
-    let TuningFile { platform, runs, cells, oversubscribed_twins, rules } = file;
-    let document = DumpDocument { format: FORMAT.into(), version, platform, runs, rules, cells, oversubscribed_twins };
+    let TuningFile { platform, runs, origins, cells, oversubscribed_twins, rules } = file;
+    let document = DumpDocument {
+        format: FORMAT.into(),
+        version: VERSION,
+        platform,
+        runs,
+        origins,
+        rules,
+        cells,
+        oversubscribed_twins,
+    };
     let mut bytes = Vec::new();
     document.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, LinePerPreset::default()))?;
     bytes.push(b'\n');
@@ -63,9 +73,9 @@ pub fn read(text: &str) -> Result<TuningFile, Slip> {
         let cause = format!("format version {version} is newer than this colltune reads ({VERSION}); upgrade colltune");
         return Err(Slip { line: None, cause });
     }
-    let DumpDocument { platform, runs, rules, cells, oversubscribed_twins, .. } =
+    let DumpDocument { platform, runs, origins, rules, cells, oversubscribed_twins, .. } =
         serde_json::from_str(text).map_err(located)?;
-    Ok(TuningFile { platform, runs, cells, oversubscribed_twins, rules })
+    Ok(TuningFile { platform, runs, origins, cells, oversubscribed_twins, rules })
 }
 
 /// Names what stands at the place of a syntax error.

@@ -3,7 +3,9 @@
 use crate::{files, output::units};
 use anyhow::ensure;
 pub use colltune_tunefmt::unserved::describe_shape;
-use colltune_tunefmt::{Cell, CellKey, Cells, Collective, Cores, Rule, Shape, SizeClass, SizeScale, TuningFile};
+use colltune_tunefmt::{
+    Cell, CellKey, Cells, Collective, Cores, Platform, Rule, Shape, SizeClass, SizeScale, TuningFile, Variant,
+};
 use std::{ops::RangeInclusive, path::Path};
 
 #[derive(clap::Args, Default)]
@@ -29,13 +31,21 @@ pub struct Selection {
 impl Selection {
     /// Opens a file or store and keeps what is selected. Finding nothing is an error.
     pub fn open(&self, path: &Path) -> anyhow::Result<TuningFile> {
-        let mut file = files::tuning_file(path)?;
+        Ok(files::pick_platform(path, self.open_all(path)?, &Platform::default()))
+    }
+
+    /// The same for each platform of a store that has something selected.
+    pub fn open_all(&self, path: &Path) -> anyhow::Result<Vec<TuningFile>> {
+        let mut all = files::every_platform(path)?;
         let is_empty = |file: &TuningFile| file.cells.is_empty() && file.rules.is_empty();
-        ensure!(!is_empty(&file), "{}: it holds no cells and no rules: the run tuned no collective", path.display());
-        file.retain(|key, cell| self.has_cell(key) && (!self.oversubscribed || cell.cores == Cores::TooFew));
-        file.rules.retain(|rule| self.touches_rule(rule));
-        ensure!(!is_empty(&file), "{}: nothing in it matches the filters", path.display());
-        Ok(file)
+        ensure!(!is_empty(&all[0]), "{}: it holds no cells and no rules: the run tuned no collective", path.display());
+        all.retain_mut(|file| {
+            file.retain(|key, cell| self.has_cell(key) && (!self.oversubscribed || cell.cores == Cores::TooFew));
+            file.rules.retain(|rule| self.touches_rule(rule));
+            !is_empty(file)
+        });
+        ensure!(!all.is_empty(), "{}: nothing in it matches the filters", path.display());
+        Ok(all)
     }
 
     fn has_collective(&self, collective: Collective) -> bool {
@@ -84,6 +94,7 @@ fn range(text: &str, parse: fn(&str) -> Result<u64, String>) -> Result<RangeIncl
 /// The cells of one collective on one shape, by ascending size.
 pub struct Series<'a> {
     pub collective: Collective,
+    pub variant: Variant,
     pub shape: Shape,
     pub is_oversubscribed: bool,
     pub cells: Vec<(SizeClass, &'a Cell)>,
@@ -100,13 +111,15 @@ impl<'a> Series<'a> {
     }
 
     fn group(cells: impl Iterator<Item = (&'a CellKey, &'a Cell)>) -> Vec<Self> {
-        let series = |(key, cell): &(&CellKey, &Cell)| (key.collective, key.shape, cell.cores == Cores::TooFew);
+        let series =
+            |(key, cell): &(&CellKey, &Cell)| (key.collective, key.variant, key.shape, cell.cores == Cores::TooFew);
         let mut cells = Vec::from_iter(cells);
         cells.sort_by_key(|cell| (series(cell), cell.0.size));
         let gather = |cells: &[(&CellKey, &'a Cell)]| {
-            let (collective, shape, is_oversubscribed) = series(&cells[0]);
+            let (collective, variant, shape, is_oversubscribed) = series(&cells[0]);
             Self {
                 collective,
+                variant,
                 shape,
                 is_oversubscribed,
                 cells: cells.iter().map(|&(key, cell)| (key.size, cell)).collect(),
@@ -116,7 +129,12 @@ impl<'a> Series<'a> {
     }
 
     pub fn title(&self) -> String {
-        format!("{}, {}", self.collective, describe_setting(self.shape, self.is_oversubscribed))
+        format!(
+            "{}{}, {}",
+            self.collective,
+            self.variant.suffix(),
+            describe_setting(self.shape, self.is_oversubscribed)
+        )
     }
 }
 

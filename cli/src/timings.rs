@@ -19,7 +19,7 @@ pub enum Column {
     Flag(fn(&TimingRow) -> bool),
 }
 
-pub const COLUMNS: [(&str, Column); 17] = [
+pub const COLUMNS: [(&str, Column); 19] = [
     ("collective", Column::Text(|row| row.key.collective.to_string())),
     ("ranks", Column::Count(|row| row.key.shape.ranks.into())),
     ("nodes", Column::Count(|row| row.key.shape.nodes.into())),
@@ -37,6 +37,8 @@ pub const COLUMNS: [(&str, Column); 17] = [
     ("gain_low", Column::Measure(|row| gain(row, |speedup| speedup.low))),
     ("gain_high", Column::Measure(|row| gain(row, |speedup| speedup.high))),
     ("oversubscribed", Column::Flag(|row| row.cell.cores == Cores::TooFew)),
+    ("user_operation", Column::Flag(|row| row.key.variant.user_operation)),
+    ("gpu_memory", Column::Flag(|row| row.key.variant.gpu_memory)),
 ];
 
 fn gain(row: &TimingRow, part: fn(Speedup) -> f64) -> Option<f64> {

@@ -26,7 +26,7 @@ fn diff_lists_changes_largest_first_and_exits_as_diff_does() {
 #[test]
 fn near_equal_presets_that_swap_places_are_no_real_change() {
     let (desk, mut later) = (Desk::new(), sample(2));
-    let swapped = cell(20, &[("native", 8000), ("ring", 4030), ("rabenseifner", 4000)]);
+    let swapped = cell(20, &[("native", 8000), ("ring", 4150), ("rabenseifner", 3900)]);
     assert_ne!(later.cells.insert(key("allreduce", 4, 4096), swapped.clone()).unwrap().winner, swapped.winner);
     desk.save("b.dat", &later);
     desk.run("diff a.dat b.dat").exits(0).prints("No real change");
@@ -46,13 +46,14 @@ fn merge_pools_evidence_in_any_order_and_may_overwrite_an_input() {
 }
 
 #[test]
-fn a_repeated_file_counts_once_and_shared_runs_draw_a_notice() {
+fn a_repeated_file_counts_once_and_so_does_a_run_in_several_files() {
     let desk = Desk::new();
     desk.run("merge a.dat ./a.dat -o once.dat").exits(0).notices("counts once");
     assert_eq!(desk.load("once.dat"), sample(1));
     desk.save("b.dat", &sample(2));
     desk.run("merge a.dat b.dat -o both.dat").exits(0);
-    desk.run("merge both.dat a.dat -o again.dat").exits(0).notices("share 1 earlier run");
+    desk.run("merge both.dat a.dat -o again.dat").exits(0);
+    assert_eq!(desk.load("again.dat"), desk.load("both.dat"));
 }
 
 #[test]
@@ -75,5 +76,19 @@ fn no_command_replaces_measurements_without_keeping_a_copy() {
         desk.write("job.sh", "export I_MPI_ADJUST_BCAST=1");
         desk.run(&format!("{line} -o a.dat")).exits(0).notices("kept as a.dat.old");
         assert_eq!(desk.load("a.dat.old"), sample(1), "{line}");
+    }
+}
+
+#[test]
+fn no_command_replaces_a_profile_without_keeping_a_copy_and_a_dash_is_standard_output() {
+    let profile = include_bytes!("../../datasets/formats/profile-v2.dat");
+    for line in ["merge a.dat", "import job.sh", "dump a.dat", "export --to intel a.dat", "report p"] {
+        let desk = Desk::new();
+        desk.write("p", profile);
+        desk.write("job.sh", "export I_MPI_ADJUST_BCAST=1");
+        assert!(!desk.run(&format!("{line} -o -")).exits(0).stdout.is_empty() && !desk.path("-").exists(), "{line}");
+        desk.run(&format!("{line} -o p"));
+        let is_kept = |name| std::fs::read(desk.path(name)).is_ok_and(|bytes| bytes == profile);
+        assert!(is_kept("p") || is_kept("p.old"), "{line}");
     }
 }

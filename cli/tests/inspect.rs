@@ -50,7 +50,7 @@ fn explain_names_each_step_of_precedence() {
         ("-s 16K", None, "ring", "nearest"),
         ("-s 64K", None, "native", "default"),
         ("-s 1M", None, "native", "undecided"),
-        ("-s 4K --non-commutative", None, "native", "measured"),
+        ("-s 4K --non-commutative", None, "native", "default"),
         ("-s 20", Some(("I_MPI_TUNING_MODE", "auto")), "shm-split", "tuning"),
         ("-s 20", Some(("I_MPI_ADJUST_ALLREDUCE", "2:0-20")), "rabenseifner", "environment"),
         ("-s 21", Some(("I_MPI_ADJUST_ALLREDUCE", "2:0-20")), "shm-split", "measured"),
@@ -109,8 +109,8 @@ fn a_winner_edited_in_the_dump_holds_and_a_slip_is_named_by_line() {
     desk.run("import slip.json -o b.dat").refuses(&format!("slip.json: line {line}: fatal: unknown field `winer`"));
     desk.write("remark.json", format!("// tuned in May\n{dump}"));
     desk.run("import remark.json -o b.dat").refuses("line 1: fatal: not valid JSON").notices("the comment");
-    desk.write("newer.json", dump.replacen(r#""version": 1"#, r#""version": 3"#, 1));
-    desk.run("import newer.json -o b.dat").refuses("version 3 is newer");
+    desk.write("newer.json", dump.replacen(r#""version": 3"#, r#""version": 4"#, 1));
+    desk.run("import newer.json -o b.dat").refuses("version 4 is newer");
 }
 
 #[test]
@@ -150,14 +150,28 @@ fn a_gain_is_shown_with_its_interval_or_not_at_all() {
     assert!(3.7 < low && low < gain && gain < high && high < 4.3);
     assert!(ranges[1]["gain"].is_null() && ranges[1]["gain_unknown"] == "too_few_calls");
     assert_eq!(desk.run("inspect b.dat --oversubscribed --format json").json()["cells"], 1);
-    assert_eq!(desk.run("dump --format csv b.dat").stdout.lines().filter(|row| row.ends_with(",true")).count(), 2);
+    assert_eq!(
+        desk.run("dump --format csv b.dat").stdout.lines().filter(|row| row.ends_with(",true,false,false")).count(),
+        2
+    );
+}
+
+#[test]
+fn unlike_calls_have_sections_of_their_own() {
+    let (desk, mut file) = (Desk::new(), sample(1));
+    let variant = colltune_tunefmt::Variant { user_operation: true, gpu_memory: false };
+    let unlike = colltune_tunefmt::CellKey { variant, ..key("allreduce", 4, 4096) };
+    file.cells.insert(unlike, cell(20, &[("native", 900), ("split", 300)]));
+    desk.save("b.dat", &file);
+    let shown = desk.run("inspect b.dat").prints("4 KiB to <8 KiB ring").stdout;
+    assert!(shown.split_once("allreduce (user op), 4 ranks").unwrap().1.contains(" split "), "{shown}");
 }
 
 #[test]
 fn a_neighbourhood_cell_is_named_by_its_neighbours() {
     let (desk, mut file) = (Desk::new(), sample(1));
-    file.cells.insert(key("neighbor_alltoallv", 4, 6), cell(20, &[("native", 900)]));
-    file.cells.insert(key("alltoallw", 4, 0), cell(20, &[("native", 900)]));
+    file.cells.insert(key("neighbor_alltoallv", 4, 6), cell(20, &[("native", 900), ("direct", 1800)]));
+    file.cells.insert(key("alltoallw", 4, 0), cell(20, &[("native", 900), ("direct", 1800)]));
     desk.save("b.dat", &file);
     desk.run("inspect b.dat").prints("4-7 neighbours native").prints("any size native");
     desk.run("validate --strict b.dat").exits(0);

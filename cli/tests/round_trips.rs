@@ -34,7 +34,7 @@ fn any_file() -> impl Strategy<Value = TuningFile> {
             ..Rule::new(collective, preset)
         },
     );
-    let platform = any::<[String; 3]>().prop_map(|[cpu, host, host_version]| Platform { cpu, host, host_version });
+    let platform = any::<[String; 3]>().prop_map(|[cpu, host, host_version]| Platform::new(cpu, host, host_version));
     let runs = collection::btree_set(any::<u64>().prop_map(RunId), 0..3);
     (platform, runs, collection::btree_map(key, cell, 0..5), collection::vec(rule, 0..3))
         .prop_map(|(platform, runs, cells, rules)| TuningFile { runs, cells, rules, ..TuningFile::new(platform) })

@@ -66,6 +66,16 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Copies a file to `path`, which never holds only a part of it.
+pub(crate) fn copy_atomically(original: &mut File, path: &Path) -> io::Result<()> {
+    let (mut file, name) = HiddenName::create(folder_of(path))?;
+    // Some file systems have no permissions to set, and the contents matter more.
+    let _ = original.metadata().and_then(|found| file.set_permissions(found.permissions()));
+    io::copy(original, &mut file)?;
+    file.sync_all()?;
+    fs::rename(&name.0, path)
+}
+
 /// A complete file that has not got its name yet. Dropping it leaves nothing.
 pub(crate) enum Draft {
     /// Even a killed writer leaves nothing. Its folder and contents serve if it turns out that it cannot be named.

@@ -4,7 +4,11 @@
 //! does any copy that is no readable tuning file, since tuning cannot make it again. Of the others the latest
 //! [`LATEST_COPIES`] stay.
 
-use crate::{Cause, Cell, TuningFile, atomic::folder_of};
+use crate::{
+    Cause, Cell, Envelope, TuningFile,
+    atomic::{copy_atomically, folder_of},
+    envelope::{kind_of, magic_of},
+};
 use std::{
     fmt,
     fs::{self, File},
@@ -25,20 +29,19 @@ pub fn would_lose(path: &Path, dump: &TuningFile) -> bool {
     }
 }
 
-fn is_carried_over(old: &TuningFile, dump: &TuningFile) -> bool {
-    // A dump that went on from the old runs lacks only the times that it found to be out of date.
-    let goes_on = !old.runs.is_empty() && old.runs.is_subset(&dump.runs);
-    let is_in_dump = |(key, cell): (_, &Cell)| {
-        dump.cell(key, cell.cores).is_some_and(|new| goes_on || new == cell || holds_times(new, cell))
+pub(crate) fn is_carried_over(old: &TuningFile, dump: &TuningFile) -> bool {
+    let mut pooled = dump.clone();
+    let has_more_times = !pooled.pool(old.clone()).is_empty();
+    let has_winner = |(key, cell): (_, &Cell)| {
+        cell.calls() > 0 || dump.cell(key, cell.cores).is_some_and(|new| new.winner == cell.winner || new.calls() > 0)
     };
-    old.all_cells().all(is_in_dump) && old.rules.iter().all(|rule| dump.rules.contains(rule))
+    !has_more_times && old.all_cells().all(has_winner) && old.rules.iter().all(|rule| dump.rules.contains(rule))
 }
 
-fn holds_times(new: &Cell, old: &Cell) -> bool {
-    let holds = |(preset, times): (_, &crate::Evidence)| {
-        new.evidence.get::<String>(preset).is_some_and(|held| times.since(held).is_empty())
-    };
-    old.calls() > 0 && old.evidence.iter().all(holds)
+/// Keeps a copy if `path` holds one of colltune's files, and what is about to replace it is not of that kind.
+pub fn keep_other_kind(path: &Path, new: Option<Envelope>) -> io::Result<Option<Backup>> {
+    let is_other = |magic: &[u8; 8]| kind_of(magic).is_some() && new.is_none_or(|new| new.magic != *magic);
+    magic_of(path).filter(is_other).map(|_| keep(path)).transpose()
 }
 
 /// What [`keep`] did. It prints as the notice for the user.
@@ -49,6 +52,7 @@ pub struct Backup {
     /// Earlier copies that made room.
     pub removed: Vec<PathBuf>,
     is_tuning_file: bool,
+    is_other_kind: bool,
 }
 
 /// Copies the file at `path` to a name beside it that nothing has yet. After an error, do not replace the file.
@@ -56,18 +60,16 @@ pub fn keep(path: &Path) -> io::Result<Backup> {
     let mut original = File::open(path)?;
     let earlier = copy_numbers(path);
     let mut number = earlier.last().map_or(1, |last| last + 1);
-    let (mut file, copy) = loop {
+    let copy = loop {
         let copy = copy_path(path, number);
         match File::create_new(&copy) {
-            Ok(file) => break (file, copy),
+            Ok(_) => break copy,
             // Another job is doing the same.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
             Err(error) => return Err(error),
         }
     };
-    // Some file systems have no permissions to set, and the contents matter more.
-    let _ = original.metadata().and_then(|found| file.set_permissions(found.permissions()));
-    if let Err(error) = io::copy(&mut original, &mut file).and_then(|_| file.sync_all()) {
+    if let Err(error) = copy_atomically(&mut original, &copy) {
         let _ = fs::remove_file(&copy);
         return Err(error);
     }
@@ -79,7 +81,9 @@ pub fn keep(path: &Path) -> io::Result<Backup> {
             removed.push(old);
         }
     }
-    Ok(Backup { original: path.into(), is_tuning_file: TuningFile::read(&copy).is_ok(), copy, removed })
+    let is_other_kind =
+        magic_of(&copy).is_some_and(|magic| magic != TuningFile::ENVELOPE.magic && kind_of(&magic).is_some());
+    Ok(Backup { original: path.into(), is_tuning_file: TuningFile::read(&copy).is_ok(), is_other_kind, copy, removed })
 }
 
 fn copy_path(path: &Path, number: u64) -> PathBuf {
@@ -109,6 +113,8 @@ impl fmt::Display for Backup {
         if self.is_tuning_file {
             write!(f, "{original} held results that this dump lacks, so it is kept as {copy}. ")?;
             write!(f, "To add to a file, load it too, with --tune or I_MPI_TUNING_BIN")?;
+        } else if self.is_other_kind {
+            write!(f, "{original} was another kind of colltune's files, so it is kept as {copy}")?;
         } else {
             write!(f, "{original} was no tuning file that colltune reads; it is kept as {copy}")?;
         }

@@ -1,6 +1,6 @@
 //! Stores [`Cells`] as a list of flat records, for `#[serde(with = "colltune_tunefmt::cell_list")]`.
 
-use crate::{Cell, CellKey, Collective, Cores, Evidence, Shape, SizeClass, Variant};
+use crate::{Cell, CellKey, Collective, Cores, Evidence, RunTimes, Shape, SizeClass, Variant};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -22,6 +22,8 @@ struct Record<'a> {
     winner: Option<Cow<'a, str>>,
     #[serde(default)]
     evidence: Cow<'a, BTreeMap<String, Evidence>>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    runs: Cow<'a, [RunTimes]>,
 }
 
 pub fn serialize<S: Serializer>(cells: &Cells, serializer: S) -> Result<S::Ok, S::Error> {
@@ -35,6 +37,7 @@ pub fn serialize<S: Serializer>(cells: &Cells, serializer: S) -> Result<S::Ok, S
         cores: cell.cores,
         winner: cell.winner.as_deref().map(Cow::Borrowed),
         evidence: Cow::Borrowed(&cell.evidence),
+        runs: Cow::Borrowed(&cell.runs),
     }))
 }
 
@@ -42,7 +45,7 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cells, 
     let mut cells: Vec<_> = Vec::<Record>::deserialize(deserializer)?.into_iter().map(Record::into_cell).collect();
     cells.sort_by_key(|(key, _)| *key);
     if let Some(pair) = cells.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        let CellKey { collective, shape, size, .. } = pair[0].0;
+        let (collective, CellKey { shape, size, .. }) = (pair[0].0.name(), pair[0].0);
         let (ranks, least, most) = (shape.ranks, size.min_bytes(), size.max_bytes());
         return Err(D::Error::custom(format!("two cells cover {collective} on {ranks} ranks at {least}-{most} bytes")));
     }
@@ -52,8 +55,8 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cells, 
 impl Record<'_> {
     fn into_cell(self) -> (CellKey, Cell) {
         let shape = Shape { ranks: self.ranks, nodes: self.nodes, ranks_per_node: self.ranks_per_node };
-        let cell =
-            Cell { winner: self.winner.map(Cow::into_owned), evidence: self.evidence.into_owned(), cores: self.cores };
+        let (winner, evidence) = (self.winner.map(Cow::into_owned), self.evidence.into_owned());
+        let cell = Cell { winner, evidence, cores: self.cores, runs: self.runs.into_owned(), from_store: false };
         (CellKey { collective: self.collective, variant: self.variant, shape, size: self.bytes }, cell)
     }
 }

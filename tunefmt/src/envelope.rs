@@ -1,10 +1,12 @@
 //! The frame around every binary file: magic, version, length, MessagePack with named fields, checksum.
 
 use crate::write_atomically;
+#[cfg(all(target_os = "linux", target_pointer_width = "64", target_endian = "little"))]
+use colltune_platform::memory_left;
 use serde::{Serialize, de::DeserializeOwned};
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, Read, Seek},
     path::{Path, PathBuf},
 };
 
@@ -28,12 +30,16 @@ pub enum Cause {
     Cut { found: u64, expected: u64 },
     #[error("not a colltune {expected}")]
     Foreign { expected: &'static str },
+    #[error("not a colltune {expected}, but {found}")]
+    OtherKind { expected: &'static str, found: &'static str },
     #[error("the file is damaged: {0}")]
     Damaged(String),
     #[error("format version {found} is newer than this colltune reads ({known}); upgrade colltune")]
     Newer { found: u32, known: u32 },
     #[error("the contents take {0} bytes, past the limit of {limit} MiB", limit = MAX_PAYLOAD_BYTES >> 20)]
     TooLarge(u64),
+    #[error("to read it would take about {} MiB of memory, and this process has {} MiB left", needed >> 20, left >> 20)]
+    NoMemory { needed: u64, left: u64 },
     #[error("{0}")]
     Store(String),
 }
@@ -56,6 +62,25 @@ impl Cause {
 pub struct FileError {
     pub path: PathBuf,
     pub cause: Cause,
+}
+
+/// What a file that starts with these bytes is, if it is one of colltune's.
+pub fn kind_of(start: &[u8]) -> Option<&'static str> {
+    Some(match start.first_chunk()? {
+        b"COLLTUNE" => "a tuning file, which `colltune inspect` reads",
+        b"COLLPROF" => "a profile, which `colltune report` reads",
+        b"COLLSUMM" => "a run summary",
+        b"COLLRUNS" => "a pool of `colltune verify`",
+        b"COLLPACK" => "part of a store; name the store's directory",
+        b"COLLJOBS" => "a job's record; `colltune report` reads their directory",
+        _ => return None,
+    })
+}
+
+/// A file's first eight bytes, unless it is shorter or no plain file.
+pub fn magic_of(path: &Path) -> Option<[u8; 8]> {
+    let mut magic = [0; 8];
+    (path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()).then_some(magic)
 }
 
 /// One kind of file.
@@ -99,7 +124,25 @@ impl Envelope {
 
     pub fn read<T: DeserializeOwned>(&self, path: impl AsRef<Path>) -> Result<T, FileError> {
         let path = path.as_ref();
-        self.read_frame(path).and_then(|bytes| self.from_bytes(&bytes)).map_err(|cause| cause.at(path))
+        let read = || {
+            let mut file = File::open(path)?;
+            let mut bytes = self.read_frame(&mut file)?;
+            // One byte more shows whether anything follows the end.
+            file.take(1).read_to_end(&mut bytes)?;
+            self.from_bytes(&bytes)
+        };
+        read().map_err(|cause: Cause| cause.at(path))
+    }
+
+    /// Reads the next of several frames in one file.
+    pub(crate) fn read_next<T: DeserializeOwned>(&self, file: &mut File) -> Result<T, Cause> {
+        self.from_bytes(&self.read_frame(file)?)
+    }
+
+    /// Passes over the next frame.
+    pub(crate) fn skip(&self, file: &mut File) -> Result<(), Cause> {
+        let (_, size) = self.read_header(file)?;
+        Ok(file.seek_relative((size - HEADER_BYTES as u64) as i64)?)
     }
 
     /// Writes by [`write_atomically`].
@@ -116,15 +159,19 @@ impl Envelope {
     }
 
     /// Reads the header first, so that a huge or endless foreign file is refused at once.
-    fn read_frame(&self, path: &Path) -> Result<Vec<u8>, Cause> {
-        let mut file = File::open(path)?;
-        let mut bytes = Vec::new();
-        file.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut bytes)?;
-        let size = self.declared_size(&bytes)?;
-        bytes.reserve(size.min(file.metadata()?.len()) as usize);
-        // One byte more shows whether anything follows the end.
-        file.take(size - HEADER_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    fn read_frame(&self, file: &mut File) -> Result<Vec<u8>, Cause> {
+        let (mut bytes, size) = self.read_header(file)?;
+        let present = size.min(file.metadata()?.len());
+        check_memory(present)?;
+        bytes.reserve(present as usize);
+        file.take(size - HEADER_BYTES as u64).read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+
+    fn read_header(&self, file: &mut File) -> Result<(Vec<u8>, u64), Cause> {
+        let mut bytes = Vec::with_capacity(HEADER_BYTES);
+        file.take(HEADER_BYTES as u64).read_to_end(&mut bytes)?;
+        self.declared_size(&bytes).map(|size| (bytes, size))
     }
 
     /// Checks the header and gives the size of the whole file.
@@ -134,7 +181,10 @@ impl Envelope {
             return Err(Cause::Empty);
         }
         if bytes.iter().zip(&self.magic).any(|(found, expected)| found != expected) {
-            return Err(Cause::Foreign { expected: self.name });
+            let expected = self.name;
+            return Err(
+                kind_of(bytes).map_or(Cause::Foreign { expected }, |found| Cause::OtherKind { expected, found })
+            );
         }
         let field = |at: usize| bytes.get(at..).unwrap_or_default();
         let (Some(&version), Some(&length)) = (field(8).first_chunk(), field(12).first_chunk()) else {
@@ -147,4 +197,22 @@ impl Envelope {
             (_, length) => Ok(length + FRAME_BYTES),
         }
     }
+}
+
+/// A process cannot recover from a failed allocation, so a file that might cause one is not read.
+fn check_memory(file_bytes: u64) -> Result<(), Cause> {
+    /// Small cells take ten times their bytes in memory, and a job that tunes holds three copies.
+    const EXPANSION: u64 = 32;
+    /// Asking takes longer than reading a file of this size.
+    const SMALL_BYTES: u64 = 64 << 10;
+    let needed = file_bytes * EXPANSION;
+    match (file_bytes > SMALL_BYTES).then(memory_left).flatten() {
+        Some(left) if left < needed => Err(Cause::NoMemory { needed, left }),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
+fn memory_left() -> Option<u64> {
+    None
 }

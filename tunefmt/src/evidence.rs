@@ -1,4 +1,4 @@
-//! The times of one preset in one cell.
+//! The times of one preset in one cell and run.
 
 use std::hash::{Hash, Hasher};
 
@@ -25,7 +25,7 @@ fn middle_ns(bucket: u16) -> u64 {
 }
 
 /// A sparse histogram of call times on a log scale. Merging adds counts, so it is exact and order does not matter.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Evidence {
     /// Bucket and count; buckets ascend and no count is 0.
     pub(crate) buckets: Vec<(u16, u32)>,
@@ -45,48 +45,14 @@ impl Evidence {
         }
     }
 
+    /// Adds more calls of the same run.
     pub fn merge(&mut self, other: &Self) {
-        // The position just past the previous bucket, and the least bucket that can stand there.
-        let (mut from, mut least) = (0, self.buckets.first().map_or(0, |entry| entry.0));
-        for &(bucket, calls) in &other.buckets {
-            // A well-filled histogram has few gaps, so a bucket lies at or just before its place in a gapless one.
-            let mut end = (from + usize::from(bucket.saturating_sub(least)) + 1).min(self.buckets.len());
-            if end > from && self.buckets[end - 1].0 > bucket {
-                end = from + self.buckets[from..end].partition_point(|entry| entry.0 <= bucket);
-            }
-            match self.buckets[from..end].last_mut().filter(|entry| entry.0 == bucket) {
-                Some(entry) => entry.1 = entry.1.saturating_add(calls),
-                None => {
-                    self.buckets.insert(end, (bucket, calls));
-                    end += 1;
-                }
-            }
-            (from, least) = (end, bucket + 1);
-        }
+        other.times().for_each(|(ns, calls)| self.record_many(ns, calls));
     }
 
-    /// Spells out the empty buckets among the used ones, at up to four times the memory, which makes each further
-    /// [`Evidence::merge`] several times faster. Nothing else may be done with it until [`Evidence::unpad`].
-    pub(crate) fn pad(&mut self) {
-        let Some(&(first, _)) = self.buckets.first() else { return };
-        let used = self.buckets.iter().filter(|entry| entry.1 > 0).count();
-        let last = self.buckets[self.buckets.len() - 1].0;
-        let mut padded = Self { buckets: (first..=last).take(4 * used).map(|bucket| (bucket, 0)).collect() };
-        padded.merge(self);
-        *self = padded;
-    }
-
-    pub(crate) fn unpad(&mut self) {
-        self.buckets.retain(|entry| entry.1 > 0);
-    }
-
-    /// The calls that are here and not in `earlier`.
-    pub fn since(&self, earlier: &Self) -> Self {
-        let seen = |bucket| {
-            earlier.buckets.binary_search_by_key(&bucket, |entry| entry.0).map_or(0, |at| earlier.buckets[at].1)
-        };
-        let fresh = self.buckets.iter().map(|&(bucket, calls)| (bucket, calls.saturating_sub(seen(bucket))));
-        Self { buckets: fresh.filter(|entry| entry.1 > 0).collect() }
+    /// Adds calls with each time multiplied by `factor`.
+    pub(crate) fn merge_scaled(&mut self, other: &Self, factor: f64) {
+        other.times().for_each(|(ns, calls)| self.record_many((ns as f64 * factor).round() as u64, calls));
     }
 
     pub fn calls(&self) -> u64 {
@@ -203,10 +169,5 @@ impl Estimate {
     /// The one rule for whether a preset has shown, within a run, that it is faster than another.
     pub fn is_faster_than(&self, other: &Self) -> bool {
         self.calls.min(other.calls) >= MIN_CALLS && self.lead_over(other, MARGIN) >= LEAD
-    }
-
-    /// The confidence, from 0 to 1, that this median is below `other`'s.
-    pub fn confidence_over(&self, other: &Self) -> f64 {
-        libm::erfc(-self.lead_over(other, 0.0) / std::f64::consts::SQRT_2) / 2.0
     }
 }

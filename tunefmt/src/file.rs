@@ -1,38 +1,11 @@
 //! The tuning file.
 
-use crate::{Cause, Cell, CellKey, Cells, Collective, Cores, Envelope, FileError, Kind, Rule, RunId, cell_list};
+use crate::{
+    Cause, Cell, CellKey, Cells, Cores, Envelope, FileError, Origins, Platform, Rule, RunId, RunOrigin, RunTimes,
+    cell_list, run::keep_newest,
+};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, fmt, path::Path};
-
-/// Where times were measured. The default, with every field empty, is that of a file of imported rules.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Platform {
-    pub cpu: String,
-    /// The host MPI's name.
-    pub host: String,
-    pub host_version: String,
-}
-
-impl Platform {
-    pub fn is_unknown(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// Whether the two are the same, or one is unknown.
-    pub fn goes_with(&self, other: &Self) -> bool {
-        self == other || self.is_unknown() || other.is_unknown()
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_unknown() {
-            return f.pad("any platform");
-        }
-        f.pad(&format!("{} {} on {}", self.host, self.host_version, self.cpu).replace(char::is_control, " "))
-    }
-}
+use std::{collections::BTreeSet, path::Path};
 
 /// Measured cells and imported rules. Its serde form is also the lossless JSON form.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -41,6 +14,9 @@ pub struct TuningFile {
     pub platform: Platform,
     /// The jobs whose times are in `cells`.
     pub runs: BTreeSet<RunId>,
+    /// What is known of them.
+    #[serde(skip_serializing_if = "Origins::is_empty")]
+    pub origins: Origins,
     #[serde(with = "cell_list")]
     pub cells: Cells,
     /// Cells of [`Cores::TooFew`] whose place in `cells` is taken by a cell of another kind.
@@ -51,7 +27,7 @@ pub struct TuningFile {
 }
 
 impl TuningFile {
-    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLTUNE", version: 2, name: "tuning file" };
+    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLTUNE", version: 3, name: "tuning file" };
 
     pub fn new(platform: Platform) -> Self {
         Self { platform, ..Self::default() }
@@ -67,18 +43,8 @@ impl TuningFile {
         Self { runs, cells, ..Self::new(platform) }
     }
 
-    /// The oldest format version that can hold this file. It is written in that, for older releases to read.
-    pub fn version(&self) -> u32 {
-        let is_old = |(key, cell): (&CellKey, &Cell)| is_in_version_1(key.collective) && cell.cores.is_unrecorded();
-        if self.all_cells().all(is_old) && self.rules.iter().all(|rule| is_in_version_1(rule.collective)) {
-            1
-        } else {
-            2
-        }
-    }
-
     pub fn to_bytes(&self) -> Vec<u8> {
-        Envelope { version: self.version(), ..Self::ENVELOPE }.to_bytes(self)
+        Self::ENVELOPE.to_bytes(self)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Cause> {
@@ -91,7 +57,7 @@ impl TuningFile {
     }
 
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        Envelope { version: self.version(), ..Self::ENVELOPE }.write(path, self)
+        Self::ENVELOPE.write(path, self)
     }
 
     /// The cells and their twins.
@@ -109,7 +75,12 @@ impl TuningFile {
         both.find(|cell| (cell.cores == Cores::TooFew) == (cores == Cores::TooFew))
     }
 
-    /// The same, made empty if there is none.
+    /// The cell that would steer a job of that kind.
+    pub fn cell_serving(&self, key: &CellKey, job: Cores) -> Option<&Cell> {
+        self.oversubscribed_twins.get(key).into_iter().chain(self.cells.get(key)).find(|cell| cell.cores.serves(job))
+    }
+
+    /// As [`TuningFile::cell`], made empty if there is none.
     pub fn cell_mut(&mut self, key: CellKey, cores: Cores) -> &mut Cell {
         let empty = || Cell { cores, ..Cell::default() };
         let first = self.cells.entry(key).or_insert_with(empty);
@@ -123,16 +94,25 @@ impl TuningFile {
 
     /// The part that may steer a job of that kind. It has no twins.
     pub fn serving(&self, job: Cores) -> Self {
-        let mut cells = Cells::new();
-        for (key, cell) in self.all_cells().filter(|(_, cell)| cell.cores.serves(job)) {
-            if let Some(unrecorded) = cells.get_mut(key) {
-                unrecorded.absorb(cell);
-                unrecorded.decide();
-            } else {
-                cells.insert(*key, cell.clone());
-            }
-        }
-        Self { runs: self.runs.clone(), cells, rules: self.rules.clone(), ..Self::new(self.platform.clone()) }
+        // A twin comes later, and so replaces a cell of no recorded kind.
+        let cells = self.all_cells().filter(|(_, cell)| cell.cores.serves(job)).map(|(key, cell)| (*key, cell.clone()));
+        let (runs, origins, rules) = (self.runs.clone(), self.origins.clone(), self.rules.clone());
+        Self { runs, origins, cells: cells.collect(), rules, ..Self::new(self.platform.clone()) }
+    }
+
+    /// All that a job needs: the winners, the pooled times and the rules, without the runs behind them.
+    pub fn digest(&self) -> Self {
+        let digest = |cells: &Cells| {
+            let digest = |cell: &Cell| Cell {
+                winner: cell.winner.clone(),
+                evidence: cell.evidence.clone(),
+                runs: Vec::new(),
+                ..*cell
+            };
+            cells.iter().map(|(key, cell)| (*key, digest(cell))).collect()
+        };
+        let (cells, oversubscribed_twins) = (digest(&self.cells), digest(&self.oversubscribed_twins));
+        Self { cells, oversubscribed_twins, rules: self.rules.clone(), ..Self::new(self.platform.clone()) }
     }
 
     /// Keeps the cells and twins that `keep` accepts.
@@ -145,21 +125,14 @@ impl TuningFile {
         }
     }
 
-    /// Pools `other` into this file with none of the checks of [`crate::merge`], and puts its rules last.
-    /// Only a cell that both have gets its winner picked anew.
+    /// Pools `other` into this file with none of the checks of [`crate::merge`], and puts its new rules last.
+    /// Only a cell that both have, with different runs, gets its winner picked anew.
     pub fn absorb(&mut self, other: &Self) {
-        for (key, theirs) in other.all_cells() {
-            let is_shared = self.cell(key, theirs.cores).is_some();
-            let ours = self.cell_mut(*key, theirs.cores);
-            ours.absorb(theirs);
-            if is_shared {
-                ours.decide();
-            }
-        }
-        self.runs.extend(&other.runs);
-        if self.rules != other.rules {
-            self.rules.extend_from_slice(&other.rules);
-        }
+        let rules = Vec::from_iter(other.rules.iter().filter(|rule| !self.rules.contains(rule)).cloned());
+        self.rules.extend(rules);
+        let known = BTreeSet::from_iter(self.all_cells().map(|(key, cell)| place(key, cell)));
+        let grown = self.pool(other.clone());
+        self.settle(&grown.intersection(&known).copied().collect());
     }
 
     /// Picks every cell's winner anew.
@@ -167,23 +140,124 @@ impl TuningFile {
         for (_, cell) in self.all_cells_mut() {
             cell.decide();
         }
+        self.forget_unused_runs();
     }
 
-    /// Adds runs and evidence, and leaves the winners to [`TuningFile::decide`].
-    pub(crate) fn pool(&mut self, other: &Self) {
-        self.runs.extend(&other.runs);
-        for (key, cell) in other.all_cells() {
-            self.cell_mut(*key, cell.cores).absorb(cell);
+    /// Takes the times of these runs out of a file whose runs are named, as if they had never been added.
+    pub(crate) fn remove(&mut self, runs: &BTreeSet<RunId>) {
+        for (_, cell) in self.all_cells_mut() {
+            let before = cell.runs.len();
+            cell.runs.retain(|times| !runs.contains(&times.run));
+            if cell.runs.len() < before {
+                cell.decide();
+            }
         }
+        self.retain(|_, cell| !cell.runs.is_empty());
+        self.forget_unused_runs();
+    }
+
+    /// Adds runs, and gives the cells that changed. Their winners are left to [`TuningFile::settle`].
+    pub(crate) fn pool(&mut self, mut other: Self) -> BTreeSet<CellPlace> {
+        self.name_runs();
+        other.name_runs();
+        for (run, origin) in other.origins {
+            let known = self.origins.entry(run).or_default();
+            *known = origin.max(std::mem::take(known));
+        }
+        let (origins, mut grown) = (std::mem::take(&mut self.origins), BTreeSet::new());
+        for (key, theirs) in other.cells.into_iter().chain(other.oversubscribed_twins) {
+            let (place, is_new) = (place(&key, &theirs), self.cell(&key, theirs.cores).is_none());
+            let ours = self.cell_mut(key, theirs.cores);
+            if is_new {
+                *ours = theirs;
+                grown.insert(place);
+            } else if ours.runs.is_empty() && theirs.runs.is_empty() {
+                // Winners without times: taking the greater keeps order from mattering.
+                (ours.winner, ours.cores) = (theirs.winner.max(ours.winner.take()), theirs.cores.max(ours.cores));
+            } else if keep_newest(&mut ours.runs, theirs.runs, &origins) {
+                grown.insert(place);
+            }
+        }
+        self.origins = origins;
+        grown
+    }
+
+    pub(crate) fn settle(&mut self, grown: &BTreeSet<CellPlace>) {
+        for (_, cell) in self.all_cells_mut().filter(|(key, cell)| grown.contains(&place(key, cell))) {
+            cell.decide();
+        }
+        self.forget_unused_runs();
+    }
+
+    /// Gives every cell that has times its `runs`. Where the file has not kept several runs apart, they go on as one.
+    pub(crate) fn name_runs(&mut self) {
+        let is_nameless = |cell: &Cell| cell.runs.is_empty() && cell.evidence.values().any(|times| !times.is_empty());
+        let mut named = None;
+        if self.all_cells().any(|(_, cell)| is_nameless(cell)) {
+            let run = match self.runs.first() {
+                Some(&only) if self.runs.len() == 1 => only,
+                Some(_) => RunId::of(&self.runs),
+                None => RunId::of(&self),
+            };
+            if self.runs.len() > 1 {
+                self.origins.insert(run, RunOrigin { parts: self.runs.clone(), ..RunOrigin::default() });
+            }
+            named = Some(run);
+        }
+        for (_, cell) in self.all_cells_mut().filter(|(_, cell)| cell.runs.is_empty()) {
+            cell.evidence.retain(|_, times| !times.is_empty());
+            if let Some(run) = named.filter(|_| !cell.evidence.is_empty()) {
+                cell.runs.push(RunTimes { run, cores: cell.cores, evidence: cell.evidence.clone() });
+            }
+        }
+    }
+
+    /// Undoes [`TuningFile::name_runs`] in a file of one run, which need not hold its times twice.
+    pub(crate) fn simplified(mut self) -> Self {
+        if self.runs.len() == 1 {
+            self.all_cells_mut().for_each(|(_, cell)| cell.runs.clear());
+        }
+        self
+    }
+
+    /// The runs that some cell has times of. Those that were not kept apart appear as one.
+    fn named_runs(&self) -> BTreeSet<RunId> {
+        self.all_cells().flat_map(|(_, cell)| &cell.runs).map(|times| times.run).collect()
+    }
+
+    fn forget_unused_runs(&mut self) {
+        let named = self.named_runs();
+        if named.is_empty() && self.all_cells().any(|(_, cell)| cell.calls() > 0) {
+            return;
+        }
+        self.origins.retain(|run, _| named.contains(run));
+        let lumps = self.origins.iter().filter(|(_, origin)| !origin.parts.is_empty());
+        self.runs = named;
+        for (run, origin) in lumps {
+            self.runs.remove(run);
+            self.runs.extend(&origin.parts);
+        }
+    }
+
+    /// How many of `other`'s runs this file has too, but mixed with different ones, so that they would count twice.
+    pub fn inseparable_overlap(&self, other: &Self) -> usize {
+        let lumps = |file: &Self| match file.all_cells().any(|(_, cell)| !cell.runs.is_empty()) {
+            true => Vec::from_iter(file.origins.values().map(|origin| origin.parts.clone())),
+            false => vec![file.runs.clone()],
+        };
+        let (ours, mut shared) = (lumps(self), BTreeSet::<RunId>::new());
+        for theirs in lumps(other).iter().filter(|parts| parts.len() > 1) {
+            for ours in ours.iter().filter(|ours| !ours.is_subset(theirs) && !ours.is_superset(theirs)) {
+                shared.extend(ours.intersection(theirs));
+            }
+        }
+        shared.len()
     }
 }
 
-fn is_in_version_1(collective: Collective) -> bool {
-    use Kind::*;
-    #[rustfmt::skip]
-    const KINDS: [Kind; 16] = [
-        Allgather, Allgatherv, Allreduce, Alltoall, Alltoallv, Barrier, Bcast, Exscan, Gather, Gatherv, Reduce,
-        ReduceScatter, ReduceScatterBlock, Scan, Scatter, Scatterv,
-    ];
-    KINDS.contains(&collective.kind)
+/// A cell's key, and whether it was measured with more ranks than cores.
+pub(crate) type CellPlace = (CellKey, bool);
+
+fn place(key: &CellKey, cell: &Cell) -> CellPlace {
+    (*key, cell.cores == Cores::TooFew)
 }

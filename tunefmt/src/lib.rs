@@ -6,8 +6,9 @@
 //! | To | See |
 //! | --- | --- |
 //! | pool or compare files | [`merge`], [`diff`], and [`store`] for many jobs at once |
-//! | write a dump and lose nothing | [`backup`] |
-//! | read what a job did | [`summary`], [`profile`], [`coverage`] |
+//! | read what a job is given | [`Loaded`] |
+//! | write a dump and lose nothing | [`dump`], [`backup`] |
+//! | read what a job did | [`summary`], [`profile`], [`coverage`], [`job_log`] |
 //! | parse `I_MPI_ADJUST_<op>` | [`adjust`] |
 //! | add a kind of binary file | [`envelope`] |
 
@@ -16,19 +17,27 @@ mod atomic;
 pub mod backup;
 mod cell;
 pub mod cell_list;
+mod contrast;
 mod cores;
 pub mod coverage;
+mod date;
 pub mod diff;
+pub mod dump;
 pub mod envelope;
 mod evidence;
 mod file;
 mod histogram_codec;
+pub mod job_log;
+mod loaded;
 mod lookup;
 pub mod merge;
+mod platform;
 pub mod profile;
 mod rule;
+mod run;
 mod run_id;
 mod speedup;
+mod standings;
 pub mod store;
 pub mod summary;
 pub mod unserved;
@@ -38,11 +47,15 @@ pub use atomic::{check_writable, write_atomically};
 pub use cell::{CellKey, Collective, Kind, Shape, SizeClass, Variant};
 pub use cell_list::Cells;
 pub use cores::Cores;
+pub use date::Date;
 pub use envelope::{Cause, Envelope, FileError};
 pub use evidence::{Estimate, Evidence};
-pub use file::{Platform, TuningFile};
+pub use file::TuningFile;
+pub use loaded::Loaded;
 pub use lookup::{LookedUp, Precedence, lookup, nearby_sizes};
+pub use platform::Platform;
 pub use rule::{Query, Rule, SizeScale};
+pub use run::{Origins, RUNS_PER_CELL, RUNS_PER_PROGRAM, RunOrigin, RunTimes};
 pub use run_id::RunId;
 pub use speedup::{Speedup, UnknownGain};
 pub use verdict::{Cell, NATIVE};

@@ -4,17 +4,24 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use std::{
     fmt,
     hash::{BuildHasher, RandomState},
+    str::FromStr,
     time::SystemTime,
 };
 
 /// Names one job. Text forms hold it as 16 hex digits, since many JSON tools round large numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId(pub u64);
 
 impl RunId {
     /// A random id.
     pub fn fresh() -> Self {
         Self(RandomState::new().hash_one((SystemTime::now(), std::process::id())))
+    }
+
+    /// An id that follows from some data alone, in every release.
+    pub(crate) fn of(data: &impl Serialize) -> Self {
+        let bytes = rmp_serde::to_vec_named(data).expect("plain data always serialises into memory");
+        Self(u64::from(crc32fast::hash(&bytes[..bytes.len() / 2])) << 32 | u64::from(crc32fast::hash(&bytes)))
     }
 }
 
@@ -35,8 +42,14 @@ impl<'de> Deserialize<'de> for RunId {
         if !deserializer.is_human_readable() {
             return u64::deserialize(deserializer).map(Self);
         }
-        let text = String::deserialize(deserializer)?;
-        let id = u64::from_str_radix(&text, 16);
-        id.map(Self).map_err(|_| D::Error::custom(format!("the run id {text:?} is not 16 hex digits")))
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+    }
+}
+
+impl FromStr for RunId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        u64::from_str_radix(text.trim(), 16).map(Self).map_err(|_| format!("the run id {text:?} is not 16 hex digits"))
     }
 }

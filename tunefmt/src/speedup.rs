@@ -1,6 +1,6 @@
-//! The one rule for when a ratio of two presets' times may be shown. Picking a winner takes less: see `verdict`.
+//! The one rule for when a ratio of two presets' times may be shown. Picking a winner takes less: see `standings`.
 
-use crate::Estimate;
+use crate::contrast::Contrast;
 use serde::Serialize;
 use std::fmt;
 
@@ -9,7 +9,7 @@ pub const GAIN_CALLS: u64 = 12;
 /// Neither end of the interval may lie further from the ratio than this factor.
 const WIDEST_FACTOR: f64 = 1.5;
 /// The standard errors of a 95% interval.
-const ERRORS: f64 = 1.96;
+pub(crate) const ERRORS: f64 = 1.96;
 
 /// The rival's median over a preset's, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,16 +32,15 @@ pub enum UnknownGain {
 impl Speedup {
     pub const NONE: Self = Self { ratio: 1.0, low: 1.0, high: 1.0 };
 
-    pub(crate) fn of(preset: &Estimate, rival: &Estimate) -> Result<Self, UnknownGain> {
-        if preset.calls.min(rival.calls) < GAIN_CALLS {
+    pub(crate) fn of(contrast: &Contrast) -> Result<Self, UnknownGain> {
+        if contrast.calls < GAIN_CALLS {
             return Err(UnknownGain::TooFewCalls);
         }
-        let below = (ERRORS * rival.error_below.hypot(preset.error_above)).exp();
-        let above = (ERRORS * rival.error_above.hypot(preset.error_below)).exp();
+        let (below, above) = ((ERRORS * contrast.error_below).exp(), (ERRORS * contrast.error_above).exp());
         if below.max(above) > WIDEST_FACTOR {
             return Err(UnknownGain::Scattered);
         }
-        let ratio = (rival.log_ns - preset.log_ns).exp();
+        let ratio = contrast.log_gain.exp();
         Ok(Self { ratio, low: ratio / below, high: ratio * above })
     }
 }

@@ -112,7 +112,7 @@ impl Default for RunSummary {
 }
 
 impl RunSummary {
-    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLSUMM", version: 2, name: "run summary" };
+    pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLSUMM", version: 3, name: "run summary" };
 
     pub fn to_bytes(&self) -> Vec<u8> {
         Self::ENVELOPE.to_bytes(self)

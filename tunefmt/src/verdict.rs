@@ -1,16 +1,12 @@
-//! The one rule that picks a cell's winner from its evidence. The race, the file and `merge` all use it.
+//! A cell's evidence, and the winner that follows from it.
 
-use crate::{Cores, Estimate, Evidence, Speedup, UnknownGain};
+use crate::{Cores, Estimate, Evidence, Speedup, UnknownGain, run::RunTimes, standings::Standings};
 use std::collections::BTreeMap;
 
+pub use crate::contrast::AMPLE_CALLS;
 pub use crate::evidence::{LEAD, MARGIN, MIN_CALLS};
 pub use crate::speedup::GAIN_CALLS;
-
-/// The preset that calls the host MPI's own collective.
-pub const NATIVE: &str = "native";
-
-/// With this many calls on both sides, a challenger that shows no clear lead has lost to `native`.
-pub const AMPLE_CALLS: u64 = 12;
+pub use crate::standings::NATIVE;
 
 /// Who takes a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,11 +47,16 @@ pub fn judge<T>(native: Option<Estimate>, challengers: impl IntoIterator<Item = 
 /// What is known of one cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cell {
-    /// `None` while undecided. It is stored and not recomputed on reading, so a winner set by hand holds.
+    /// `None` while nothing has been shown. It is stored and not recomputed on reading, so a winner set by hand holds.
     pub winner: Option<String>,
-    /// By preset name.
+    /// By preset name. Where there are `runs`, [`Cell::decide`] makes this from them, with each run's times scaled so
+    /// that the ratios of the medians here are the pooled ratios.
     pub evidence: BTreeMap<String, Evidence>,
     pub cores: Cores,
+    /// Each run's own times, the newest first. Empty until the cell is pooled with another file.
+    pub runs: Vec<RunTimes>,
+    /// Set by [`crate::Loaded`] on the cells that rank below the user's own. It is never written.
+    pub from_store: bool,
 }
 
 impl Cell {
@@ -74,39 +75,39 @@ impl Cell {
         }
     }
 
-    /// Pools the evidence. Call [`Cell::decide`] after the last one.
+    /// Adds more times of the same run. [`crate::TuningFile::absorb`] pools different runs.
     pub fn absorb(&mut self, other: &Self) {
         for (preset, times) in &other.evidence {
-            match self.evidence.get_mut(preset) {
-                Some(evidence) => evidence.merge(times),
-                None => drop(self.evidence.insert(preset.clone(), times.clone())),
-            }
+            self.evidence.entry(preset.clone()).or_default().merge(times);
         }
         self.cores = self.cores.max(other.cores);
-        // Only a winner without evidence outlives `decide`; taking the greater keeps order from mattering.
-        if other.winner > self.winner {
-            self.winner.clone_from(&other.winner);
-        }
     }
 
     /// Picks the winner anew. A cell with no times at all keeps the one that it was given.
     pub fn decide(&mut self) {
-        if self.evidence.values().any(|evidence| !evidence.is_empty()) {
-            self.winner = self.pick(|_| true).map(str::to_owned);
+        let standings = self.standings();
+        if standings.is_empty() {
+            return;
+        }
+        let winner = standings.winner(|_| true);
+        let pooled = match &self.runs[..] {
+            [] => None,
+            [only] => Some(only.evidence.clone()),
+            _ => Some(standings.on_one_footing(winner)),
+        };
+        self.winner = winner.map(str::to_owned);
+        if let Some(pooled) = pooled {
+            self.evidence = pooled;
+            self.cores = self.runs.iter().map(|run| run.cores).max().unwrap_or_default();
         }
     }
 
     /// The winner by the evidence, among `native` and the presets that `allowed` accepts. `None` is undecided.
-    pub fn pick(&self, mut allowed: impl FnMut(&str) -> bool) -> Option<&str> {
-        let challengers = self.estimates().filter(|&(preset, _)| preset != NATIVE && allowed(preset));
-        match judge(self.estimate(NATIVE), challengers) {
-            Verdict::Undecided => None,
-            Verdict::Native => Some(NATIVE),
-            Verdict::Challenger(preset) => Some(preset),
-        }
+    pub fn pick(&self, allowed: impl FnMut(&str) -> bool) -> Option<&str> {
+        self.standings().winner(allowed)
     }
 
-    /// What runs: the winner, or `native` while undecided.
+    /// The winner, or `native` while undecided.
     pub fn preset(&self) -> &str {
         self.winner.as_deref().unwrap_or(NATIVE)
     }
@@ -157,15 +158,21 @@ impl Cell {
     pub fn confidence(&self) -> Option<f64> {
         let winner = self.winner.as_deref()?;
         let rival = if winner == NATIVE { self.runner_up()? } else { NATIVE };
-        Some(self.estimate(winner)?.confidence_over(&self.estimate(rival)?))
+        Some(self.standings().contrast(winner, rival)?.confidence())
     }
 
     fn speedup_over(&self, preset: &str, rival: &str) -> Result<Speedup, UnknownGain> {
-        match (self.estimate(preset), self.estimate(rival)) {
-            (Some(_), _) if preset == rival => Ok(Speedup::NONE),
+        match self.evidence.get(preset) {
+            Some(times) if preset == rival && !times.is_empty() => Ok(Speedup::NONE),
             _ if self.cores == Cores::TooFew => Err(UnknownGain::Oversubscribed),
-            (Some(ours), Some(theirs)) => Speedup::of(&ours, &theirs),
-            _ => Err(UnknownGain::TooFewCalls),
+            _ => Speedup::of(&self.standings().contrast(preset, rival).ok_or(UnknownGain::TooFewCalls)?),
+        }
+    }
+
+    fn standings(&self) -> Standings<'_> {
+        match self.runs.is_empty() {
+            true => Standings::new([&self.evidence]),
+            false => Standings::new(self.runs.iter().map(|run| &run.evidence)),
         }
     }
 

@@ -25,10 +25,10 @@ fn evidence_steers_only_jobs_with_as_many_cores_to_go_round() {
     assert!(enough.serving(Cores::TooFew).cells.is_empty() && too_few.serving(Cores::Enough).cells.is_empty());
     let merged = merge::merge([&too_few, &enough], false).unwrap().file;
     for mut both in [pooled(&[&enough, &too_few]), pooled(&[&too_few, &enough]), merged] {
-        assert_eq!(both.serving(Cores::Enough).cells, enough.cells);
-        assert_eq!(both.serving(Cores::TooFew).cells, too_few.cells);
+        assert_eq!(both.digest().serving(Cores::Enough).cells, enough.cells);
+        assert_eq!(both.digest().serving(Cores::TooFew).cells, too_few.cells);
         both.retain(|_, cell| !cell.cores.serves(Cores::Enough));
-        assert_eq!((&both.cells, both.oversubscribed_twins.len()), (&too_few.cells, 0));
+        assert_eq!((&both.digest().cells, both.oversubscribed_twins.len()), (&too_few.cells, 0));
     }
 }
 
@@ -88,4 +88,21 @@ fn diff_compares_each_kind_of_evidence_with_its_own() {
     let changes = diff::diff(&enough, &pooled(&[&enough, &too_few])).changes;
     let changes = Vec::from_iter(changes.iter().map(|change| (change.kind, change.oversubscribed)));
     assert_eq!(changes, [(diff::ChangeKind::Added, true)]);
+}
+
+#[cfg(unix)]
+#[test]
+fn jobs_that_end_together_all_reach_one_dump_which_replaces_only_what_was_there_before() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.dat");
+    job(99, Cores::Enough, 8, "ring").write(&path).unwrap();
+    let dumps = Vec::from_iter((0..20).map(|_| dump::Dump::replacing(path.clone())));
+    std::thread::scope(|scope| {
+        for (run, dump) in (0..).zip(&dumps) {
+            scope.spawn(move || dump.write(&job(run, Cores::Enough, 16 << run, "ring")).unwrap());
+        }
+    });
+    assert_eq!(TuningFile::read(&path).unwrap().runs, (0..20).map(RunId).collect());
+    assert_eq!(TuningFile::read(folder.path().join("f.dat.old")).unwrap().runs, [RunId(99)].into());
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }

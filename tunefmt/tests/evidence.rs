@@ -15,12 +15,11 @@ proptest! {
     }
 
     #[test]
-    fn merging_equals_recording_everything_and_since_undoes_it(a: Vec<u16>, b: Vec<u16>, shift in 0..12) {
+    fn merging_equals_recording_everything(a: Vec<u16>, b: Vec<u16>, shift in 0..12) {
         let of = |times: &[u16]| times.iter().map(|&ns| u64::from(ns >> shift)).collect::<Evidence>();
         let mut merged = of(&a);
         merged.merge(&of(&b));
         prop_assert_eq!(&merged, &of(&[a.as_slice(), &b].concat()));
-        prop_assert_eq!(merged.since(&of(&a)), of(&b));
     }
 }
 
@@ -52,12 +51,31 @@ fn native_keeps_a_cell_against_a_lead_within_the_noise() {
 
 #[test]
 fn equal_challengers_do_not_cancel_each_other_out() {
-    assert_eq!(cell(&[(NATIVE, 2000), ("ring", 1000), ("shm", 1000)]).preset(), "ring");
+    assert_eq!(cell(&[(NATIVE, 2000), ("ring", 1000), ("shm-ring", 1000)]).preset(), "ring");
+}
+
+#[test]
+fn of_presets_that_tie_the_plainest_wins() {
+    let winner = |times: [u64; 3]| {
+        let [cma, long, short] = times;
+        cell(&[(NATIVE, 3000), ("cma-direct", cma), ("shm-direct-32k", long), ("shm-direct-8k", short)]).winner.unwrap()
+    };
+    let winners = [[1000, 1005, 1015], [1000, 1010, 1200], [1000, 1200, 1200]].map(winner);
+    assert_eq!(winners, ["shm-direct-8k", "shm-direct-32k", "cma-direct"]);
+}
+
+#[test]
+fn native_wins_only_where_a_challenger_has_lost() {
+    assert_eq!(cell(&[(NATIVE, 1000)]).winner, None);
+    assert_eq!(race([1000; 3], [3000; 3]).winner.as_deref(), Some(NATIVE));
+    assert_eq!(race([1000; 3], [1020; 3]).winner, None);
 }
 
 #[test]
 fn too_few_calls_on_either_side_leave_a_cell_undecided() {
-    for (native_calls, ring_calls, winner) in [(0, 20, None), (2, 20, None), (20, 2, None), (3, 3, Some("ring"))] {
+    for (native_calls, ring_calls, winner) in
+        [(0, 20, None), (1, 20, None), (20, 1, None), (20, 0, None), (2, 2, Some("ring"))]
+    {
         let times = [(NATIVE.into(), around(5000, native_calls)), ("ring".into(), around(1000, ring_calls))];
         assert_eq!(Cell::from_evidence(times).winner.as_deref(), winner);
     }
@@ -65,7 +83,7 @@ fn too_few_calls_on_either_side_leave_a_cell_undecided() {
 
 #[test]
 fn a_few_lucky_calls_do_not_outrank_many_good_ones() {
-    let times = [(NATIVE, around(3000, 20)), ("lucky", around(980, 3)), ("steady", around(1000, 80))];
+    let times = [(NATIVE, around(3000, 20)), ("lucky", around(980, 2)), ("steady", around(1000, 80))];
     assert_eq!(Cell::from_evidence(times.map(|(name, times)| (name.into(), times))).preset(), "steady");
 }
 

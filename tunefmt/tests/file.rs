@@ -71,8 +71,8 @@ fn each_refusal_names_the_file_and_the_cause() {
     for (bytes, cause) in [
         (Vec::new(), "is empty"),
         (b"#!/bin/sh".to_vec(), "not a colltune tuning file"),
-        (summary::RunSummary::default().to_bytes(), "not a colltune tuning file"),
-        (with(8, 3), "version 3 is newer"),
+        (summary::RunSummary::default().to_bytes(), "not a colltune tuning file, but a run summary"),
+        (with(8, 4), "version 4 is newer"),
         (with(19, 1), "past the limit of 256 MiB"),
         (with(15, 1), "cut short"),
         (with(30, 0), "checksum"),

@@ -3,7 +3,7 @@
 mod generate;
 
 use colltune_tunefmt::{diff::*, merge::*, *};
-use generate::{ALLREDUCE, any_file, cell, file, key, platform};
+use generate::{ALLREDUCE, any_file, around, cell, file, key, platform};
 use proptest::prelude::*;
 
 fn merged(files: &[&TuningFile]) -> Option<TuningFile> {
@@ -43,18 +43,16 @@ proptest! {
 }
 
 #[test]
-fn pooled_evidence_decides_what_neither_file_could() {
-    let part = |run, preset, ns| file(run, [(8, cell(&[(preset, ns)]))]);
-    let pooled = merged(&[&part(1, NATIVE, 900), &part(2, "shm", 300)]).unwrap();
-    assert_eq!((pooled.cells[&key(8)].preset(), pooled.runs.len()), ("shm", 2));
-}
-
-#[test]
-fn shared_runs_and_duplicates_are_reported() {
-    let first = file(1, [(8, cell(&[(NATIVE, 900)]))]);
-    let continued = TuningFile { runs: [RunId(1), RunId(2)].into(), ..first.clone() };
-    let Merged { duplicates, shared_runs, .. } = merge([&first, &continued, &first], false).unwrap();
-    assert_eq!((duplicates, shared_runs), (1, 1));
+fn runs_that_an_earlier_release_added_up_count_once_unless_two_such_sums_overlap() {
+    let sum_of = |runs: &[u64]| TuningFile {
+        runs: runs.iter().map(|&run| RunId(run)).collect(),
+        ..file(0, [(8, Cell::from_evidence([(NATIVE.into(), around(900, runs.len() as u64))]))])
+    };
+    let (first, continued) = (sum_of(&[1]), sum_of(&[1, 2]));
+    let Merged { file, duplicates, shared_runs } =
+        merge([&first, &continued, &first, &sum_of(&[1, 2, 3])], false).unwrap();
+    assert_eq!((duplicates, shared_runs, file.runs.len(), file.cells[&key(8)].calls()), (1, 0, 3, 3));
+    assert_eq!(merge([&continued, &sum_of(&[2, 3])], false).unwrap().shared_runs, 1);
 }
 
 #[test]
@@ -72,8 +70,8 @@ fn other_platforms_and_clashing_rules_are_refused_but_imported_rules_join_any_pl
 #[test]
 fn changes_come_largest_first_and_ties_last() {
     let times = |native, ring, shm| cell(&[(NATIVE, native), ("ring", ring), ("shm", shm)]);
-    let before = file(1, [(1, times(900, 300, 304)), (2, times(900, 300, 400)), (4, times(450, 300, 400))]);
-    let after = file(2, [(1, times(900, 306, 300)), (2, times(900, 800, 400)), (8, times(3000, 300, 400))]);
+    let before = file(1, [(1, times(900, 300, 318)), (2, times(900, 300, 400)), (4, times(450, 300, 400))]);
+    let after = file(2, [(1, times(900, 312, 306)), (2, times(900, 800, 400)), (8, times(3000, 300, 400))]);
     let found: Vec<_> = diff(&before, &after).changes.iter().map(|it| (it.cell.size.min_bytes(), it.kind)).collect();
     use ChangeKind::*;
     assert_eq!(found, [(8, Added), (2, TimeMoved), (4, Lost), (2, WinnerChanged), (1, Tie)]);
@@ -83,7 +81,7 @@ fn changes_come_largest_first_and_ties_last() {
 fn a_swap_of_equals_is_no_change_but_a_new_rule_or_a_winner_set_by_hand_is() {
     let with = |ring, shm| file(1, [(8, cell(&[(NATIVE, 900), ("ring", ring), ("shm", shm)]))]);
     let before = with(300, 306);
-    assert!(diff(&before, &with(306, 300)).is_same());
+    assert!(diff(&before, &with(312, 300)).is_same());
 
     let mut edited = before.clone();
     edited.cells.get_mut(&key(8)).unwrap().winner = Some(NATIVE.into());

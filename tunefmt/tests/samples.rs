@@ -120,8 +120,9 @@ fn job(run: u64, cores: Cores, winner: &str) -> TuningFile {
 
 fn tuning_file_2() -> TuningFile {
     let mut file = tuning_file();
-    file.absorb(&job(1, Cores::Enough, "recursive_doubling"));
-    file.absorb(&job(2, Cores::TooFew, "ring"));
+    file.cells.get_mut(&key(8)).unwrap().absorb(&job(1, Cores::Enough, "recursive_doubling").cells[&key(8)]);
+    file.oversubscribed_twins = job(2, Cores::TooFew, "ring").cells;
+    file.runs.extend([RunId(1), RunId(2)]);
     file
 }
 
@@ -165,8 +166,55 @@ fn the_store_of_version_2_serves_each_kind_of_job_from_its_pack_and_its_entry() 
 }
 
 #[test]
-fn a_file_of_version_1_serves_every_job_and_is_written_back_unchanged() {
+fn a_file_of_version_1_serves_every_job() {
     let file = TuningFile::read(sample("tuning-v1.dat")).unwrap();
     assert_eq!([file.serving(Cores::Enough), file.serving(Cores::TooFew)], [file.clone(), file.clone()]);
-    assert_eq!(file.to_bytes(), std::fs::read(sample("tuning-v1.dat")).unwrap());
+}
+
+fn origin(day: u64) -> RunOrigin {
+    let (program, job, user) = ("solver".into(), "4711".into(), "nobody".into());
+    RunOrigin { date: Some(Date::from_days(day)), program, job, user, ..RunOrigin::default() }
+}
+
+fn job_3(run: u64) -> TuningFile {
+    let mut file = job(run, Cores::Enough, "ring");
+    let variant = Variant { user_operation: true, gpu_memory: true };
+    file.cells.insert(CellKey { variant, ..key(8) }, file.cells[&key(8)].clone());
+    file.platform.label = "fat".into();
+    TuningFile { origins: [(RunId(run), origin(20_000 + run))].into(), ..file }
+}
+
+/// The pooled times depend on the rule of the day, so they are left out of the comparison.
+fn runs_of(file: &TuningFile) -> impl PartialEq + std::fmt::Debug {
+    let cells = Vec::from_iter(file.all_cells().map(|(key, cell)| (*key, cell.winner.clone(), cell.runs.clone())));
+    (cells, file.platform.clone(), file.runs.clone(), file.origins.clone())
+}
+
+#[test]
+fn the_files_of_version_3_read_as_they_were_written() {
+    let mut file = job_3(3);
+    file.absorb(&tuning_file_2());
+    let mut stored = job_3(3);
+    stored.absorb(&job_3(4));
+    let usage =
+        job_3(3).cells.into_keys().map(|cell| Usage { cell, preset: "ring".into(), calls: 21, source: Source::Winner });
+    let summary = RunSummary { usage: usage.collect(), measured: job_3(3).cells, wall_ns: 90_000, ..summary_2() };
+    assert_eq!(runs_of(&TuningFile::read(sample("tuning-v3.dat")).unwrap()), runs_of(&file));
+    assert_eq!(runs_of(&store::open(sample("store-v3")).unwrap().0), runs_of(&stored));
+    assert_eq!(RunSummary::read(sample("summary-v3.dat")).unwrap(), summary);
+    let record = job_log::JobRecord::read(&sample("job-log-v1/0000000000000003.job")).unwrap();
+    assert_eq!((record.origin, record.preset_calls, record.cells.len()), (origin(20_003), 42, 2));
+}
+
+#[test]
+fn a_store_of_version_2_takes_new_runs_and_gives_them_back() {
+    let dir = tempfile::tempdir().unwrap();
+    for found in std::fs::read_dir(sample("store-v2")).unwrap().map(Result::unwrap) {
+        std::fs::copy(found.path(), dir.path().join(found.file_name())).unwrap();
+    }
+    let before = store::open(&dir).unwrap().0;
+    store::add(&dir, &job(77, Cores::Enough, "ring")).unwrap();
+    assert_eq!(store::open(&dir).unwrap().0.runs.len(), before.runs.len() + 1);
+    store::remove(dir.path(), |each| each.run == RunId(77)).unwrap();
+    assert_eq!(store::open(&dir).unwrap().0, before);
 }

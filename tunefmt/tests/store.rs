@@ -13,9 +13,15 @@ use std::{
     thread,
 };
 
-/// A job's evidence after `calls` calls; more calls extend it.
+/// A job's evidence after `calls` calls; more calls extend it. Jobs have cells of their own, so none displaces another.
 fn job(run: u64, calls: u64) -> TuningFile {
-    file(run, [(8, Cell::from_evidence([(NATIVE.into(), (0..calls).map(|call| 500 + 7 * call).collect())]))])
+    let cell = Cell::from_evidence([(NATIVE.into(), (0..calls).map(|call| 500 + 7 * call).collect())]);
+    TuningFile { cells: [(CellKey { shape: Shape::one_node(run as u32), ..key(8) }, cell)].into(), ..file(run, []) }
+}
+
+/// Leaves a loose entry, as a job that is still running does.
+fn save(dir: impl AsRef<Path>, run: u64, calls: u64) {
+    Writer::new(dir.as_ref(), RunId(run)).save(&job(run, calls)).unwrap();
 }
 
 /// The runs and calls in a store, which must have nothing to skip.
@@ -32,9 +38,10 @@ fn files(dir: &Path, extension: &str) -> Vec<PathBuf> {
     paths
 }
 
+/// Jobs after the eighth are still running.
 fn store_of(jobs: u64) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
-    (0..jobs).for_each(|run| add(&dir, &job(run, 1)).unwrap());
+    (0..jobs).for_each(|run| if run < 8 { add(&dir, &job(run, 1)).unwrap() } else { save(&dir, run, 1) });
     dir
 }
 
@@ -44,24 +51,28 @@ fn jobs_pool_their_evidence_into_a_winner_and_writers_keep_the_store_small() {
     let path = dir.path().join("new/store");
     assert_eq!(contents(&path), (0, 0));
     for run in 0..50 {
-        let (preset, ns) = [(NATIVE, 900), ("shm", 300)][run as usize % 2];
-        add(&path, &file(run, [(8, Cell::from_evidence([(preset.into(), around(ns, 1))]))])).unwrap();
-        assert!(fs::read_dir(&path).unwrap().count() <= 8);
+        let times = [(NATIVE, 900), ("shm", 300)].map(|(preset, ns)| (preset.into(), around(ns, 1)));
+        add(&path, &file(run, [(8, Cell::from_evidence(times))])).unwrap();
+        assert_eq!(fs::read_dir(&path).unwrap().count(), 1);
     }
-    assert_eq!(contents(&path), (50, 50));
+    assert_eq!(contents(&path), (RUNS_PER_PROGRAM, 2 * RUNS_PER_PROGRAM as u64));
+    assert_eq!(digest(&path, &platform("mpich")).0, open(&path).unwrap().0.digest());
     assert_eq!(open(&path).unwrap().0.cells[&key(8)].preset(), "shm");
 }
 
 #[test]
 fn a_long_jobs_saves_count_once_across_compactions() {
     let dir = store_of(0);
+    let mut writer = Writer::new(dir.path(), RunId(1));
     for calls in [3, 3, 10, 25] {
-        add(&dir, &job(1, calls)).unwrap();
-        assert_eq!(contents(dir.path()), (1, calls));
+        writer.save(&job(1, calls)).unwrap();
+        writer.save(&job(1, calls)).unwrap();
+        assert_eq!((contents(dir.path()), files(dir.path(), "entry").len()), ((1, calls), 1));
+        assert_eq!(digest(&dir, &platform("mpich")).0.cells.values().map(Cell::calls).sum::<u64>(), calls);
         compact(&dir).unwrap();
         assert_eq!(contents(dir.path()), (1, calls));
     }
-    Writer::new(dir.path(), RunId(1)).save(&job(1, 25)).unwrap();
+    add(&dir, &job(1, 10)).unwrap();
     assert_eq!(contents(dir.path()), (1, 25));
 }
 
@@ -91,6 +102,7 @@ fn readers_see_every_finished_save_exactly_once_while_others_write_and_compact()
                 writer.save(&job(run, calls)).unwrap();
                 finished.fetch_add(1, SeqCst);
             }
+            writer.finish();
         }
     };
     let read_and_compact = || {
@@ -152,15 +164,15 @@ fn killed_writers_lose_nothing_that_they_had_stored() {
 #[test]
 fn files_left_by_a_killed_or_stalled_compaction_are_not_counted_twice() {
     let dir = store_of(9);
-    add(&dir, &job(8, 4)).unwrap();
+    save(&dir, 9, 3);
     let old = [files(dir.path(), "pack"), files(dir.path(), "entry")].concat();
     let contents_of_old: Vec<_> = old.iter().map(|path| fs::read(path).unwrap()).collect();
     assert_eq!(compact(&dir).unwrap().folded, 2);
     old.iter().zip(contents_of_old).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
 
-    assert_eq!(contents(dir.path()), (9, 12));
+    assert_eq!(contents(dir.path()), (10, 12));
     assert_eq!(compact(&dir).unwrap().folded, 0);
-    assert_eq!((contents(dir.path()), fs::read_dir(&dir).unwrap().count()), ((9, 12), 1));
+    assert_eq!((contents(dir.path()), fs::read_dir(&dir).unwrap().count()), ((10, 12), 1));
 }
 
 #[test]
@@ -214,6 +226,20 @@ fn entries_are_as_readable_as_their_directory() {
         let dir = store_of(0);
         fs::set_permissions(&dir, fs::Permissions::from_mode(directory)).unwrap();
         add(&dir, &job(1, 1)).unwrap();
-        assert_eq!(files(dir.path(), "entry")[0].metadata().unwrap().permissions().mode() & 0o777, entry);
+        assert_eq!(files(dir.path(), "pack")[0].metadata().unwrap().permissions().mode() & 0o777, entry);
     }
+}
+
+#[test]
+fn a_removal_holds_while_others_write_and_loses_none_of_their_runs() {
+    let dir = store_of(8);
+    thread::scope(|scope| {
+        for first in [100, 200, 300] {
+            let dir = dir.path();
+            scope.spawn(move || (first..first + 16).for_each(|run| add(dir, &job(run, 1)).unwrap()));
+        }
+        (0..8).for_each(|run| drop(remove(dir.path(), |each| each.run == RunId(run)).unwrap()));
+    });
+    let runs = open(&dir).unwrap().0.runs;
+    assert_eq!((runs.len(), runs.first()), (48, Some(&RunId(100))));
 }

@@ -4,7 +4,7 @@ use crate::{
     selection::{describe_setting, describe_sizes},
 };
 use colltune_tunefmt::{
-    Collective, TuningFile,
+    Collective, Platform, TuningFile,
     diff::{self, Change, ChangeKind, Diff, PresetTime},
 };
 use serde::Serialize;
@@ -40,8 +40,11 @@ struct DiffReport {
 }
 
 pub fn run(args: DiffArgs) -> anyhow::Result<ExitCode> {
-    let (before, after) = rayon::join(|| files::tuning_file(&args.before), || files::tuning_file(&args.after));
+    let (before, after) = rayon::join(|| files::every_platform(&args.before), || files::every_platform(&args.after));
     let (before, after) = (before?, after?);
+    let only = if let [only] = &after[..] { only.platform.clone() } else { Platform::default() };
+    let before = files::pick_platform(&args.before, before, &only);
+    let after = files::pick_platform(&args.after, after, &before.platform);
     let diff = diff::diff(&before, &after);
     let report = DiffReport { same: diff.is_same(), diff };
     if !args.quiet {
@@ -99,7 +102,7 @@ fn row(Change { cell, oversubscribed, kind, before, after, ratio }: &Change) -> 
     };
     [
         label.into(),
-        cell.collective.to_string().into(),
+        cell.name().into(),
         describe_setting(cell.shape, *oversubscribed).into(),
         describe_sizes(cell.collective, cell.size, cell.size).into(),
         side(before).into(),

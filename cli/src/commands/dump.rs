@@ -51,7 +51,7 @@ pub fn run(args: DumpArgs) -> anyhow::Result<ExitCode> {
         DumpFormat::Csv => timings::to_csv(&file)?,
         DumpFormat::Parquet => frames::parquet(&file)?,
     };
-    let to_terminal = args.output.is_none() && io::stdout().is_terminal();
+    let to_terminal = files::unless_stdout(args.output.as_deref()).is_none() && io::stdout().is_terminal();
     ensure!(
         !(to_terminal && format == DumpFormat::Parquet),
         "Parquet is binary: give `-o FILE` or redirect the output"

@@ -2,7 +2,9 @@ use crate::{
     output::{self, Format, Styled, Table, Tone, printable, units},
     selection::{Selection, Series, describe_setting, describe_sizes},
 };
-use colltune_tunefmt::{Cell, Collective, NATIVE, Platform, Rule, Shape, SizeClass, Speedup, TuningFile, UnknownGain};
+use colltune_tunefmt::{
+    Cell, Collective, NATIVE, Platform, Rule, Shape, SizeClass, Speedup, TuningFile, UnknownGain, Variant,
+};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::{path::PathBuf, process::ExitCode};
@@ -45,6 +47,8 @@ struct Inspection<'a> {
 struct ShapeGroup<'a> {
     collective: Collective,
     #[serde(flatten)]
+    variant: Variant,
+    #[serde(flatten)]
     shape: Shape,
     oversubscribed: bool,
     ranges: Vec<SizeRange<'a>>,
@@ -71,19 +75,26 @@ struct SizeRange<'a> {
 }
 
 pub fn run(args: InspectArgs) -> anyhow::Result<ExitCode> {
-    let file = args.selection.open(&args.file)?;
-    output::report(args.format, &Inspection::new(&file, !args.cells), render)?;
+    // JSON has one platform, whatever the input.
+    let files = match args.format {
+        Format::Text => args.selection.open_all(&args.file)?,
+        Format::Json => vec![args.selection.open(&args.file)?],
+    };
+    for (index, file) in files.iter().enumerate() {
+        let gap = if index > 0 { "\n" } else { "" };
+        output::report(args.format, &Inspection::new(file, !args.cells), |report| gap.to_owned() + &render(report))?;
+    }
     // The process ends here, and freeing every cell would take a tenth of its time.
-    std::mem::forget(file);
+    std::mem::forget(files);
     Ok(ExitCode::SUCCESS)
 }
 
 impl<'a> Inspection<'a> {
     fn new(file: &'a TuningFile, fold: bool) -> Self {
-        let group = |Series { collective, shape, is_oversubscribed, cells }| {
+        let group = |Series { collective, variant, shape, is_oversubscribed, cells }| {
             let ranges =
                 cells.chunk_by(|below, above| fold && are_neighbours(below, above)).map(SizeRange::new).collect();
-            ShapeGroup { collective, shape, oversubscribed: is_oversubscribed, ranges }
+            ShapeGroup { collective, variant, shape, oversubscribed: is_oversubscribed, ranges }
         };
         Self {
             platform: &file.platform,
@@ -137,7 +148,7 @@ impl<'a> SizeRange<'a> {
         [
             describe_sizes(collective, self.min_bytes.into(), self.max_bytes.into()).into(),
             match self.winner {
-                None => Tone::Doubtful.on("undecided (native runs)"),
+                None => Tone::Doubtful.on("undecided"),
                 Some(NATIVE) => NATIVE.into(),
                 Some(winner) => Tone::Good.on(winner),
             },
@@ -171,7 +182,12 @@ fn render(report: &Inspection) -> String {
         group.ranges.iter().for_each(|range| table.row(range.row(group.collective)));
         format!(
             "\n{}\n{table}",
-            Tone::Heading.on(format!("{}, {}", group.collective, describe_setting(group.shape, group.oversubscribed)))
+            Tone::Heading.on(format!(
+                "{}{}, {}",
+                group.collective,
+                group.variant.suffix(),
+                describe_setting(group.shape, group.oversubscribed)
+            ))
         )
     }));
     if !report.rules.is_empty() {

@@ -4,8 +4,8 @@ use crate::{
 };
 use anyhow::{Context, anyhow};
 use colltune_tunefmt::{
-    check_writable,
-    merge::{MergeError, MergePool, Merged, Merger},
+    Platform, TuningFile, check_writable,
+    merge::{MergeError, Merged, Merger},
 };
 use rayon::prelude::*;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 /// Pool the evidence of tuning files and pick the winners anew
 ///
-/// The order of the inputs does not matter, and a file given twice counts once.
+/// The order of the inputs does not matter, and a run counts once, by whichever files it arrives.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -47,7 +47,8 @@ struct MergeReport {
 
 pub fn run(args: MergeArgs) -> anyhow::Result<ExitCode> {
     let name = args.output.display().to_string();
-    check_writable(&args.output).with_context(|| format!("cannot write {name}"))?;
+    let path = files::unless_stdout(Some(&args.output));
+    path.map(check_writable).transpose().with_context(|| format!("cannot write {name}"))?;
     let Merged { file, duplicates, shared_runs } = pool(&args.files, args.mix_platforms)?;
     files::write_tuning_file(&args.output, &file)?;
     if duplicates > 0 {
@@ -55,9 +56,12 @@ pub fn run(args: MergeArgs) -> anyhow::Result<ExitCode> {
     }
     if shared_runs > 0 {
         output::notice(format_args!(
-            "the inputs share {}, whose times now count more than once; merge each run's own file to avoid this",
+            "the inputs share {}, which an earlier release did not keep apart, so their times now count more than once",
             units::count(shared_runs, "earlier run")
         ));
+    }
+    if path.is_none() {
+        return Ok(ExitCode::SUCCESS);
     }
     let (runs, cells, rules) = (file.runs.len(), file.all_cells().count(), file.rules.len());
     let report = MergeReport { output: name, inputs: args.files.len(), duplicates, shared_runs, runs, cells, rules };
@@ -68,20 +72,34 @@ pub fn run(args: MergeArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Each thread holds one input at a time, so memory follows the size of the result.
+/// Only a few inputs are in memory at a time.
 fn pool(paths: &[PathBuf], mix_platforms: bool) -> anyhow::Result<Merged> {
-    // Each may grow as large as the result.
-    const MOST_POOLS: usize = 4;
-    let (merger, progress) = (Merger::new(mix_platforms), output::progress("merging", paths.len()));
-    let add = |mut pool: MergePool, path: &PathBuf| {
-        merger.add(&files::tuning_file(path)?, &mut pool).map_err(|error| match error {
+    const READ_AT_ONCE: usize = 8;
+    let (mut merger, progress) = (Merger::new(mix_platforms), output::progress("merging", paths.len()));
+    let mut add = |path: &PathBuf, file: TuningFile| {
+        merger.add(file).map_err(|error| match error {
             MergeError::Platforms { .. } => anyhow!("{}: {error}; --mix-platforms pools them anyway", path.display()),
             _ => anyhow!("{}: {error}", path.display()),
-        })?;
-        progress.inc(1);
-        Ok(pool)
+        })
     };
-    let shares = paths.par_iter().with_min_len(paths.len().div_ceil(MOST_POOLS));
-    let pools = shares.try_fold(MergePool::default, add).collect::<anyhow::Result<Vec<_>>>()?;
-    Ok(merger.finish(pools))
+    // A store of several platforms gives the one that the other inputs have, so it comes last.
+    let (mut platform, mut stores) = (Platform::default(), Vec::new());
+    for paths in paths.chunks(READ_AT_ONCE) {
+        let read: Vec<_> = paths.par_iter().map(|path| files::every_platform(path)).collect::<Result<_, _>>()?;
+        for (path, files) in paths.iter().zip(read) {
+            if files.len() > 1 && !mix_platforms {
+                stores.push((path, files));
+                continue;
+            }
+            platform = platform.max(files[0].platform.clone());
+            files.into_iter().try_for_each(|file| add(path, file))?;
+        }
+        progress.inc(paths.len() as u64);
+    }
+    for (path, files) in stores {
+        let file = files::pick_platform(path, files, &platform);
+        platform = file.platform.clone();
+        add(path, file)?;
+    }
+    Ok(merger.finish())
 }

@@ -19,8 +19,7 @@ pub fn cell(calls: u64, medians: &[(&str, u64)]) -> Cell {
 /// On 2 ranks, bcast stays `native`.
 pub fn sample(run: u64) -> TuningFile {
     let small = cell(20, &[("native", 1000), ("shm-split", 250), ("recursive-doubling", 500)]);
-    let mut file =
-        TuningFile::new(Platform { cpu: "Test CPU".into(), host: "MPICH".into(), host_version: "4.0".into() });
+    let mut file = TuningFile::new(Platform::new("Test CPU", "MPICH", "4.0"));
     file.runs.insert(RunId(run));
     file.cells.extend([8, 16, 32].map(|bytes| (key("allreduce", 4, bytes), small.clone())));
     file.cells.extend([

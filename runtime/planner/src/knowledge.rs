@@ -1,7 +1,9 @@
 //! What every rank knows of the loaded file: the winners that the job may use, and a bounded digest of the evidence.
 
 use colltune_algorithms::{Preset, PresetId, Transport, find, presets_for};
-use colltune_tunefmt::{Cell, CellKey, Collective, Kind, Query, Rule, Shape, TuningFile, nearby_sizes};
+use colltune_tunefmt::{
+    Cell, CellKey, Collective, Kind, NATIVE, Query, Rule, Shape, TuningFile, nearby_sizes, summary::Source,
+};
 use colltune_tuner::{Experience, Score, shape_distance};
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +12,43 @@ use serde::{Deserialize, Serialize};
 const MOST_SCORED_CELLS: usize = 10_000;
 const MOST_SCORES: usize = 14;
 
-/// What a file says of one cell.
+/// What a cell should run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Merit {
+    /// The winner, then the next best, and `native` last. The first that can run in this job should.
+    pub presets: Vec<&'static Preset>,
+    pub source: Source,
+    /// The cell whose evidence this is.
+    pub lender: CellKey,
+    /// The winner goes against its cell's evidence or has none, so someone has chosen it, and it holds with no checks.
+    pub is_set_by_hand: bool,
+}
+
+/// What earlier runs found of one preset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PastTime {
+    pub preset: &'static Preset,
+    pub time_over_native: f64,
+    pub calls: u64,
+}
+
+/// What the files say of one cell. It is a tuple to be short on the wire.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct KnownCell(PackedKey, Authority, Vec<u16>);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Authority {
+    #[serde(rename = "h")]
+    Hand,
+    #[serde(rename = "f")]
+    File,
+    #[serde(rename = "s")]
+    Store,
+    #[serde(rename = "u")]
+    Undecided,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FileEntry {
     /// The winner follows from the cell's evidence.
     Won(u16),
@@ -38,7 +75,7 @@ fn pack(CellKey { collective, variant, shape, size }: CellKey) -> PackedKey {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Knowledge {
     /// Sorted by key.
-    entries: Vec<(PackedKey, FileEntry)>,
+    entries: Vec<KnownCell>,
     rules: Vec<Rule>,
     pub(crate) experience: Experience,
     may_run_one_sided: bool,
@@ -51,7 +88,7 @@ impl Knowledge {
             shape.ranks <= job.ranks && shape.nodes <= job.nodes && shape.ranks_per_node <= job.ranks_per_node
         };
         let usable = file.cells.iter().filter(|(key, _)| fits(key.shape));
-        let mut entries: Vec<_> = usable.map(|(key, cell)| (pack(*key), entry(key.collective.kind, cell))).collect();
+        let mut entries: Vec<_> = usable.map(|(key, cell)| KnownCell::new(*key, cell)).collect();
         entries.sort_unstable_by_key(|entry| entry.0);
         let rules = file.rules.iter().filter(|rule| rule.min_ranks <= job.ranks);
         let rules: Vec<_> = rules.map(|rule| Rule { origin: None, ..rule.clone() }).collect();
@@ -67,16 +104,48 @@ impl Knowledge {
         self.entries.is_empty() && self.rules.is_empty() && self.experience.is_empty()
     }
 
-    /// Whether [`Knowledge::rule`] may decide some call of the cell.
-    pub fn has_rules(&self, key: CellKey) -> bool {
-        self.rules.iter().any(|rule| rule.collective == key.collective) && !self.has_winner(key)
+    /// Whether some run has met the cell, even if it showed nothing there.
+    pub fn has_cell(&self, key: CellKey) -> bool {
+        self.known(key).is_some()
     }
 
-    /// The preset of the first rule that matches, unless the cell has a measured winner. In [`crate::PlanningMode::Stored`] and
+    /// From the cell or the nearest size that has a winner, first in the user's files and then in the store.
+    pub fn merit(&self, key: CellKey) -> Option<Merit> {
+        let sizes = std::iter::once(key.size).chain(nearby_sizes(key.size));
+        let near = sizes.map(|size| CellKey { size, ..key }).filter_map(|near| Some((near, self.known(near)?)));
+        let decided = near.filter(|(_, known)| known.1 != Authority::Undecided);
+        let (lender, KnownCell(_, authority, ids)) = decided.min_by_key(|(_, known)| known.1 == Authority::Store)?;
+        Some(Merit {
+            presets: ids.iter().map(|&id| preset(id)).chain([native(key.collective)]).collect(),
+            source: if lender == key { Source::Winner } else { Source::Nearest },
+            lender,
+            is_set_by_hand: *authority == Authority::Hand,
+        })
+    }
+
+    /// The presets that earlier runs have timed in this very cell, decided or not, the fastest first.
+    pub fn priors(&self, key: CellKey) -> Vec<PastTime> {
+        let scores = self.experience.scores(key);
+        let Some(native) = scores.iter().find(|score| preset(score.preset).is_native()) else { return Vec::new() };
+        let mut priors = Vec::from_iter(scores.iter().map(|score| PastTime {
+            preset: preset(score.preset),
+            time_over_native: score.median_ns() / native.median_ns(),
+            calls: score.calls(),
+        }));
+        priors.sort_by(|a, b| a.time_over_native.total_cmp(&b.time_over_native));
+        priors
+    }
+
+    /// Whether [`Knowledge::rule`] may decide some call of the cell.
+    pub fn has_rules(&self, key: CellKey) -> bool {
+        self.rules.iter().any(|rule| rule.collective == key.collective) && !self.has_users_winner(key)
+    }
+
+    /// The preset of the first rule that matches, unless the user's files have a winner for the cell. In [`crate::PlanningMode::Stored`] and
     /// in a reproducible cell it comes before the cell's plan, and the call does not count as one of the plan's.
     pub fn rule(&self, query: &Query) -> Option<&'static Preset> {
         let rule = self.rules.iter().find(|rule| rule.matches(query))?;
-        if self.has_winner(query.cell()) { None } else { Some(named_preset(query.collective.kind, &rule.preset)) }
+        if self.has_users_winner(query.cell()) { None } else { Some(named_preset(query.collective.kind, &rule.preset)) }
     }
 
     /// The rules that can match in this job, in their order.
@@ -91,20 +160,43 @@ impl Knowledge {
 
     /// The cell's own entry or, failing that, the nearest size's that has a winner.
     pub(crate) fn entry_near(&self, key: CellKey) -> Option<(CellKey, FileEntry)> {
-        if let Some(entry) = self.entry(key) {
-            return Some((key, entry));
+        if self.known(key).is_some_and(|known| known.1 == Authority::Undecided) {
+            return Some((key, FileEntry::Undecided));
         }
-        let near = nearby_sizes(key.size).map(|size| CellKey { size, ..key }).find(|&near| self.has_winner(near))?;
-        Some((near, self.entry(near)?))
+        let merit = self.merit(key)?;
+        let id = merit.presets[0].id.0;
+        Some((merit.lender, if merit.is_set_by_hand { FileEntry::SetByHand(id) } else { FileEntry::Won(id) }))
     }
 
-    fn entry(&self, key: CellKey) -> Option<FileEntry> {
-        let at = self.entries.binary_search_by_key(&pack(key), |entry| entry.0).ok()?;
-        Some(self.entries[at].1)
+    fn known(&self, key: CellKey) -> Option<&KnownCell> {
+        Some(&self.entries[self.entries.binary_search_by_key(&pack(key), |entry| entry.0).ok()?])
     }
 
-    fn has_winner(&self, key: CellKey) -> bool {
-        self.entry(key).is_some_and(|entry| entry != FileEntry::Undecided)
+    fn has_users_winner(&self, key: CellKey) -> bool {
+        self.known(key).is_some_and(|known| matches!(known.1, Authority::Hand | Authority::File))
+    }
+}
+
+impl KnownCell {
+    /// Its presets are the winner and the others that beat `native`, without those that this build does not know.
+    fn new(key: CellKey, cell: &Cell) -> Self {
+        let Some(winner) = cell.winner.as_deref() else { return Self(pack(key), Authority::Undecided, Vec::new()) };
+        let (ranking, native) = (cell.ranking(), cell.estimate(NATIVE));
+        let ahead = ranking.iter().filter(|(_, times)| native.is_some_and(|native| times.is_faster_than(&native)));
+        let ahead = ahead.map(|&(name, _)| name);
+        let place = |preset| ranking.iter().position(|&(name, _)| name == preset);
+        let follows_evidence = match winner {
+            NATIVE => native.is_some() && ahead.clone().next().is_none(),
+            _ => place(winner).is_some() && place(winner) < place(NATIVE),
+        };
+        let authority = match (cell.from_store, follows_evidence) {
+            (true, _) => Authority::Store,
+            (_, true) => Authority::File,
+            _ => Authority::Hand,
+        };
+        let names = std::iter::once(winner).chain(ahead.filter(|&name| name != winner));
+        let presets = names.take_while(|&name| name != NATIVE).filter_map(|name| find(key.collective.kind, name));
+        Self(pack(key), authority, presets.map(|preset| preset.id.0).collect())
     }
 }
 
@@ -119,12 +211,6 @@ pub(crate) fn preset(id: u16) -> &'static Preset {
 /// A name that this build does not know means `native`.
 fn named_preset(kind: Kind, name: &str) -> &'static Preset {
     find(kind, name).unwrap_or(&presets_for(kind)[0])
-}
-
-fn entry(kind: Kind, cell: &Cell) -> FileEntry {
-    let Some(winner) = cell.winner.as_deref() else { return FileEntry::Undecided };
-    let id = named_preset(kind, winner).id.0;
-    if cell.pick(|_| true) == Some(winner) { FileEntry::Won(id) } else { FileEntry::SetByHand(id) }
 }
 
 fn digest(file: &TuningFile, job: Shape) -> Experience {

@@ -28,7 +28,7 @@ pub use colltune_tuner::{Pooling, RaceOptions};
 pub use doubt::least_sure_first;
 pub use facts::{CellFacts, CellTraffic, Timing};
 pub use findings::Findings;
-pub use knowledge::Knowledge;
+pub use knowledge::{Knowledge, Merit, PastTime};
 pub use opening::{Opening, opening};
 pub use plan::{MAX_TRIALS, PLAN_WORDS, Plan};
 pub use planner::{Ledger, Planner};

@@ -3,13 +3,16 @@
 use super::{
     draft::draft,
     listing::{Listing, Name, PlatformId, SET_ASIDE_SUFFIX, StorePart},
-    snapshot::{Pack, Snapshot},
+    pack::{Depth, Pack},
+    snapshot::Snapshot,
 };
-use crate::{Cause, FileError};
+use crate::{Cause, FileError, TuningFile};
 use std::{fs, io::ErrorKind, path::Path, time::Duration};
 
 /// A draft this old belongs to a job that was killed while writing.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+/// Each retry means that another process has published a pack.
+const ATTEMPTS: usize = 100;
 
 #[derive(Debug, Default)]
 pub struct Compacted {
@@ -24,48 +27,56 @@ pub fn compact(dir: impl AsRef<Path>) -> Result<Compacted, FileError> {
     let dir = dir.as_ref();
     let mut total = Compacted::default();
     for platform in Listing::of(dir)?.platforms() {
-        let Compacted { folded, skipped } = compact_platform(dir, platform, 1)?;
+        let Compacted { folded, skipped } = rewrite(dir, platform, |_| false)?;
         total.folded += folded;
         total.skipped.extend(skipped);
     }
     Ok(total)
 }
 
-/// Writes a new pack only if at least `min_loose` entries would go into it.
-pub(super) fn compact_platform(dir: &Path, platform: PlatformId, min_loose: usize) -> Result<Compacted, FileError> {
-    let Snapshot { pack, generation, loose, mut skipped, .. } = Snapshot::take(dir, platform)?;
-    // A pack that is only newer, or closed to this user, holds evidence that the next generation would lack.
-    let intact = |(name, error): &(Name, FileError)| matches!(name.1, StorePart::Pack(_)) && !is_broken(&error.cause);
-    if let Some(at) = skipped.iter().position(intact) {
-        return Err(skipped.swap_remove(at).1);
+/// Folds the loose entries and applies `edit`, which says whether it changed anything.
+pub(super) fn rewrite(
+    dir: &Path,
+    platform: PlatformId,
+    mut edit: impl FnMut(&mut TuningFile) -> bool,
+) -> Result<Compacted, FileError> {
+    for _ in 0..ATTEMPTS {
+        let Snapshot { mut pack, generation, loose, mut skipped } = Snapshot::take(dir, platform, Depth::Runs)?;
+        // A pack that is only newer, or closed to this user, holds evidence that the next generation would lack.
+        let is_pack = |name: &Name| matches!(name.1, StorePart::Pack(_));
+        if let Some(at) = skipped.iter().position(|(name, error)| is_pack(name) && !is_broken(&error.cause)) {
+            return Err(skipped.swap_remove(at).1);
+        }
+        let has_news = edit(&mut pack.file) || loose > 0;
+        if has_news && !publish(dir, Name(platform, StorePart::Pack(generation + 1)), &pack)? {
+            continue;
+        }
+        // A broken pack keeps its name until a later generation exists, so that generations never count down.
+        if has_news || !skipped.iter().any(|(name, _)| is_pack(name)) {
+            for (name, error) in skipped.iter().filter(|(_, error)| is_broken(&error.cause)) {
+                let _ = fs::rename(&error.path, dir.join(format!("{name}{SET_ASIDE_SUFFIX}")));
+            }
+            sweep(dir, platform)?;
+        }
+        return Ok(Compacted { folded: loose, skipped: skipped.into_iter().map(|(_, error)| error).collect() });
     }
+    Err(Cause::Store(format!("other jobs came first in each of {ATTEMPTS} attempts to write the store")).at(dir))
+}
 
-    let mut folded = 0;
-    let replaces_a_broken_pack = skipped.iter().any(|(name, _)| matches!(name.1, StorePart::Pack(_)));
-    if loose >= min_loose {
-        let path = Name(platform, StorePart::Pack(generation + 1)).path(dir);
-        match draft(dir, Pack::ENVELOPE, &pack)?.link_to(&path) {
-            Ok(()) => folded = loose,
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            Err(error) => return Err(Cause::Io(error).at(path)),
-        }
+/// Says whether the pack is now the newest. A compaction that stalled can get a number that was used and freed.
+fn publish(dir: &Path, name: Name, pack: &Pack) -> Result<bool, FileError> {
+    match draft(dir, &pack.to_bytes().map_err(|cause| cause.at(dir))?)?.link_to(&name.path(dir)) {
+        Ok(()) => Ok(Listing::of(dir)?.generations(name.0).next().map(StorePart::Pack) == Some(name.1)),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(Cause::Io(error).at(name.path(dir))),
     }
-    // A broken pack keeps its name until a later generation exists, so that generations never count down.
-    if folded > 0 || !replaces_a_broken_pack {
-        for (name, error) in skipped.iter().filter(|(_, error)| is_broken(&error.cause)) {
-            let _ = fs::rename(&error.path, dir.join(format!("{name}{SET_ASIDE_SUFFIX}")));
-        }
-        sweep(dir, platform)?;
-    }
-    Ok(Compacted { folded, skipped: skipped.into_iter().map(|(_, error)| error).collect() })
 }
 
 fn is_broken(cause: &Cause) -> bool {
-    !matches!(cause, Cause::Io(_) | Cause::Newer { .. })
+    !matches!(cause, Cause::Io(_) | Cause::Newer { .. } | Cause::NoMemory { .. })
 }
 
-/// Goes by the newest pack on disk and not by the one just written: a compaction that stalled can publish a
-/// generation whose number was used and freed meanwhile. A file that this user may not delete does no harm.
+/// Goes by the newest pack on disk. A file that this user may not delete does no harm.
 fn sweep(dir: &Path, platform: PlatformId) -> Result<(), FileError> {
     let listing = Listing::of(dir)?;
     for draft in &listing.drafts {
@@ -75,7 +86,7 @@ fn sweep(dir: &Path, platform: PlatformId) -> Result<(), FileError> {
         }
     }
     let mut packs = listing.generations(platform).map(|generation| Name(platform, StorePart::Pack(generation)));
-    let Some(Ok(newest)) = packs.next().map(|name| Pack::ENVELOPE.read::<Pack>(name.path(dir))) else { return Ok(()) };
+    let Some(Ok(newest)) = packs.next().map(|name| Pack::read(&name.path(dir), Depth::Platform)) else { return Ok(()) };
     let entries = listing.entries(platform).filter(|entry| newest.folded.contains(entry));
     for name in packs.chain(entries.map(|entry| Name(platform, StorePart::Entry(entry)))) {
         let _ = fs::remove_file(name.path(dir));

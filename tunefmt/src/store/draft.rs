@@ -1,11 +1,10 @@
 //! Writes a file of the store under a hidden name, for its caller to publish.
 
-use crate::{Cause, Envelope, FileError, atomic::Draft};
+use crate::{Cause, FileError, atomic::Draft};
 use std::{fs::Permissions, path::Path};
 
-pub(super) fn draft(dir: &Path, envelope: Envelope, payload: &impl serde::Serialize) -> Result<Draft, FileError> {
-    let bytes = envelope.to_readable_bytes(payload).map_err(|cause| cause.at(dir))?;
-    Draft::write(dir, &bytes, readable_as(dir)).map_err(|error| Cause::Io(error).at(dir))
+pub(super) fn draft(dir: &Path, bytes: &[u8]) -> Result<Draft, FileError> {
+    Draft::write(dir, bytes, readable_as(dir)).map_err(|error| Cause::Io(error).at(dir))
 }
 
 /// Whoever may read the directory may read its files, whatever the writer's umask.

@@ -15,7 +15,9 @@ pub(super) struct PlatformId(u32);
 
 impl PlatformId {
     pub(super) fn of(platform: &Platform) -> Self {
-        Self(crc32fast::hash(format!("{}\0{}\0{}", platform.cpu, platform.host, platform.host_version).as_bytes()))
+        let Platform { cpu, host, host_version, label } = platform;
+        let gap = if label.is_empty() { "" } else { "\0" };
+        Self(crc32fast::hash(format!("{cpu}\0{host}\0{host_version}{gap}{label}").as_bytes()))
     }
 
     pub(super) fn parse(text: &str) -> Option<Self> {

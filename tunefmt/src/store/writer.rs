@@ -1,78 +1,102 @@
-//! Adds one job's evidence to a store.
+//! Adds evidence to a store.
 
 use super::{
-    compaction::compact_platform,
+    compaction::rewrite,
     draft::draft,
-    listing::{EntryId, Listing, Name, PlatformId, StorePart},
+    listing::{EntryId, Name, PlatformId, StorePart},
+    reading::load,
 };
-use crate::{Cause, Cell, Cells, FileError, RunId, TuningFile};
+use crate::{Cause, FileError, RunId, TuningFile};
 use std::{
-    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
 };
 
-/// The writer that finds this many entries compacts them, which bounds the work of every reader.
-const COMPACT_AT: usize = 8;
-
-/// Stores a job's own evidence, creating the directory if need be. `job.runs` holds the job's one id.
-///
-/// The process may call this again with the same id and all its evidence so far: no time is counted twice.
-pub fn add(dir: impl AsRef<Path>, job: &TuningFile) -> Result<(), FileError> {
-    static WRITERS: Mutex<BTreeMap<(PathBuf, RunId), Writer>> = Mutex::new(BTreeMap::new());
-    let dir = dir.as_ref();
-    let (Some(&run), 1) = (job.runs.first(), job.runs.len()) else {
-        return Err(Cause::Store(format!("a store takes one run at a time, not {}", job.runs.len())).at(dir));
-    };
-    let mut writers = WRITERS.lock().unwrap_or_else(PoisonError::into_inner);
-    writers.entry((dir.to_owned(), run)).or_insert_with(|| Writer::new(dir, run)).save(job)
-}
-
-/// One job's saves. [`add`] keeps one of these for each run until the process ends.
+/// One job's saves. Each holds all of the job's times so far, and replaces the one before.
 #[derive(Debug)]
 pub struct Writer {
     dir: PathBuf,
     next: EntryId,
-    stored: TuningFile,
+    latest: Option<Name>,
 }
 
 impl Writer {
     pub fn new(dir: impl Into<PathBuf>, run: RunId) -> Self {
-        Self { dir: dir.into(), next: EntryId { run, save: 0 }, stored: TuningFile::default() }
+        Self { dir: dir.into(), next: EntryId { run, save: 0 }, latest: None }
     }
 
-    /// Stores the times in `job` that no earlier save has stored. After a failure, the next save makes up for it.
+    /// Makes the directory if need be.
     pub fn save(&mut self, job: &TuningFile) -> Result<(), FileError> {
-        let mut entry = TuningFile { cells: self.unsaved(&job.cells), ..TuningFile::new(job.platform.clone()) };
-        if entry.cells.is_empty() {
-            return Ok(());
-        }
-        // Only the first save carries the id, so that an id in a pack means that this very entry is in it.
-        entry.runs.extend((self.next.save == 0).then_some(self.next.run));
-
-        let (dir, platform) = (&self.dir, PlatformId::of(&job.platform));
+        let (dir, name) = (&self.dir, Name(PlatformId::of(&job.platform), StorePart::Entry(self.next)));
         fs::create_dir_all(dir).map_err(|error| Cause::Io(error).at(dir))?;
-        let path = Name(platform, StorePart::Entry(self.next)).path(dir);
-        draft(dir, TuningFile::ENVELOPE, &entry)?.rename_to(&path).map_err(|error| Cause::Io(error).at(path))?;
+        let bytes = TuningFile::ENVELOPE.to_readable_bytes(&only_times(job.clone())).map_err(|cause| cause.at(dir))?;
+        draft(dir, &bytes)?.rename_to(&name.path(dir)).map_err(|error| Cause::Io(error).at(name.path(dir)))?;
         self.next.save += 1;
-        self.stored.pool(&entry);
-
-        if Listing::of(dir).is_ok_and(|listing| listing.entries(platform).count() >= COMPACT_AT) {
-            // The evidence is safe by now, and the next writer will try again.
-            let _ = compact_platform(dir, platform, COMPACT_AT);
+        if let Some(earlier) = self.latest.replace(name) {
+            let _ = fs::remove_file(earlier.path(dir));
         }
         Ok(())
     }
 
-    fn unsaved(&self, cells: &Cells) -> Cells {
-        let fresh = cells.iter().map(|(key, cell)| {
-            let times = cell.evidence.iter().map(|(preset, all)| {
-                let stored = self.stored.cells.get(key).and_then(|stored| stored.evidence.get(preset));
-                (preset.clone(), stored.map_or_else(|| all.clone(), |stored| all.since(stored)))
-            });
-            (*key, Cell { cores: cell.cores, ..Cell::from_evidence(times.filter(|(_, times)| !times.is_empty())) })
+    /// Folds the last save into the pack, so that the jobs that read the store have no pooling to do.
+    pub fn finish(self) {
+        // The evidence is safe by now, and after a failure the next job that ends will try again.
+        if let Some(Name(platform, _)) = self.latest {
+            let _ = rewrite(&self.dir, platform, |_| false);
+        }
+    }
+}
+
+/// Stores the times of a finished job or file. Runs that the store has already count once.
+pub fn add(dir: impl AsRef<Path>, file: &TuningFile) -> Result<(), FileError> {
+    let mut writer = Writer::new(dir.as_ref(), RunId::fresh());
+    writer.save(file).map(|()| writer.finish())
+}
+
+/// A store holds no rules, and no winner that was set by hand.
+fn only_times(mut file: TuningFile) -> TuningFile {
+    file.retain(|_, cell| cell.calls() > 0);
+    TuningFile { rules: Vec::new(), ..file }
+}
+
+/// Gathers many files for [`StoreImport::finish`] to store at once. Its memory follows the size of the store.
+#[derive(Debug)]
+pub struct StoreImport {
+    dir: PathBuf,
+    /// For each platform, what the store will hold, and whether that is more than it does.
+    platforms: Vec<(TuningFile, bool)>,
+}
+
+/// What one file adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addition {
+    /// None, if the store had all its runs or only newer ones.
+    pub cells: usize,
+    /// See [`TuningFile::inseparable_overlap`].
+    pub shared_runs: usize,
+}
+
+impl StoreImport {
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), platforms: Vec::new() }
+    }
+
+    pub fn add(&mut self, file: TuningFile) -> Addition {
+        let at = self.platforms.iter().position(|(known, _)| known.platform == file.platform).unwrap_or_else(|| {
+            self.platforms.push((load(&self.dir, &file.platform).0, false));
+            self.platforms.len() - 1
         });
-        fresh.filter(|(_, cell)| !cell.evidence.is_empty()).collect()
+        let (pooled, has_grown) = &mut self.platforms[at];
+        let (shared_runs, cells) = (pooled.inseparable_overlap(&file), pooled.pool(only_times(file)).len());
+        *has_grown |= cells > 0;
+        Addition { cells, shared_runs }
+    }
+
+    pub fn finish(self) -> Result<(), FileError> {
+        for (mut file, _) in self.platforms.into_iter().filter(|(_, has_grown)| *has_grown) {
+            file.decide();
+            add(&self.dir, &file)?;
+        }
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use proptest::{collection, option, prelude::*, sample::select};
 pub const ALLREDUCE: Collective = Collective::blocking(Kind::Allreduce);
 
 pub fn platform(host: &str) -> Platform {
-    Platform { cpu: "Test CPU".into(), host: host.into(), host_version: "1.0".into() }
+    Platform::new("Test CPU", host, "1.0")
 }
 
 pub fn key(bytes: u64) -> CellKey {
@@ -37,7 +37,7 @@ fn any_cell() -> impl Strategy<Value = Cell> {
     let times = collection::vec(prop_oneof![9 => 0..5000u64, 1 => any::<u64>()], 0..12).prop_map(Evidence::from_iter);
     let cores = select(&[Cores::Unrecorded, Cores::Enough, Cores::TooFew][..]);
     (option::of(any_preset()), collection::btree_map(any_preset(), times, 0..4), cores)
-        .prop_map(|(winner, evidence, cores)| Cell { winner, evidence, cores })
+        .prop_map(|(winner, evidence, cores)| Cell { winner, evidence, cores, ..Cell::default() })
 }
 
 fn any_rule() -> impl Strategy<Value = Rule> {

@@ -17,6 +17,7 @@ pub enum Destination {
 impl Destination {
     /// Fails before any time is spent if the result could not be kept.
     pub fn prepare(args: &BenchArgs) -> anyhow::Result<Self> {
+        ensure!(args.output != Path::new("-"), "the ranks write the tuning file, so it cannot go to standard output");
         let Some(dir) = args.store.as_ref().or(Some(&args.output).filter(|path| path.is_dir())) else {
             read_file(&args.output)?;
             check_writable(&args.output).with_context(|| format!("cannot write {}", args.output.display()))?;

@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn settings(host: &str, version: &str, collective: &str) -> Vec<String> {
-        let forcing = Forcing::of(&Platform { host: host.into(), host_version: version.into(), cpu: String::new() });
+        let forcing = Forcing::of(&Platform::new("", host, version));
         let algorithms = forcing.unwrap().algorithms(collective.parse().unwrap(), Shape::one_node(4));
         algorithms
             .into_iter()

@@ -54,6 +54,8 @@ pub fn race(
         "{} has no choice of algorithms for these",
         host.host
     );
+    // Every sample here is a launch of its own, so there are no runs to keep apart.
+    file.cells.values_mut().for_each(|cell| cell.runs.clear());
     file.runs.insert(RunId::fresh());
     let (mut race, bar) = (HostRace { file, broken: Vec::new() }, output::progress("racing", 0));
     for round in 0..verdict::AMPLE_CALLS {

@@ -91,7 +91,7 @@ impl BenchReport {
         if open > 0 {
             let cause = if self.out_of_time { "The budget ran out. " } else { "" };
             let cells = units::count(open, "undecided cell");
-            lines.push(format!("{cause}The host keeps its own choice in {cells}; --resume goes on with them."));
+            lines.push(format!("{cause}Nothing is shown yet in {cells}; --resume goes on with them."));
         }
         if self.collectives.iter().all(|row| row.decided == 0) {
             return lines;

@@ -8,7 +8,7 @@ use crate::{
     output::{self, Format},
 };
 use anyhow::{Context, ensure};
-use colltune_tunefmt::{check_writable, summary::Mode};
+use colltune_tunefmt::{check_writable, store, summary::Mode};
 use pool::PooledRuns;
 use report::Verification;
 use std::{ffi::OsString, num::NonZeroU32, path::PathBuf, process::ExitCode};
@@ -53,25 +53,26 @@ pub struct VerifyArgs {
 
 pub fn run(args: VerifyArgs) -> anyhow::Result<ExitCode> {
     let path = args.file.or(args.tune).context("no tuning file is named")?;
-    let file = files::tuning_file(&path)?;
-    if let Some(output) = &args.output {
+    let platforms = files::every_platform(&path)?;
+    let output = files::unless_stdout(args.output.as_deref());
+    if let Some(output) = output {
         ensure!(
             output.canonicalize().ok() != path.canonicalize().ok().or(Some(path.clone())),
             "--output names the tuning file"
         );
         check_writable(output).with_context(|| format!("cannot write {}", output.display()))?;
     }
-    let mut pool = PooledRuns::new(&file);
+    let mut pool = PooledRuns::new(&path, &platforms)?;
     if let Some(kept) = &args.pool {
         ensure!(args.output.as_ref() != Some(kept), "--output names the pool");
         check_writable(kept).with_context(|| format!("cannot write {}", kept.display()))?;
-        pool = PooledRuns::open(kept, &file)?;
+        pool = pool.go_on_from(kept)?;
     }
     let (scratch, mut loaded) = (ScratchFolder::create()?, path.clone());
     if !path.is_file() {
         // A store may change while the job starts.
-        loaded = scratch.path("store.dat");
-        file.write(&loaded)?;
+        loaded = scratch.path("store");
+        platforms.iter().try_for_each(|file| store::add(&loaded, file))?;
     }
 
     let (earlier_runs, mut failure) = (pool.runs, None);
@@ -80,7 +81,7 @@ pub fn run(args: VerifyArgs) -> anyhow::Result<ExitCode> {
         job.forget_tuning();
         job.set(VERIFY, "1");
         job.set(BIN, &loaded);
-        let outcome = if args.format == Format::Json && args.output.is_none() { job.run_aside() } else { job.run() }?;
+        let outcome = if args.format == Format::Json && output.is_none() { job.run_aside() } else { job.run() }?;
         if let Some(summary) = outcome.summary {
             ensure!(
                 summary.mode == Mode::Verify && !summary.loaded.is_empty(),
@@ -109,6 +110,6 @@ pub fn run(args: VerifyArgs) -> anyhow::Result<ExitCode> {
         Format::Text => report.render(),
         Format::Json => output::json(&report)?,
     };
-    files::deliver(args.output.as_deref(), text.as_bytes())?;
+    files::deliver(output, text.as_bytes())?;
     Ok(failure.unwrap_or(ExitCode::from(u8::from(args.check && report.has_slower_cells()))))
 }

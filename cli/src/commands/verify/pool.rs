@@ -15,22 +15,26 @@ pub struct PooledRuns {
 }
 
 impl PooledRuns {
-    const ENVELOPE: Envelope = Envelope { magic: *b"COLLRUNS", version: 1, name: "pool of runs" };
+    const ENVELOPE: Envelope = Envelope { magic: *b"COLLRUNS", version: 2, name: "pool of runs" };
 
-    pub fn new(file: &TuningFile) -> Self {
-        let checksum = file.to_bytes().last_chunk().copied().map_or(0, u32::from_le_bytes);
-        Self { runs: 0, checksum, summary: RunSummary::default() }
+    /// `platforms` are what `path` holds. A file's own checksum serves, as it does not change from release to release.
+    pub fn new(path: &Path, platforms: &[TuningFile]) -> anyhow::Result<Self> {
+        let checksum_of = |bytes: Vec<u8>| bytes.last_chunk().copied().map_or(0, u32::from_le_bytes);
+        let checksum = match path.is_file() {
+            true => checksum_of(std::fs::read(path)?),
+            false => platforms.iter().fold(0, |all, file| all ^ checksum_of(file.to_bytes())),
+        };
+        Ok(Self { runs: 0, checksum, summary: RunSummary::default() })
     }
 
     /// A missing or empty file starts a pool.
-    pub fn open(path: &Path, file: &TuningFile) -> anyhow::Result<Self> {
-        let fresh = Self::new(file);
+    pub fn go_on_from(self, path: &Path) -> anyhow::Result<Self> {
         let pool: Self = match Self::ENVELOPE.read(path) {
-            Err(error) if matches!(error.cause, Cause::Missing | Cause::Empty) => return Ok(fresh),
+            Err(error) if matches!(error.cause, Cause::Missing | Cause::Empty) => return Ok(self),
             read => read?,
         };
         let name = path.display();
-        ensure!(pool.checksum == fresh.checksum, "{name}: its runs were of another tuning file; name a new pool");
+        ensure!(pool.checksum == self.checksum, "{name}: its runs were of another tuning file; name a new pool");
         Ok(pool)
     }
 
@@ -67,8 +71,7 @@ mod tests {
     #[test]
     fn the_sample_pool_goes_on_only_with_its_own_file_and_job() {
         let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../datasets/formats");
-        let open =
-            |file| PooledRuns::open(&samples.join("pool-v1.dat"), &TuningFile::read(samples.join(file)).unwrap());
+        let open = |file| PooledRuns::new(&samples.join(file), &[]).unwrap().go_on_from(&samples.join("pool-v1.dat"));
         assert!(open("tuning-v2.dat").is_err_and(|error| error.to_string().contains("another tuning file")));
         let mut pool = open("tuning-v1.dat").unwrap();
         let (run, calls) = (pool.summary.clone(), pool.summary.measured.values().next().unwrap().calls());

@@ -325,7 +325,7 @@ mod tests {
     }
 
     fn pooled(runs: u64, run: &RunSummary) -> Verification {
-        let mut pool = PooledRuns::new(&Default::default());
+        let mut pool = PooledRuns::new(Path::new("store"), &[]).unwrap();
         for _ in 0..runs {
             pool.add(run.clone()).unwrap();
         }

@@ -36,6 +36,11 @@ pub struct Settings {
     pub store: Option<PathBuf>,
     pub summary: Option<PathBuf>,
     pub profile: Option<PathBuf>,
+    pub job_log: Option<PathBuf>,
+    /// Whether runs and the job log name the user.
+    pub records_user: bool,
+    /// By `COLLTUNE_DISABLE`, or by the list of programs to leave alone. Nothing else is set then.
+    pub is_disabled: bool,
     pub save_every: Duration,
     pub policy: Policy,
     pub lines_up: bool,
@@ -82,6 +87,11 @@ impl Settings {
     /// Whether the user has asked for particular presets, which then run even where they cannot repay their set-up.
     pub fn names_presets(&self) -> bool {
         matches!(self.steering, Steering::Shuffle(_) | Steering::Verify) || !self.adjustments.forced.is_empty()
+    }
+
+    /// Whether anybody will read what the job's calls were and how long they took.
+    pub fn is_watched(&self) -> bool {
+        self.summary.is_some() || self.profile.is_some() || self.job_log.is_some()
     }
 
     /// Whether anybody will see communicators' ids.

@@ -11,5 +11,6 @@ mod variables;
 pub use chosen::{Reproducibility, Settings, Steering};
 pub use reader::reproducibility;
 pub use variables::{
-    ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,
+    ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, JOB_LOG, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,
+    program_name,
 };

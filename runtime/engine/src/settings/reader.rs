@@ -4,10 +4,11 @@ use super::adjustments::Adjustments;
 use super::chosen::{Reproducibility, Settings, Steering};
 use super::values::{self, Parsed, number, switch};
 use super::variables::{
-    ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,
+    ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DISABLE, DUMP, JOB_LOG, PROFILE, SKIP_PROGRAMS, START_SECONDS,
+    STORE, SUMMARY, Variables,
 };
 use colltune_planner::{PlanningMode, Policy, RaceOptions};
-use colltune_tunefmt::adjust;
+use colltune_tunefmt::{Platform, adjust};
 use std::{path::PathBuf, time::Duration};
 
 /// A value of `I_MPI_CBWR`, as a variable or as an info key.
@@ -104,6 +105,33 @@ impl VariableReader<'_> {
         }
     }
 
+    /// Sites and packages set variables such as `COLLTUNE_ROOT` for themselves, so only one that is near ours is named.
+    fn name_the_misspelt(&mut self) {
+        const MOST_SLIPS: usize = 2;
+        let read_elsewhere = [SKIP_PROGRAMS, Platform::LABEL_VARIABLE, "COLLTUNE_LIBRARY"];
+        let known = Vec::from_iter(self.served.iter().map(String::as_str).chain(read_elsewhere));
+        fn last_part(name: &str) -> &str {
+            ["COLLTUNE_", "I_MPI_TUNING_", "I_MPI_"].iter().find_map(|start| name.strip_prefix(start)).unwrap_or(name)
+        }
+        for name in self.variables.names().filter(|name| name.starts_with("COLLTUNE_") && !known.contains(name)) {
+            let typed = last_part(name).to_ascii_uppercase();
+            let slips = |ours: &str| match strsim::osa_distance(&typed, last_part(ours)) {
+                // A part of the name is left out, or something is added.
+                far if far > MOST_SLIPS
+                    && (ours.split('_').any(|word| word == typed)
+                        || typed.starts_with(&format!("{}_", last_part(ours)))) =>
+                {
+                    MOST_SLIPS
+                }
+                slips => slips,
+            };
+            let nearest = known.iter().map(|ours| (slips(ours), ours)).min_by_key(|(slips, _)| *slips);
+            if let Some((_, meant)) = nearest.filter(|(slips, _)| *slips <= MOST_SLIPS) {
+                self.notices.push(format!("{name} is set, but colltune has no such variable; {meant} may be meant"));
+            }
+        }
+    }
+
     fn name_the_unserved(&mut self, adjustments: &Adjustments) {
         let families = ["I_MPI_TUNING", adjust::PREFIX, ASYNC_PROGRESS];
         for name in self.variables.names().filter(|name| families.iter().any(|family| name.starts_with(family))) {
@@ -136,6 +164,9 @@ impl Settings {
             store: reader.path(STORE),
             summary: reader.path(SUMMARY),
             profile: reader.path(PROFILE),
+            job_log: reader.path(JOB_LOG),
+            records_user: reader.is_on("COLLTUNE_RECORD_USER"),
+            is_disabled: reader.is_on(DISABLE),
             save_every: Duration::from_secs(seconds.unwrap_or(60).into()),
             policy: reader.policy(steering, &adjustments),
             lines_up: reader.is_on("I_MPI_TUNING_AUTO_SYNC"),
@@ -159,6 +190,7 @@ impl Settings {
             notices: Vec::new(),
         };
         reader.name_the_unserved(&settings.adjustments);
+        reader.name_the_misspelt();
         Self { served: reader.served, notices: reader.notices, ..settings }
     }
 }

@@ -77,6 +77,43 @@ fn intel_mpi_keeps_a_variable_with_a_number_that_has_no_preset() {
     }
 }
 
+#[test]
+fn a_misspelt_variable_is_named_with_the_one_that_may_be_meant() {
+    for (typed, meant) in [
+        ("COLLTUNE_STROE", Some("COLLTUNE_STORE")),
+        ("COLLTUNE_store", Some("COLLTUNE_STORE")),
+        ("COLLTUNE_STORE_DIR", Some("COLLTUNE_STORE")),
+        ("COLLTUNE_JOBLOG", Some("COLLTUNE_JOB_LOG")),
+        ("COLLTUNE_MODE", Some("I_MPI_TUNING_MODE")),
+        ("COLLTUNE_DUMP", Some("I_MPI_TUNING_BIN_DUMP")),
+        ("COLLTUNE_ROOT", None),
+        ("COLLTUNE_LABEL", None),
+    ] {
+        let expected =
+            meant.map(|meant| format!("{typed} is set, but colltune has no such variable; {meant} may be meant"));
+        assert_eq!(parse(&[(typed, "1")]).notices, Vec::from_iter(expected));
+    }
+}
+
+#[test]
+fn a_disabled_or_listed_program_has_no_other_setting() {
+    for (name, value, is_disabled) in [
+        ("COLLTUNE_DISABLE", "Yes\r", true),
+        ("COLLTUNE_DISABLE", "0", false),
+        ("COLLTUNE_SKIP_PROGRAMS", "gmx,\t/opt/bin/vasp_std\r\nwrf", true),
+        ("COLLTUNE_SKIP_PROGRAMS", "vasp*", true),
+        ("COLLTUNE_SKIP_PROGRAMS", "vasp,,std", false),
+    ] {
+        let variables = Variables::from_iter([(name, value), ("I_MPI_TUNING_MODE", "auto")]);
+        let settings = Settings::parse(&variables.unless_disabled(|| vec!["vasp_std".into()]), false);
+        assert_eq!(
+            (settings.is_disabled, settings.steering == Steering::Stored),
+            (is_disabled, is_disabled),
+            "{value}"
+        );
+    }
+}
+
 proptest! {
     #[test]
     fn any_value_gives_at_most_one_notice_and_it_names_the_variable(

@@ -36,7 +36,7 @@ fn a_file_of_a_hundred_thousand_cells_comes_to_a_few_megabytes_and_keeps_every_u
     let wire_bytes = |knowledge: &Knowledge| rmp_serde::to_vec_named(knowledge).unwrap().len();
 
     let knowledge = Knowledge::new(&file, Shape::one_node(4096));
-    assert!(wire_bytes(&knowledge) < 3 << 20, "{}", wire_bytes(&knowledge));
+    assert!(wire_bytes(&knowledge) < 4 << 20, "{}", wire_bytes(&knowledge));
     let job = FakeJob { knowledge, ..FakeJob::new(Policy::default(), &Default::default()) };
     for &key in keys.iter().step_by(9973) {
         assert_eq!((job.opening(key).stored.name, job.opening(key).source), (winner, Source::Winner));

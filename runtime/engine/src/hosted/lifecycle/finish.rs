@@ -6,17 +6,12 @@ use crate::hosted::process::Process;
 use crate::hosted::profile;
 use crate::hosted::requests::free_spare_requests;
 use crate::locks::lock;
-use crate::notice;
 use crate::results::CallCounts;
-use crate::settings::SUMMARY;
-use colltune_algorithms::PresetId;
 use colltune_host::{Combine, InCall, self_attributes};
 use colltune_planner::Findings;
 use colltune_platform::now_ns;
-use colltune_tunefmt::coverage::{Coverage, Reason};
-use colltune_tunefmt::summary::{Mode, Source, Usage};
-use colltune_tunefmt::unserved;
-use std::collections::BTreeSet;
+use colltune_tunefmt::coverage::Reason;
+use colltune_tunefmt::summary::Mode;
 
 /// Comes before the host's `MPI_Finalize`.
 pub fn before_finalize() {
@@ -59,7 +54,7 @@ pub fn finish(in_call: InCall<'_>) {
     let mut results = lock(&job.results);
     let mut found = Some((std::mem::take(&mut results.ledger.findings), std::mem::take(&mut results.calls)));
     drop(results);
-    if process.mode != Mode::Idle || job.settings.summary.is_some() && !is_alone {
+    if process.mode != Mode::Idle || job.settings.is_watched() && !is_alone {
         found = found.and_then(|found| process.merge_on_first_rank(found, absorb));
     }
     if !is_alone {
@@ -68,7 +63,7 @@ pub fn finish(in_call: InCall<'_>) {
     if job.rank == 0
         && let Some((findings, calls)) = found
     {
-        write(process, findings, &calls, coverage, wall_ns);
+        lock(&process.outputs).finish(findings, &calls, coverage, wall_ns);
     }
 }
 
@@ -76,43 +71,5 @@ fn absorb((findings, calls): &mut (Findings, CallCounts), (other_findings, other
     findings.absorb(other_findings);
     for (key, count) in other_calls {
         *calls.entry(key).or_default() += count;
-    }
-}
-
-fn write(process: &Process, mut findings: Findings, calls: &CallCounts, coverage: Vec<Coverage>, wall_ns: u64) {
-    let mut outputs = lock(&process.outputs);
-    let shapes: Vec<_> = calls.keys().map(|(cell, ..)| cell.shape).collect::<BTreeSet<_>>().into_iter().collect();
-    // A variable that forces presets comes before the file by design.
-    let is_unserved = !calls.is_empty() && calls.keys().all(|(_, _, source)| *source == Source::None);
-    if process.mode == Mode::File
-        && process.job.settings.files.is_some()
-        && !outputs.summary.loaded.is_empty()
-        && is_unserved
-    {
-        notice::warn(unserved::notice(&outputs.summary.loaded, &outputs.loaded, outputs.cores(), &shapes));
-    }
-    if !outputs.has_files() && outputs.summary_path.is_none() {
-        return;
-    }
-    let (file, cores) = (outputs.save(&findings), outputs.cores());
-    outputs.leave_files_alone();
-    let Some(path) = outputs.summary_path.take() else { return };
-    findings.decide();
-    let summary = &mut outputs.summary;
-    for (&(cell, preset, source), &calls) in calls {
-        summary.usage.extend(PresetId(preset).preset().map(|preset| Usage {
-            cell,
-            preset: preset.name.into(),
-            calls,
-            source,
-        }));
-    }
-    for cell in findings.measured.values_mut() {
-        cell.cores = cores;
-    }
-    (summary.measured, summary.result) = (findings.measured, file.serving(cores).cells);
-    (summary.wall_ns, summary.coverage, summary.shapes, summary.notices) = (wall_ns, coverage, shapes, notice::all());
-    if let Err(error) = summary.write(path) {
-        notice::warn(format!("{SUMMARY}: {error}"));
     }
 }

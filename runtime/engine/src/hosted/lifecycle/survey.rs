@@ -5,7 +5,7 @@ use crate::notice;
 use crate::settings::Settings;
 use colltune_algorithms::Place;
 use colltune_host::{Combine, Comm, Host};
-use colltune_platform::CpuSet;
+use colltune_platform::{CpuSet, cpu_quota};
 use colltune_shm::{Node, Segment};
 use std::io;
 
@@ -23,13 +23,14 @@ pub struct Survey {
 /// Collective.
 pub fn survey(host: &Host, settings: &Settings) -> Survey {
     let (world, own_cpus) = (host.world(), CpuSet::of_this_thread());
-    let (node_rank, node_ranks, leader, busy_cpus, node) = host.with_node_comm(world, |node_comm| {
+    let (node_rank, node_ranks, leader, busy_cpus, quotas, node) = host.with_node_comm(world, |node_comm| {
         let mut leader = [host.rank(world).into()];
         host.broadcast(node_comm, &mut leader);
         let cpus = host.allgather(node_comm, own_cpus.0).into_iter().fold(own_cpus, |all, one| all.union(&CpuSet(one)));
         let (node_rank, node_ranks) = (host.rank(node_comm) as usize, host.size(node_comm) as usize);
         let node = if node_ranks > 1 { join(host, node_comm, node_rank, node_ranks).map(Some) } else { Ok(None) };
-        (node_rank, node_ranks, leader[0], cpus, node)
+        let quotas = host.allgather(node_comm, cpu_quota().unwrap_or([0, u64::MAX]));
+        (node_rank, node_ranks, leader[0], cpus, quotas, node)
     });
 
     let described = settings.domains.get(node_rank % settings.domains.len().max(1)).copied();
@@ -44,7 +45,7 @@ pub fn survey(host: &Host, settings: &Settings) -> Survey {
 
     let node = agree_on(host, world, node);
     let (has_shared_memory, node) = (node.is_some(), node.flatten().map(|node| &*Box::leak(Box::new(node))));
-    let is_oversubscribed = node_ranks > busy_cpus.count();
+    let is_oversubscribed = node_ranks > busy_cpus.count() || is_throttled(quotas);
     let is_denied = node.is_some_and(|node| !node.can_copy_once());
     let is_bound = own_cpus.count() < busy_cpus.count() || own_cpus.count() == 1;
     let mut counts = [is_denied, is_oversubscribed, is_bound].map(u64::from);
@@ -62,6 +63,12 @@ pub fn survey(host: &Host, settings: &Settings) -> Survey {
         node_ranks,
         busy_cpus,
     }
+}
+
+/// Whether more ranks share some CPU quota than it allows cores. Each rank gives its [`cpu_quota`].
+fn is_throttled(mut quotas: Vec<[u64; 2]>) -> bool {
+    quotas.sort_unstable();
+    quotas.chunk_by(|a, b| a == b).any(|sharing| sharing.len() as u64 > sharing[0][1])
 }
 
 fn join(host: &Host, node_comm: Comm, node_rank: usize, node_ranks: usize) -> io::Result<Node> {
@@ -100,4 +107,13 @@ fn agree_on<T>(host: &Host, world: Comm, outcome: io::Result<T>) -> Option<T> {
         notice::warn(format!("rank {first_failed} cannot have shared memory: {cause}; all ranks do without it"));
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_quota_throttles_only_where_more_ranks_share_it_than_it_has_cores() {
+        let (own_each, shared) = (vec![[7, 1], [8, 1], [9, 1]], vec![[7, 2], [0, u64::MAX], [7, 2], [7, 2]]);
+        assert_eq!([own_each, shared, vec![[7, 2]; 2]].map(super::is_throttled), [false, true, false]);
+    }
 }

@@ -1,12 +1,12 @@
+mod runs;
+
 use crate::{
     files,
     output::{self, Format, Table, units},
 };
 use anyhow::ensure;
-use colltune_tunefmt::{
-    FileError,
-    store::{self, PlatformStatus},
-};
+use colltune_tunefmt::store::{self, PlatformStatus, StoreImport};
+use runs::name_skipped;
 use serde::Serialize;
 use std::{
     fmt::Write,
@@ -20,7 +20,8 @@ use std::{
 Examples:
   colltune store add /site/colltune app.dat
   colltune store status /site/colltune
-  colltune store compact /site/colltune")]
+  colltune store runs /site/colltune
+  colltune store remove /site/colltune --program solver")]
 pub struct StoreArgs {
     #[command(subcommand)]
     action: StoreAction,
@@ -28,7 +29,7 @@ pub struct StoreArgs {
 
 #[derive(clap::Subcommand)]
 enum StoreAction {
-    /// Put the times of tuning files or other stores into a store; a file that is already in it is left out
+    /// Put the times of tuning files or other stores into a store; a run that it has already counts once
     #[command(
         override_usage = "colltune store add [OPTIONS] [DIR] <FILE>...",
         after_help = "Examples:\n  colltune store add /site/colltune runs/*.dat"
@@ -37,6 +38,16 @@ enum StoreAction {
     /// Show each platform's jobs and cells, and name damaged entries; the status is 1 if any was skipped
     #[command(after_help = "Examples:\n  colltune store status --format json /site/colltune")]
     Status(StoreTarget),
+    /// List the runs whose times count, the oldest first
+    #[command(after_help = "Examples:\n  colltune store runs /site/colltune --program solver")]
+    Runs(RunChoice),
+    /// Take runs out, as if they had never been added; safe while jobs run
+    #[command(after_help = "\
+Examples:
+  colltune store remove /site/colltune --run 3f09c1d2a4b5e678
+  colltune store remove /site/colltune --program solver --before 2027-01-31
+  colltune store remove /site/colltune --platform cdee9048")]
+    Remove(RunChoice),
     /// Fold each platform's entries into one file and set damaged ones aside; safe while jobs run
     #[command(after_help = "Examples:\n  colltune store compact /site/colltune")]
     Compact(StoreTarget),
@@ -51,10 +62,21 @@ struct StoreTarget {
 }
 
 #[derive(clap::Args)]
+struct RunChoice {
+    #[command(flatten)]
+    target: StoreTarget,
+    #[command(flatten)]
+    filter: runs::RunFilter,
+}
+
+#[derive(clap::Args)]
 struct Additions {
     /// The store, which is made if it is missing [default: $COLLTUNE_STORE], and then the files
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
+    /// Store the times under this label, for jobs that have it in COLLTUNE_LABEL
+    #[arg(long)]
+    label: Option<String>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
@@ -76,9 +98,14 @@ impl Additions {
 }
 
 impl StoreTarget {
+    /// It may be `DIR/ID`.
+    fn path(&self) -> anyhow::Result<PathBuf> {
+        let path = self.dir.clone().or_else(store_from_variable);
+        path.ok_or_else(|| anyhow::anyhow!("name the store's directory, or set COLLTUNE_STORE"))
+    }
+
     fn dir(&self) -> anyhow::Result<PathBuf> {
-        let dir = self.dir.clone().or_else(store_from_variable);
-        let dir = dir.ok_or_else(|| anyhow::anyhow!("name the store's directory, or set COLLTUNE_STORE"))?;
+        let dir = self.path()?;
         ensure!(dir.is_dir(), "{}: no such directory, and a store is one", dir.display());
         Ok(dir)
     }
@@ -109,44 +136,48 @@ pub fn run(args: StoreArgs) -> anyhow::Result<ExitCode> {
     match args.action {
         StoreAction::Add(additions) => add(&additions),
         StoreAction::Status(target) => status(&target.dir()?, target.format),
+        StoreAction::Runs(RunChoice { target, filter }) => runs::list(&target.path()?, &filter, target.format),
+        StoreAction::Remove(RunChoice { target, filter }) => runs::remove(&target.path()?, &filter, target.format),
         StoreAction::Compact(target) => compact(&target.dir()?, target.format),
     }
 }
 
 fn add(additions: &Additions) -> anyhow::Result<ExitCode> {
     let (dir, paths) = additions.store_and_files()?;
-    // A bad file among them leaves the store as it was.
+    // Nothing is written until all are read, so a bad file among them leaves the store as it was.
+    let (mut import, mut added) = (StoreImport::new(dir), Vec::new());
     for path in paths {
-        let file = files::tuning_file(path)?;
-        let (name, platform) = (path.display(), &file.platform);
-        ensure!(
-            file.cells.values().any(|cell| cell.calls() > 0),
-            "{name} holds no times, and a store holds nothing else; jobs can load it with I_MPI_TUNING_BIN"
-        );
-        ensure!(
-            [&platform.cpu, &platform.host, &platform.host_version]
-                .iter()
-                .all(|part| !part.is_empty() && !part.contains(" | ")),
-            "{name} is not of one CPU and one MPI ({platform}), so no job would find it in a store"
-        );
-    }
-    let mut added = Vec::new();
-    for path in paths {
-        let (file, name) = (files::tuning_file(path)?, path.display().to_string());
-        let imported = store::import(&dir, &file)?;
-        if imported.shared_runs > 0 {
-            let runs = units::count(imported.shared_runs, "run");
-            output::notice(format_args!("{name} shares {runs} with the store, whose times now count twice"));
+        for mut file in files::every_platform(path)? {
+            let (name, platform) = (path.display().to_string(), &mut file.platform);
+            platform.label = additions.label.as_deref().unwrap_or(&platform.label).trim().to_owned();
+            ensure!(
+                file.all_cells().any(|(_, cell)| cell.calls() > 0),
+                "{name} holds no times, and a store holds nothing else; jobs can load it with I_MPI_TUNING_BIN"
+            );
+            let platform = file.platform.clone();
+            ensure!(
+                [&platform.cpu, &platform.host, &platform.host_version]
+                    .iter()
+                    .all(|part| !part.is_empty() && !part.contains(" | ") && !part.ends_with("(own algorithms)")),
+                "{name} is not of one CPU and one MPI ({platform}), so no job would find it in a store"
+            );
+            if !file.rules.is_empty() {
+                output::notice(format_args!("{name}: its rules are left out, since a store holds only times"));
+            }
+            let addition = import.add(file);
+            if addition.shared_runs > 0 {
+                let runs = units::count(addition.shared_runs, "run");
+                output::notice(format_args!(
+                    "{name} shares {runs} with the store, which an earlier release did not keep apart, so their times count twice"
+                ));
+            }
+            added.push(AddedFile { file: name, platform: platform.to_string(), cells: addition.cells });
         }
-        if !file.rules.is_empty() {
-            output::notice(format_args!("{name}: its rules are left out, since a store holds only times"));
-        }
-        added.push(AddedFile { file: name, platform: file.platform.to_string(), cells: imported.cells });
     }
-    store::compact(&dir)?;
+    import.finish()?;
     let line = |AddedFile { file, platform, cells }: &AddedFile| {
         let fate = match cells {
-            0 => "already in the store".into(),
+            0 => "already in the store, or older than the runs that it keeps".into(),
             _ => format!("added {} for {platform}", units::count(*cells, "cell")),
         };
         format!("{}\n", output::printable(&format!("{file}: {fate}")))
@@ -201,11 +232,4 @@ fn compact(dir: &Path, format: Format) -> anyhow::Result<ExitCode> {
         format!("Entries folded: {}. Skipped: {}.\n", report.folded, report.skipped.len())
     })?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn name_skipped(skipped: &[FileError]) -> Vec<String> {
-    for error in skipped {
-        output::notice(format_args!("skipped {error}"));
-    }
-    skipped.iter().map(ToString::to_string).collect()
 }
