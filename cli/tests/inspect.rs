@@ -49,7 +49,8 @@ fn explain_names_each_step_of_precedence() {
         ("-s 20", None, "shm-split", "measured"),
         ("-s 16K", None, "ring", "nearest"),
         ("-s 64K", None, "native", "default"),
-        ("-s 1M", None, "native", "undecided"),
+        ("-s 1M", Some(("COLLTUNE_GUARD", "off")), "native", "undecided"),
+        ("-s 20", Some(("I_MPI_CBWR", "2")), "native", "environment"),
         ("-s 4K --non-commutative", None, "native", "default"),
         ("-s 20", Some(("I_MPI_TUNING_MODE", "auto")), "shm-split", "tuning"),
         ("-s 20", Some(("I_MPI_ADJUST_ALLREDUCE", "2:0-20")), "rabenseifner", "environment"),
@@ -60,16 +61,6 @@ fn explain_names_each_step_of_precedence() {
         let report = Ran::of(desk.command(&line).envs(variable)).json();
         assert_eq!([&report["preset"], &report["source"]], [preset, source], "{call} {variable:?}");
     }
-}
-
-#[test]
-fn explain_says_when_a_cell_with_no_size_starts_on_another_preset_than_its_winner() {
-    let (desk, mut file) = (Desk::new(), sample(1));
-    file.cells.insert(key("alltoallv", 4, 0), cell(20, &[("native", 300), ("cma-direct", 900)]));
-    desk.save("mixed.dat", &file);
-    let line = "explain mixed.dat -c alltoallv -n 4";
-    desk.run(line).prints("Runs: cma-direct").prints("native won in the file").prints("checked against native");
-    Ran::of(desk.command(line).env("COLLTUNE_BORROW", "off")).prints("Runs: native");
 }
 
 #[test]

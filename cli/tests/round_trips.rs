@@ -5,6 +5,7 @@ use colltune::{
     vendors::{self, ExportOptions, Imported, Severity},
 };
 use colltune_algorithms::{find, presets_for, vendor::Vendor};
+use colltune_planner::DescribedJob;
 use colltune_tunefmt::*;
 use proptest::{collection, option, prelude::*, sample::select};
 
@@ -81,7 +82,7 @@ fn calls(kind: Kind, ranks: u32) -> impl Iterator<Item = Query> {
 
 /// The vendor's name for what runs, since one of its algorithms may stand for several presets.
 fn choice(file: &TuningFile, query: &Query, vendor: Vendor) -> Option<String> {
-    let preset = find(query.collective.kind, lookup(&[], false, Some(file), query).preset)?;
+    let preset = find(query.collective.kind, DescribedJob::following(file, query.shape).decide(query).named())?;
     vendor.label(preset).filter(|_| !preset.is_native())
 }
 

@@ -3,7 +3,8 @@
 mod tuning;
 
 use colltune::vendors::{Imported, MAX_VENDOR_BYTES};
-use colltune_tunefmt::{Cell, Cores, Query, Shape, lookup};
+use colltune_planner::DescribedJob;
+use colltune_tunefmt::{Cell, Cores, Query, Shape};
 use tuning::{Desk, cell, key, sample};
 
 /// Each line of `calls` is `COLLECTIVE RANKS BYTES PRESET`. Each of `findings` is the start of one, then `...`, then
@@ -16,7 +17,7 @@ fn check(text: &str, calls: &[&str], findings: &[&str]) {
         let [collective, ranks, bytes, preset] = Vec::from_iter(call.split(' ')).try_into().unwrap();
         let shape = Shape::one_node(ranks.parse().unwrap());
         let query = Query::new(collective.parse().unwrap(), shape, bytes.parse().unwrap());
-        assert_eq!(lookup(&[], false, Some(&source.file), &query).preset, preset, "{call}\n{found:#?}");
+        assert_eq!(DescribedJob::following(&source.file, shape).decide(&query).named(), preset, "{call}\n{found:#?}");
     }
     for (start, words) in findings.iter().map(|finding| finding.split_once("...").unwrap()) {
         assert!(found.iter().any(|one| one.starts_with(start) && one.contains(words)), "{start} {words}\n{found:#?}");

@@ -14,18 +14,34 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+const MOST_CLOCK_OFFSET_NS: u64 = 1 << 40;
+/// In a million. Cheap crystals differ by this much.
+const MOST_DRIFT: u64 = 100;
+
+/// Nodes share no clock, nor do their clocks run equally fast.
+#[derive(Clone, Copy, Default)]
+pub struct NodeClock {
+    offset_ns: u64,
+    drift: u64,
+}
+
+impl NodeClock {
+    pub fn draw(lot: u64) -> Self {
+        Self { offset_ns: lot % MOST_CLOCK_OFFSET_NS, drift: lot / MOST_CLOCK_OFFSET_NS % MOST_DRIFT }
+    }
+}
+
 pub struct SimulatedHost {
     pub rank: u32,
     world: Arc<Mutex<SharedWorld>>,
-    /// Nodes share no clock.
-    clock_offset_ns: u64,
+    clock: NodeClock,
     /// A handle is one more than its position here. As in a real host, it is used again once it is freed.
     comms: Mutex<Vec<Option<SimulatedComm>>>,
 }
 
 impl SimulatedHost {
-    pub fn new(rank: u32, world: Arc<Mutex<SharedWorld>>, clock_offset_ns: u64) -> Self {
-        Self { rank, world, clock_offset_ns, comms: Mutex::default() }
+    pub fn new(rank: u32, world: Arc<Mutex<SharedWorld>>, clock: NodeClock) -> Self {
+        Self { rank, world, clock, comms: Mutex::default() }
     }
 
     pub fn world(&self) -> MutexGuard<'_, SharedWorld> {
@@ -75,7 +91,8 @@ impl SimulatedHost {
 
 impl Outside for SimulatedHost {
     fn now_ns(&self) -> u64 {
-        self.world().scheduler.now_ns + self.clock_offset_ns
+        let true_ns = self.world().scheduler.now_ns;
+        self.clock.offset_ns + true_ns + true_ns * self.clock.drift / 1_000_000
     }
 
     /// Each wait that yields also drives the host, and the other ranks run then.

@@ -76,7 +76,7 @@ impl Invocation for SimulatedCall<'_> {
     }
 
     fn with_spare_output(&self, _size: u64, _run: &mut dyn FnMut(&dyn Invocation)) {
-        panic!("a sum of integers needs no dry run");
+        panic!("nothing runs a call twice");
     }
 
     fn report_truncation(&self) -> i32 {

@@ -1,22 +1,22 @@
 //! Starts a job's ranks, and resumes one at a time until all have ended or one has failed.
 
 use crate::fiber::Fiber;
-use crate::host::{SimulatedHost, lock};
+use crate::host::{NodeClock, SimulatedHost, lock};
 use crate::job_spec::JobSpec;
 use crate::rank::SimulatedRank;
 use crate::seeds::mix;
 use crate::trace::TracedCall;
 use crate::world::SharedWorld;
 use colltune_algorithms::Topology;
-use colltune_engine::Job;
+use colltune_engine::{Harvest, Job};
 use colltune_planner::{Findings, Knowledge};
 use colltune_shm::Node;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-const MOST_CLOCK_OFFSET_NS: u64 = 1 << 40;
 const MOST_STUCK_RANKS_SHOWN: usize = 16;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -64,8 +64,8 @@ fn initialise(spec: &JobSpec, world: &Arc<Mutex<SharedWorld>>) -> Vec<(&'static 
     for (rank, node) in (0..).zip(views) {
         let (settings, mut machine) = (spec.settings(), spec.machine(node));
         machine.has_single_copy &= can_copy_once;
-        let clock_offset_ns = mix(&[spec.seed, spec.places[rank as usize].node.into()]) % MOST_CLOCK_OFFSET_NS;
-        let host = &*Box::leak(Box::new(SimulatedHost::new(rank, world.clone(), clock_offset_ns)));
+        let clock = NodeClock::draw(mix(&[spec.seed, spec.places[rank as usize].node.into()]));
+        let host = &*Box::leak(Box::new(SimulatedHost::new(rank, world.clone(), clock)));
         ranks.push((host, &*Box::leak(Box::new(Job::new(host, rank, settings, knowledge.clone(), machine)))));
     }
     ranks
@@ -76,24 +76,23 @@ pub fn run(spec: JobSpec, program: impl Fn(&mut SimulatedRank) + 'static) -> Res
     let (spec, program) = (Rc::new(spec), Rc::new(program));
     let world = Arc::new(Mutex::new(SharedWorld::new(&spec)));
     let (ranks, mut fibers) = (initialise(&spec, &world), BTreeMap::new());
-    for &(host, job) in &ranks {
-        let (spec, program) = (spec.clone(), program.clone());
+    let harvest = Rc::new(RefCell::new(Harvest::default()));
+    for (host, job) in ranks {
+        let (spec, program, harvest) = (spec.clone(), program.clone(), harvest.clone());
         host.set_alarm(0);
         let fiber = Fiber::new(move || {
             let mut rank = SimulatedRank::new(spec, host, job);
             program(&mut rank);
-            rank.finalize();
+            let own = rank.finalize();
+            harvest.borrow_mut().absorb(own, job.settings.policy.race.policy);
         });
         fibers.insert(host.rank, fiber);
     }
     run_to_the_end(&world, fibers)?;
 
-    let (mut world, mut findings) = (lock(&world), Findings::default());
+    let (mut world, mut findings) = (lock(&world), harvest.take().findings);
     if world.network.left_over() > 0 {
         return Err(JobFailure::MessagesLeft(world.network.left_over()));
-    }
-    for (_, job) in ranks {
-        findings.absorb(std::mem::take(&mut lock(&job.results).ledger.findings));
     }
     findings.decide();
     Ok(JobRecord { calls: std::mem::take(&mut world.trace).calls, findings, end_ns: world.scheduler.now_ns })

@@ -9,7 +9,7 @@
 //! use colltune_tunefmt::Kind;
 //!
 //! let job = JobSpec::new(&[3, 2], 7).with("I_MPI_ADJUST_ALLREDUCE", "ring");
-//! let record = run(job, |rank| rank.call(&rank.world(), CallSpec::new(Kind::Allreduce, 800))).unwrap();
+//! let record = run(job, |rank| _ = rank.call(&rank.world(), CallSpec::new(Kind::Allreduce, 800))).unwrap();
 //! assert_eq!(record.calls.len(), 5);
 //! assert!(record.calls.iter().all(|call| call.preset.name == "ring"));
 //! ```

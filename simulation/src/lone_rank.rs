@@ -2,7 +2,7 @@
 
 use crate::call_spec::CallSpec;
 use crate::comm::SimulatedComm;
-use crate::host::SimulatedHost;
+use crate::host::{NodeClock, SimulatedHost};
 use crate::invocation::SimulatedCall;
 use crate::job_spec::JobSpec;
 use crate::payload::Payload;
@@ -38,7 +38,11 @@ impl LoneRank {
     pub fn prepare(spec: &JobSpec) -> impl FnOnce() -> Self {
         let ranks_on_node = spec.places.iter().filter(|place| place.node == spec.places[0].node).count();
         let node = &*Box::leak(Box::new(Node::in_process(ranks_on_node).swap_remove(0)));
-        let host = &*Box::leak(Box::new(SimulatedHost::new(0, Arc::new(Mutex::new(SharedWorld::new(spec))), 0)));
+        let host = &*Box::leak(Box::new(SimulatedHost::new(
+            0,
+            Arc::new(Mutex::new(SharedWorld::new(spec))),
+            NodeClock::default(),
+        )));
         let world = host.make_comm(0, (0..spec.places.len() as u32).collect());
         move || {
             let job = Job::new(host, 0, spec.settings(), Knowledge::default(), spec.machine(Some(node)));

@@ -14,7 +14,9 @@ use crate::seeds::mix;
 use crate::trace::TracedCall;
 use crate::world::NativeRun;
 use colltune_algorithms::{Preset, presets_for};
-use colltune_engine::{HostAccess, Job, Key, Lineage, Registry, Slot, Stopwatch, Task, Waiter, calls};
+use colltune_engine::{
+    Harvest, HostAccess, Job, Key, Lineage, Registry, Slot, Stopwatch, Task, Waiter, begin_tuning, calls, end_tuning,
+};
 use colltune_host::{Membership, Note, Outside};
 use colltune_tunefmt::Collective;
 use rustc_hash::FxHashMap;
@@ -61,8 +63,8 @@ pub struct SimulatedRank {
     registry: Registry,
     helper: Cell<SimulatedHelper>,
     world: SimulatedComm,
-    /// By communicator: its collectives and constructors so far.
-    numbers: FxHashMap<u64, u64>,
+    /// By communicator, and by whether they are non-blocking: its collectives and constructors so far.
+    numbers: FxHashMap<(u64, bool), u64>,
     /// They are kept here, so that no program can free a buffer under the engine.
     requests: FxHashMap<RequestId, OpenCall>,
     spare_tasks: Vec<Arc<Task>>,
@@ -74,6 +76,7 @@ impl SimulatedRank {
         let mut lineage = Lineage::root(Key::WORLD, world.handle, job.group(world.world_ranks.to_vec()));
         lineage.topology.most_neighbors = world.most_neighbors();
         registry.add(world.handle, Ok(lineage));
+        begin_tuning(job);
         let (helper, numbers, requests, spare_tasks) = Default::default();
         Self { spec, host, job, registry, helper, world, numbers, requests, spare_tasks }
     }
@@ -98,8 +101,8 @@ impl SimulatedRank {
         }
     }
 
-    /// A blocking collective.
-    pub fn call(&mut self, comm: &SimulatedComm, spec: CallSpec) {
+    /// A blocking collective. Gives the preset that has served it.
+    pub fn call(&mut self, comm: &SimulatedComm, spec: CallSpec) -> &'static Preset {
         let mut open = self.open(comm, spec, false);
         open.activate();
         let native = || {
@@ -112,6 +115,7 @@ impl SimulatedRank {
             &SimulatedCall { spec, payload: &open.payload, begin: &begin, native: &native },
         );
         self.check(&open);
+        self.host.world().trace.preset_of(open.run.comm, open.run.number)
     }
 
     /// A non-blocking collective.
@@ -232,17 +236,17 @@ impl SimulatedRank {
         self.host.free_comm(comm.handle);
     }
 
-    pub(crate) fn finalize(&mut self) {
+    pub(crate) fn finalize(&mut self) -> Harvest {
         assert!(self.requests.is_empty(), "the program has left requests open");
         self.note_activity("MPI_Finalize".into());
-        self.registry.close();
-        let run = self.next_run(&self.world());
+        let (harvest, run) = (end_tuning(self.job, &self.registry), self.next_run(&self.world(), false));
         self.meet(run, self.world.ranks());
+        harvest
     }
 
     fn construct(&mut self, parent: &SimulatedComm, color: u64, members: Arc<[u32]>, regroups: bool) -> SimulatedComm {
         self.note_activity("a constructor".into());
-        let run = self.next_run(parent);
+        let run = self.next_run(parent, false);
         self.meet(run, parent.ranks());
         let comm = self.host.make_comm(mix(&[parent.id, run.number, color]), members);
         let mut lineage = self.registry.next_child(parent.handle, comm.handle);
@@ -258,9 +262,10 @@ impl SimulatedRank {
         self.registry.find(comm.handle).expect("the communicator has not been freed")
     }
 
-    fn next_run(&mut self, comm: &SimulatedComm) -> NativeRun {
-        let number = self.numbers.entry(comm.id).or_default();
-        *number += 1;
+    /// The two kinds are matched apart, by even and odd numbers.
+    fn next_run(&mut self, comm: &SimulatedComm, nonblocking: bool) -> NativeRun {
+        let number = self.numbers.entry((comm.id, nonblocking)).or_insert(nonblocking.into());
+        *number += 2;
         NativeRun { comm: comm.id, number: *number, start: 0 }
     }
 
@@ -269,7 +274,7 @@ impl SimulatedRank {
             collective: Collective { nonblocking, kind: spec.kind },
             spec,
             ranks: comm.ranks(),
-            run: self.next_run(comm),
+            run: self.next_run(comm, nonblocking),
             payload: Payload::new(&spec, comm),
             task: None,
             stopwatch: None,

@@ -107,6 +107,13 @@ impl Collective {
         Self { nonblocking: false, kind }
     }
 
+    /// Whether no rank can return from a call that has data before all ranks have entered it.
+    #[inline]
+    pub const fn synchronises(self) -> bool {
+        use Kind::*;
+        !self.nonblocking && matches!(self.kind, Barrier | Allgather | Allreduce | Alltoall | ReduceScatterBlock)
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         [false, true].into_iter().flat_map(|nonblocking| Kind::ALL.map(|kind| Self { nonblocking, kind }))
     }
@@ -263,4 +270,12 @@ impl CellKey {
     pub fn name(&self) -> String {
         format!("{}{}", self.collective, self.variant.suffix())
     }
+}
+
+/// The classes that may stand in for this one: those within a factor of four, the nearest first. Of two equally near,
+/// the larger comes first, as its winner copes with more data. Size 0 is within no factor of any other.
+pub fn nearby_sizes(size: SizeClass) -> impl Iterator<Item = SizeClass> {
+    let bytes = size.min_bytes();
+    let nearby = [bytes.checked_mul(2), Some(bytes / 2), bytes.checked_mul(4), Some(bytes / 4)];
+    nearby.into_iter().flatten().filter(|&bytes| bytes > 0).map(SizeClass::of)
 }

@@ -1,7 +1,7 @@
 //! Cells, evidence and colltune's file formats, shared by the library and the command. It calls no MPI.
 //!
 //! Start at [`TuningFile`]. It maps each [`CellKey`] to a [`Cell`], which holds the [`Evidence`] of every preset tried
-//! and the winner that [`verdict`] picks from it. [`lookup()`] says what a call runs.
+//! and the winner that [`verdict`] picks from it.
 //!
 //! | To | See |
 //! | --- | --- |
@@ -29,7 +29,6 @@ mod file;
 mod histogram_codec;
 pub mod job_log;
 mod loaded;
-mod lookup;
 pub mod merge;
 mod platform;
 pub mod profile;
@@ -44,15 +43,14 @@ pub mod unserved;
 pub mod verdict;
 
 pub use atomic::{check_writable, write_atomically};
-pub use cell::{CellKey, Collective, Kind, Shape, SizeClass, Variant};
+pub use cell::{CellKey, Collective, Kind, Shape, SizeClass, Variant, nearby_sizes};
 pub use cell_list::Cells;
 pub use cores::Cores;
 pub use date::Date;
 pub use envelope::{Cause, Envelope, FileError};
-pub use evidence::{Estimate, Evidence};
+pub use evidence::{Estimate, Evidence, MARGIN, MIN_CALLS};
 pub use file::TuningFile;
 pub use loaded::Loaded;
-pub use lookup::{LookedUp, Precedence, lookup, nearby_sizes};
 pub use platform::Platform;
 pub use rule::{Query, Rule, SizeScale};
 pub use run::{Origins, RUNS_PER_CELL, RUNS_PER_PROGRAM, RunOrigin, RunTimes};

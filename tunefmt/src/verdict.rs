@@ -8,42 +8,6 @@ pub use crate::evidence::{LEAD, MARGIN, MIN_CALLS};
 pub use crate::speedup::GAIN_CALLS;
 pub use crate::standings::NATIVE;
 
-/// Who takes a cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict<T> {
-    /// Too little evidence; `native` runs.
-    Undecided,
-    Native,
-    Challenger(T),
-}
-
-/// Whether `challenger` has shown that it is faster than `native`.
-pub fn beats_native(challenger: &Estimate, native: &Estimate) -> bool {
-    challenger.is_faster_than(native)
-}
-
-/// Each challenger is tested against `native` alone, so near-equal challengers cannot cancel each other out.
-/// Those that pass are ranked by their median plus one standard error, so that a few lucky calls do not outrank many
-/// good ones.
-pub fn judge<T>(native: Option<Estimate>, challengers: impl IntoIterator<Item = (T, Estimate)>) -> Verdict<T> {
-    let Some(native) = native.filter(|native| native.calls >= MIN_CALLS) else { return Verdict::Undecided };
-    let mut best: Option<(T, f64)> = None;
-    let (mut contested, mut open) = (false, false);
-    for (challenger, estimate) in challengers {
-        contested = true;
-        open |= estimate.lead_over(&native, MARGIN) > 0.0 && estimate.calls.min(native.calls) < AMPLE_CALLS;
-        let cautious = estimate.log_ns + estimate.error_above;
-        if beats_native(&estimate, &native) && best.as_ref().is_none_or(|best| cautious < best.1) {
-            best = Some((challenger, cautious));
-        }
-    }
-    match best {
-        Some((challenger, _)) => Verdict::Challenger(challenger),
-        None if open || (!contested && native.calls < AMPLE_CALLS) => Verdict::Undecided,
-        None => Verdict::Native,
-    }
-}
-
 /// What is known of one cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cell {

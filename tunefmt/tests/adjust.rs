@@ -12,8 +12,8 @@ fn rules(clauses: &[Clause]) -> Vec<Rule> {
 }
 
 fn forced(rules: &[Rule], bytes: u64, ranks: u32) -> Option<&str> {
-    let decision = lookup(rules, false, None, &Query::new(ALLREDUCE, Shape::one_node(ranks), bytes));
-    (decision.step != Precedence::Native).then_some(decision.preset)
+    let query = Query::new(ALLREDUCE, Shape::one_node(ranks), bytes);
+    rules.iter().find(|rule| rule.matches(&query)).map(|rule| rule.preset.as_str())
 }
 
 #[test]

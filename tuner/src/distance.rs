@@ -2,16 +2,8 @@
 //!
 //! Ranks must agree on these figures, so they come only from arithmetic that IEEE 754 defines to the last bit.
 
+use crate::constants::{OTHER_PARITY, OTHER_SHAPE, PER_DOUBLING};
 use colltune_tunefmt::{CellKey, Kind, Shape, SizeClass};
-
-/// What a doubling of the size, of the nodes and of the ranks on a node each add.
-const PER_SIZE: f64 = 0.5;
-const PER_NODES: f64 = 0.5;
-const PER_NEIGHBOURS: f64 = 0.5;
-/// Many algorithms take extra steps unless the ranks are a power of two.
-const OTHER_PARITY: f64 = 2.0;
-/// Another shape was measured on other cores and links.
-const OTHER_SHAPE: f64 = 1.0;
 
 /// `None` between one node and several, or one rank and several, which have nothing in common.
 pub fn shape_distance(a: Shape, b: Shape) -> Option<f64> {
@@ -22,13 +14,13 @@ pub fn shape_distance(a: Shape, b: Shape) -> Option<f64> {
         return None;
     }
     let parity = if a.ranks.is_power_of_two() == b.ranks.is_power_of_two() { 0.0 } else { OTHER_PARITY };
-    let nodes = PER_NODES * doublings(a.nodes, b.nodes).abs();
-    Some(OTHER_SHAPE + parity + nodes + PER_NEIGHBOURS * doublings(a.ranks_per_node, b.ranks_per_node).abs())
+    let nodes = PER_DOUBLING * doublings(a.nodes, b.nodes).abs();
+    Some(OTHER_SHAPE + parity + nodes + PER_DOUBLING * doublings(a.ranks_per_node, b.ranks_per_node).abs())
 }
 
 /// `None` if one says nothing about the other.
 pub fn cell_distance(a: CellKey, b: CellKey) -> Option<f64> {
-    if a.collective != b.collective {
+    if (a.collective, a.variant) != (b.collective, b.variant) {
         return None;
     }
     Some(shape_distance(a.shape, b.shape)? + SizeAxis::new(a, b.shape).distance(b.size))
@@ -50,7 +42,7 @@ impl SizeAxis {
     }
 
     pub fn distance(&self, size: SizeClass) -> f64 {
-        PER_SIZE * (size.index() as f64 - self.centre).abs()
+        PER_DOUBLING * (size.index() as f64 - self.centre).abs()
     }
 }
 

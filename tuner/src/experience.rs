@@ -1,22 +1,19 @@
 //! The scores of measured cells, small enough for every rank to hold.
 
-use crate::{distance::shape_distance, score::Score};
-use colltune_tunefmt::{CellKey, Collective, Shape, SizeClass, nearby_sizes};
+use crate::{constants::WITNESS_REACH, distance::shape_distance, score::Score};
+use colltune_tunefmt::{CellKey, Collective, Shape, SizeClass, Variant, nearby_sizes};
 use serde::{Deserialize, Serialize};
-
-/// Shapes that lie further away than this are no witnesses for a choice that gets no trial.
-const WITNESS_REACH: f64 = 4.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Experience {
-    /// Sorted by collective and shape.
+    /// Sorted by collective, variant and shape.
     series: Vec<SizeSeries>,
 }
 
 /// The measured sizes of one collective and shape.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SizeSeries {
-    collective: Collective,
+    calls: (Collective, Variant),
     pub shape: Shape,
     /// Sorted by size.
     pub cells: Vec<(SizeClass, Box<[Score]>)>,
@@ -42,9 +39,9 @@ impl Experience {
 
     /// Replaces the cell's scores.
     pub fn insert(&mut self, key: CellKey, scores: impl IntoIterator<Item = Score>) {
-        let CellKey { collective, shape, size, .. } = key;
+        let CellKey { collective, variant, shape, size } = key;
         let at = self.position(key).unwrap_or_else(|at| {
-            self.series.insert(at, SizeSeries { collective, shape, cells: Vec::new() });
+            self.series.insert(at, SizeSeries { calls: (collective, variant), shape, cells: Vec::new() });
             at
         });
         let (cells, scores) = (&mut self.series[at].cells, scores.into_iter().collect());
@@ -86,20 +83,23 @@ impl Experience {
         best.map(|best| best.0)
     }
 
-    pub(crate) fn series_of(&self, collective: Collective) -> &[SizeSeries] {
-        let start = self.series.partition_point(|series| series.collective < collective);
-        let end = self.series.partition_point(|series| series.collective <= collective);
+    /// Those of the cell's collective and variant.
+    pub(crate) fn series_of(&self, key: CellKey) -> &[SizeSeries] {
+        let calls = (key.collective, key.variant);
+        let start = self.series.partition_point(|series| series.calls < calls);
+        let end = self.series.partition_point(|series| series.calls <= calls);
         &self.series[start..end]
     }
 
     fn position(&self, key: CellKey) -> Result<usize, usize> {
-        self.series.binary_search_by_key(&(key.collective, key.shape), |series| (series.collective, series.shape))
+        self.series
+            .binary_search_by_key(&((key.collective, key.variant), key.shape), |series| (series.calls, series.shape))
     }
 
     /// Of the wanted shapes that have compared presets at about this size, the nearest: its distance and its scores.
     fn nearest(&self, key: CellKey, is_wanted: impl Fn(Shape) -> bool) -> Option<(f64, CellKey, &[Score])> {
         let mut nearest: Option<(f64, CellKey, &[Score])> = None;
-        for series in self.series_of(key.collective).iter().filter(|series| is_wanted(series.shape)) {
+        for series in self.series_of(key).iter().filter(|series| is_wanted(series.shape)) {
             let Some(distance) = shape_distance(key.shape, series.shape) else { continue };
             if nearest.is_none_or(|nearest| distance < nearest.0)
                 && let Some((size, scores)) = series.near(key.size)

@@ -5,30 +5,12 @@
 //! cell, some way off. Ranks must agree on a forecast, so it uses only arithmetic that IEEE 754 defines to the last bit.
 
 use crate::{
+    constants::*,
     distance::{SizeAxis, shape_distance},
     experience::Experience,
     score::Score,
 };
-use colltune_tunefmt::{CellKey, verdict};
-
-/// The cells that are consulted.
-const NEAREST_CELLS: usize = 12;
-/// The weight of the cost model, which is that of a cell at a distance of about 2.
-const MODEL_WEIGHT: f64 = 0.01;
-/// A cost model knows nothing of this machine, so only this part of its lag is believed.
-const MODEL_TRUST: f64 = 0.5;
-/// The lag of a preset of which nothing is known, and the doubt about it.
-const UNKNOWN_LAG: f64 = 0.3;
-const UNKNOWN_DOUBT: f64 = 0.8;
-/// The doubt that is left where all cells agree: a fixed part, and a part of the lag.
-const LEAST_DOUBT: f64 = 0.1;
-const DOUBT_PER_LAG: f64 = 0.25;
-/// The lag elsewhere that makes a preset half as promising as a winner.
-const HALF_PROMISE_LAG: f64 = 0.1;
-/// The promise of the cost model's favourite.
-const GUESSED_PROMISE: f64 = 0.6;
-/// One disaster must not outweigh several wins.
-const MOST_LAG: f64 = 3.0;
+use colltune_tunefmt::{CellKey, MIN_CALLS};
 
 /// What a preset is expected to take in a cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,7 +59,7 @@ impl Forecast {
     /// The cell's own scores count too, if there are any.
     pub fn new(experiences: &[&Experience], key: CellKey) -> Self {
         let mut nearest: [(f64, &[Score]); NEAREST_CELLS] = [(f64::INFINITY, &[]); NEAREST_CELLS];
-        for series in experiences.iter().flat_map(|experience| experience.series_of(key.collective)) {
+        for series in experiences.iter().flat_map(|experience| experience.series_of(key)) {
             let to_shape = shape_distance(key.shape, series.shape).unwrap_or(f64::INFINITY);
             if to_shape >= nearest[NEAREST_CELLS - 1].0 {
                 continue;
@@ -100,7 +82,7 @@ impl Forecast {
     }
 
     fn add(&mut self, distance: f64, scores: &[Score]) {
-        let proven = scores.iter().filter(|score| score.calls() >= verdict::MIN_CALLS);
+        let proven = scores.iter().filter(|score| score.calls() >= MIN_CALLS);
         let Some(best) = proven.map(Score::log_ns).min_by(f64::total_cmp) else { return };
         let square = (1.0 + distance) * (1.0 + distance);
         let weight = 1.0 / (square * square);

@@ -1,107 +1,66 @@
-//! Keeps a cell's winner from losing to `native`.
+//! Keeps a cell's winner from slowing the program.
 //!
-//! A winner was the fastest where the ranks ran then, and with each call timed alone. On other cores, or in a stream of
-//! calls that overlap, it may be slower than the host. So now and then a *check* runs each of the two for a *stretch* of
-//! calls in a row, and the one with the lower total time serves the cell until the next check.
+//! A call's own time picks the winner. It cannot show what the call costs the rest of the program: a sender that is held
+//! up, a peer's message that waits, caches that are emptied. So now and then a *check* runs the winner and `native` in turn,
+//! each for *stretches* of calls in a row. A stretch's *pace* is its time from call to call, with all that lies between.
 
-/// A check ends early once the best stretches differ by these factors. To keep a winner by mistake loses to the host,
-/// and to drop one only forgoes a gain.
-const CLEAR_LEAD: f64 = 1.25;
-const CLEAR_LOSS: f64 = 1.1;
-/// Timing a call ends its overlap with the next, and blurs it by about this much. So slight a loss is no reason to change.
-const BLUR_NS: f64 = 60.0;
-const MOST_STRETCHES: usize = 4;
-/// A check in which one side yields no times gives up after this many stretches of each. That spans the short calls
-/// between two bursts of long ones in most programs.
-const MOST_ATTEMPTS: usize = 32;
+use colltune_tunefmt::{Estimate, Evidence, MIN_CALLS, verdict::GAIN_CALLS};
 
-/// One side of a check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GuardSide {
-    Native,
-    Winner,
+/// One side's stretches in a check.
+#[derive(Debug, Default)]
+struct Stretches {
+    call_ns: Evidence,
+    pace_ns: Evidence,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Guard {
-    leader: GuardSide,
-    /// This check's stretches by side, each as its mean time for a call.
-    stretches_ns: [Vec<f64>; 2],
-    attempts: usize,
-    checks: u32,
-    /// The checks in a row that the winner has clearly lost.
-    clear_losses: u32,
-}
-
-impl Default for Guard {
-    fn default() -> Self {
-        Self { leader: GuardSide::Winner, stretches_ns: Default::default(), attempts: 0, checks: 0, clear_losses: 0 }
-    }
+    has_vetoed: bool,
+    native: Stretches,
+    winner: Stretches,
 }
 
 impl Guard {
-    pub fn leader(&self) -> GuardSide {
-        self.leader
+    /// The stretches that each side runs before the guard is asked to conclude.
+    pub const STRETCHES: usize = MIN_CALLS as usize;
+
+    /// Whether `native` serves in the winner's place.
+    pub fn has_vetoed(&self) -> bool {
+        self.has_vetoed
     }
 
-    pub fn is_checking(&self) -> bool {
-        self.attempts > 0
-    }
-
-    /// Whether the winner has lost so clearly, and so often, that the user should hear of it.
-    pub fn is_stale(&self) -> bool {
-        self.clear_losses >= 2
-    }
-
-    /// The next stretches, this many of each side. The two go first in turn, so that neither falls into step with the
-    /// program's loop.
-    pub fn next_stretches(&mut self, pairs: usize) -> Vec<GuardSide> {
-        let mut sides = Vec::with_capacity(2 * pairs);
-        for _ in 0..pairs {
-            let is_native_first = (self.attempts + self.checks as usize).is_multiple_of(2);
-            sides.extend(if is_native_first {
-                [GuardSide::Native, GuardSide::Winner]
-            } else {
-                [GuardSide::Winner, GuardSide::Native]
-            });
-            self.attempts += 1;
-        }
-        sides
-    }
-
-    /// Takes a stretch's total time over its calls.
-    pub fn record(&mut self, side: GuardSide, mean_ns: f64) {
-        let handicap_ns = if side == GuardSide::Native { BLUR_NS } else { 0.0 };
-        self.stretches_ns[side as usize].push(mean_ns.max(1.0) + handicap_ns);
+    /// Takes a stretch's last call, and its time for each call.
+    pub fn record(&mut self, is_native: bool, call_ns: u64, pace_ns: u64) {
+        let side = if is_native { &mut self.native } else { &mut self.winner };
+        side.call_ns.record(call_ns);
+        side.pace_ns.record(pace_ns);
     }
 
     /// Ends the check if its stretches suffice, and says so.
     pub fn conclude(&mut self) -> bool {
-        let stretches = self.stretches_ns[0].len().min(self.stretches_ns[1].len());
-        let is_last = stretches >= MOST_STRETCHES || self.attempts >= MOST_ATTEMPTS;
-        if stretches > 0 {
-            for side in &mut self.stretches_ns {
-                side.sort_by(f64::total_cmp);
+        let estimates = |side: &Stretches| side.call_ns.estimate().zip(side.pace_ns.estimate());
+        if let (Some(native), Some(winner)) = (estimates(&self.native), estimates(&self.winner)) {
+            match has_lost(native, winner) {
+                Some(has_lost) => self.has_vetoed = has_lost,
+                None if native.0.calls.max(winner.0.calls) < GAIN_CALLS => return false,
+                None => {}
             }
-            // Interruptions and warm-up only ever add time, so the fast stretches tell most.
-            let [native_ns, winner_ns] = &self.stretches_ns;
-            let ratio = winner_ns[0] / native_ns[0];
-            let (is_lead, is_loss) = (CLEAR_LEAD * ratio < 1.0, ratio > CLEAR_LOSS);
-            // One pair can confirm an earlier check, but no more: a host may spend its first calls on mapping memory.
-            let confirms = self.checks > 0 && if self.leader == GuardSide::Winner { is_lead } else { is_loss };
-            let is_clear = confirms || stretches > 1 && (is_lead || is_loss);
-            if !is_clear && !is_last {
-                return false;
-            }
-            let faster_half = |side: &[f64]| side[..stretches.div_ceil(2)].iter().sum::<f64>();
-            let has_lost = if is_clear { is_loss } else { faster_half(winner_ns) > faster_half(native_ns) };
-            self.leader = if has_lost { GuardSide::Native } else { GuardSide::Winner };
-            self.clear_losses = if is_loss { self.clear_losses + 1 } else { 0 };
-            self.stretches_ns = Default::default();
-        } else if !is_last {
-            return false;
         }
-        (self.attempts, self.checks) = (0, self.checks + 1);
+        *self = Self { has_vetoed: self.has_vetoed, ..Self::default() };
         true
     }
+}
+
+/// Each side has its calls' times and its pace. `None` while the winner seems slower, but is not shown to be.
+fn has_lost(native: (Estimate, Estimate), winner: (Estimate, Estimate)) -> Option<bool> {
+    let ((native_call, native_pace), (winner_call, winner_pace)) = (native, winner);
+    if winner_pace.is_faster_than(&native_pace) {
+        return Some(false);
+    }
+    // The program's own phases can fall on one side's stretches by luck, but hardly twice.
+    let is_confirmed = native_pace.calls.min(winner_pace.calls) > MIN_CALLS;
+    if native_pace.is_faster_than(&winner_pace) && is_confirmed || native_call.is_faster_than(&winner_call) {
+        return Some(true);
+    }
+    (winner_pace.log_ns <= native_pace.log_ns && winner_call.log_ns <= native_call.log_ns).then_some(false)
 }

@@ -12,20 +12,6 @@ pub enum Pooling {
     Avg,
 }
 
-impl Pooling {
-    pub fn combine(self, rank_ns: impl IntoIterator<Item = u64>) -> Option<u64> {
-        let times = rank_ns.into_iter();
-        match self {
-            Self::Max => times.max(),
-            Self::Min => times.min(),
-            Self::Avg => {
-                let (total, ranks) = times.fold((0, 0), |(total, ranks), ns| (total + u128::from(ns), ranks + 1));
-                total.checked_div(ranks).map(|mean| mean as u64)
-            }
-        }
-    }
-}
-
 impl FromStr for Pooling {
     type Err = String;
 

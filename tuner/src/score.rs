@@ -32,19 +32,6 @@ impl Score {
         Some(Self { preset, calls: calls.min(MOST_CALLS) as u16, quartiles })
     }
 
-    /// Times with the same quartiles, for a race to go on from.
-    pub fn evidence(&self) -> Evidence {
-        let [low, median, high] = self.quartiles.map(f64::from);
-        let mut evidence = Evidence::default();
-        for call in 0..self.calls {
-            // From -2 at the fastest call to 2 at the slowest.
-            let quarters = if self.calls == 1 { 0.0 } else { 4.0 * f64::from(call) / f64::from(self.calls - 1) - 2.0 };
-            let steps = median + quarters * if quarters < 0.0 { median - low } else { high - median };
-            evidence.record(libm::exp2(steps / STEPS_PER_DOUBLING).round() as u64);
-        }
-        evidence
-    }
-
     pub fn calls(&self) -> u64 {
         self.calls.into()
     }

@@ -1,29 +1,11 @@
 //! Where one candidate stands in a race, and what more trials of it are worth.
 
+use crate::constants::*;
 use crate::forecast::Expectation;
 use colltune_tunefmt::{Estimate, Evidence};
 
 /// How many of the latest times show whether a candidate is still warming up.
 const RECENT_CALLS: usize = 3;
-/// A candidate that yields no time this often in a row is out.
-const MOST_MISSES: u32 = 8;
-/// What is gained, as a share of a call's time, if a candidate that looks fully promising is tried.
-const UNTRIED_GAIN: f64 = 0.03;
-/// The same for going on with one that may be a slow starter. A host's allocator can make a preset's first two dozen
-/// calls four times as slow, so this halves only at a lag of `SLOW_START_LAG`, and ends soon after `SLOW_START_CALLS`.
-const SLOW_START_GAIN: f64 = 0.04;
-const SLOW_START_LAG: f64 = 3.0;
-const SLOW_START_CALLS: f64 = 24.0;
-/// How far the first call may lie from the later ones, on the log scale, beyond what the spread of the times shows.
-const FIRST_CALL_ERROR: f64 = 0.1;
-
-/// What is known of a candidate before its race.
-#[derive(Clone, Debug, Default)]
-pub struct Prior {
-    /// This cell's own times, from earlier runs.
-    pub evidence: Evidence,
-    pub expectation: Expectation,
-}
 
 #[derive(Debug)]
 pub(crate) struct Standing {
@@ -31,8 +13,6 @@ pub(crate) struct Standing {
     pub estimate: Option<Estimate>,
     pub expectation: Expectation,
     pub warm_ups_left: u32,
-    /// The calls that it had when the race began.
-    pub earlier_calls: u64,
     /// The logarithms of its latest times, the newest last.
     recent: Vec<f64>,
     /// The logarithm of the lower quartile of all its times.
@@ -41,18 +21,9 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
-    pub fn new(Prior { evidence, expectation }: Prior, warm_ups: u32) -> Self {
-        let (estimate, earlier_calls) = (evidence.estimate(), evidence.calls());
-        Self {
-            fast: fast_end(&evidence),
-            evidence,
-            estimate,
-            expectation,
-            warm_ups_left: warm_ups,
-            earlier_calls,
-            recent: Vec::new(),
-            misses: 0,
-        }
+    pub fn new(expectation: Expectation, warm_ups_left: u32) -> Self {
+        let (evidence, estimate, recent, fast, misses) = Default::default();
+        Self { evidence, estimate, expectation, warm_ups_left, recent, fast, misses }
     }
 
     pub fn calls(&self) -> u64 {
@@ -76,7 +47,7 @@ impl Standing {
         }
         self.evidence.record(ns);
         self.estimate = self.evidence.estimate();
-        self.fast = fast_end(&self.evidence);
+        self.fast = self.evidence.quantile_ns(0.25).map(|ns| ns.max(1.0).ln());
         if self.recent.len() == RECENT_CALLS {
             self.recent.remove(0);
         }
@@ -131,8 +102,4 @@ impl Standing {
             _ => None,
         }
     }
-}
-
-fn fast_end(evidence: &Evidence) -> Option<f64> {
-    Some(evidence.quantile_ns(0.25)?.max(1.0).ln())
 }

@@ -57,15 +57,3 @@ fn only_a_preset_that_won_clearly_on_both_sides_is_agreed_on() {
         [None; 3]
     );
 }
-
-#[test]
-fn a_score_gives_back_times_with_the_same_median_and_error() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for calls in [1, 2, 3, 10, 150] {
-        let evidence: Evidence = (0..calls).map(|_| random.u64(9000..12_000)).collect();
-        let rebuilt = Score::new(7, &evidence).unwrap().evidence();
-        let [before, after] = [&evidence, &rebuilt].map(|evidence| evidence.estimate().unwrap());
-        assert!(after.calls == calls && (after.log_ns - before.log_ns).abs() < 0.015, "{before:?} {after:?}");
-        assert!((0.5..2.0).contains(&(after.error_above / before.error_above)), "{before:?} {after:?}");
-    }
-}

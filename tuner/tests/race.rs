@@ -3,7 +3,7 @@
 mod machine;
 
 use colltune_tunefmt::verdict::GAIN_CALLS;
-use colltune_tuner::{Forecast, NextBatch, Pooling, Prior, Purpose, Race, RaceOptions, SHORT_TRIAL_CALLS, Stakes};
+use colltune_tuner::{Expectation, Forecast, NextBatch, Purpose, Race, RaceOptions, Stakes};
 use machine::MadeUpMachine;
 
 const CELLS: u64 = 1000;
@@ -45,16 +45,16 @@ fn count(trials: &[(usize, bool)], candidate: usize, counts: bool) -> usize {
     trials.iter().filter(|&&trial| trial == (candidate, counts)).count()
 }
 
-fn race_of(priors: Vec<Prior>, purpose: Purpose) -> Race {
+fn race_of(priors: Vec<Expectation>, purpose: Purpose) -> Race {
     Race::new(priors, purpose, RaceOptions::default(), 8, 1)
 }
 
 fn fresh(candidates: usize, options: RaceOptions, bytes: u64) -> Race {
-    Race::new(vec![Prior::default(); candidates], Purpose::LaterRuns, options, bytes, 7)
+    Race::new(vec![Expectation::default(); candidates], Purpose::LaterRuns, options, bytes, 7)
 }
 
-fn lagging(lag: f64) -> Prior {
-    Prior { expectation: Forecast::default().expect(0, Some(lag)), ..Prior::default() }
+fn lagging(lag: f64) -> Expectation {
+    Forecast::default().expect(0, Some(lag))
 }
 
 #[test]
@@ -94,8 +94,8 @@ fn short_runs_among_nine_presets_soon_leave_a_slow_native_and_never_pick_a_slowe
 fn too_few_calls_leave_native_in_charge_however_fast_a_challenger_seems() {
     for seed in 0..100 {
         let mut machine = MadeUpMachine::new(&[9000.0, 100.0], seed);
-        let race = machine.run(7);
-        assert_eq!((race.leader(), machine.file_winner()), (None, 0), "seed {seed}");
+        machine.run(7);
+        assert_eq!(machine.file_winner(), 0, "seed {seed}");
     }
 }
 
@@ -107,20 +107,13 @@ fn a_run_that_ends_early_does_not_lose_to_native() {
 }
 
 #[test]
-fn the_file_agrees_with_a_finished_race_and_later_runs_start_settled() {
-    for seed in 0..200 {
-        let mut machine = MadeUpMachine::random(seed);
-        assert_eq!(machine.run(2000).leader(), Some(machine.file_winner()), "seed {seed}");
-        for _ in 0..5 {
-            machine.run(2000);
-        }
-        assert_eq!(machine.calls.iter().sum::<u64>(), 0, "seed {seed}");
-    }
-}
-
-#[test]
 fn native_keeps_a_cell_in_which_all_presets_are_equal() {
-    let kept = (0..200).filter(|&seed| MadeUpMachine::new(&[5000.0; 5], seed).run(1000).leader() == Some(0)).count();
+    let kept = (0..200).filter(|&seed| {
+        let mut machine = MadeUpMachine::new(&[5000.0; 5], seed);
+        machine.run(1000);
+        machine.file_winner() == 0
+    });
+    let kept = kept.count();
     assert!(kept >= 170, "{kept}");
 }
 
@@ -153,15 +146,6 @@ fn page_faults_in_its_first_short_calls_do_not_condemn_the_best_preset() {
 }
 
 #[test]
-fn a_preset_dropped_on_interrupted_calls_is_tried_again_in_the_next_run() {
-    let stored = [vec![50_000; 100], vec![3_000_000; 2]];
-    let priors = stored.map(|times| Prior { evidence: times.into_iter().collect(), ..Prior::default() });
-    let mut race = race_of(priors.into(), Purpose::LaterRuns);
-    finish(&mut race, |candidate| Some([50_000, 20_000][candidate]));
-    assert_eq!(race.leader(), Some(1));
-}
-
-#[test]
 fn native_gets_the_warm_calls_that_settle_the_gain() {
     let (mut race, mut cold) = (fresh(2, RaceOptions::default(), 8), 0..8);
     finish(&mut race, |candidate| {
@@ -174,7 +158,7 @@ fn native_gets_the_warm_calls_that_settle_the_gain() {
 #[test]
 fn a_dear_preset_that_is_expected_to_lose_badly_is_never_called_unless_iterations_are_demanded() {
     let calls_of_the_loser = |iterations| {
-        let priors = vec![Prior::default(), Prior::default(), lagging(4.0)];
+        let priors = vec![Expectation::default(), Expectation::default(), lagging(4.0)];
         let mut race =
             Race::new(priors, Purpose::LaterRuns, RaceOptions { iterations, ..RaceOptions::default() }, 8, 1);
         count(&finish(&mut race, |candidate| Some([50_000, 40_000, 2_000_000][candidate])), 2, true)
@@ -192,7 +176,7 @@ fn the_likeliest_preset_meets_native_first() {
 #[test]
 fn trials_grow_with_the_calls_to_come() {
     let trials = [10.0, 300.0, 10_000.0].map(|calls_to_come| {
-        let mut race = race_of(vec![Prior::default(); 5], Purpose::ThisRun);
+        let mut race = race_of(vec![Expectation::default(); 5], Purpose::ThisRun);
         let stakes = Stakes { calls_to_come, ..Stakes::default() };
         finish_at(&mut race, stakes, |candidate| Some([2000, 1000, 1500, 3000, 1100][candidate])).len()
     });
@@ -201,18 +185,12 @@ fn trials_grow_with_the_calls_to_come() {
 
 #[test]
 fn a_batch_waits_until_it_is_affordable() {
-    let known = |ns| Prior { evidence: [ns; 3].into_iter().collect(), ..Prior::default() };
-    let mut race = race_of(vec![known(2000), known(1000)], Purpose::LaterRuns);
+    let mut race = fresh(2, RaceOptions::default(), 8);
+    for candidate in [0, 1].repeat(4) {
+        race.record(candidate, Some([2000, 1000][candidate]));
+    }
     assert_eq!(race.next_batch(Stakes { affordable_ns: 500.0, ..Stakes::default() }), NextBatch::TooDear);
     assert!(matches!(race.next_batch(Stakes { affordable_ns: 5000.0, ..Stakes::default() }), NextBatch::Trials(_)));
-}
-
-#[test]
-fn a_short_trial_keeps_to_its_calls_and_finds_a_winner_that_was_not_expected() {
-    let mut race = race_of([0.3, 0.0, 0.1, 0.2, 0.3, 0.4].map(lagging).into(), Purpose::ShortTrial);
-    let trials = finish(&mut race, |candidate| Some([2000, 1500, 1510, 1520, 1000, 1530][candidate]));
-    assert!(trials.iter().filter(|trial| trial.1).count() as u64 <= SHORT_TRIAL_CALLS);
-    assert_eq!(race.leader(), Some(4));
 }
 
 #[test]
@@ -235,7 +213,7 @@ fn times_of_zero_and_of_centuries_are_raced_like_any_other() {
 
 #[test]
 fn the_seed_alone_decides_the_order() {
-    let race = |seed| Race::new(vec![Prior::default(); 4], Purpose::LaterRuns, RaceOptions::default(), 8, seed);
+    let race = |seed| Race::new(vec![Expectation::default(); 4], Purpose::LaterRuns, RaceOptions::default(), 8, seed);
     let order = |seed| finish(&mut race(seed), |_| Some(100));
     assert_eq!(order(1), order(1));
     assert_ne!(order(1), order(2));
@@ -250,11 +228,4 @@ fn iterations_and_warm_up_are_halved_for_each_doubling_above_the_threshold() {
     };
     assert_eq!([1000, 1001, 2000, 2001].map(|bytes| calls(bytes, Some(1000))), [(32, 40), (16, 20), (16, 20), (8, 10)]);
     assert_eq!([calls(u64::MAX, Some(0)), calls(u64::MAX, None)], [(1, 1), (32, 40)]);
-}
-
-#[test]
-fn the_ranks_times_are_pooled_as_the_user_asks() {
-    let combined = ["max", " MIN", "Avg"].map(|name| name.parse::<Pooling>().unwrap().combine([10, 50, 30]));
-    assert_eq!(combined, [Some(50), Some(10), Some(30)]);
-    assert!("median".parse::<Pooling>().is_err());
 }

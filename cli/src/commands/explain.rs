@@ -4,15 +4,10 @@ use crate::{
     selection::{describe_shape, describe_sizes, is_possible},
 };
 use anyhow::ensure;
-use colltune_algorithms::{Capabilities, Preset, Topology, find, vendor::from_intel};
-use colltune_planner::{CellFacts, Knowledge, Loan, Opening, Policy, opening};
-use colltune_tunefmt::{
-    Cell, CellKey, Collective, Cores, LookedUp, NATIVE, Precedence, Query, Rule, Shape, TuningFile,
-    adjust::{self, Choice},
-    lookup,
-    summary::Source,
-    verdict,
-};
+use colltune_algorithms::find;
+use colltune_engine::{Settings, Variables};
+use colltune_planner::{CallTraits, DescribedJob, Ground, PlanningMode, Policy, Situation, pinned_by_host};
+use colltune_tunefmt::{Cell, Collective, Cores, Query, Rule, Shape, TuningFile, adjust, summary::Source, verdict};
 use serde::Serialize;
 use std::{env, path::PathBuf, process::ExitCode};
 
@@ -20,9 +15,9 @@ const TUNING_MODE: &str = "I_MPI_TUNING_MODE";
 
 /// Say what a run would pick for one call, and why
 ///
-/// The precedence is I_MPI_ADJUST_<op>, then live tuning (I_MPI_TUNING_MODE), then the file, then what the file's
-/// other shapes suggest, then native. Those variables, COLLTUNE_BORROW, COLLTUNE_GUARD and I_MPI_CBWR are read from this
-/// command's environment.
+/// It asks the library's own decision, with the variables of this command's environment, for a job that can use every
+/// transport. The precedence is I_MPI_CBWR=2, then I_MPI_ADJUST_<op>, then an algorithm pinned by the host's own
+/// variables, then live tuning (I_MPI_TUNING_MODE), then the file, then what its other shapes suggest, then native.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -119,17 +114,8 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
         commutative: !args.non_commutative,
         ..Query::new(collective, shape(&args, &file)?, bytes.unwrap_or(0))
     };
-    let forced = forced_rules(collective);
-    let decision = lookup(&forced, is_tuning(), Some(&file), &query);
-    let mut report = Explanation::new(&file, &query, decision, &forced);
-    let lacks_the_cell = lookup(&forced, false, Some(&file), &query).step == Precedence::Native;
-    if lacks_the_cell && switch("COLLTUNE_BORROW").unwrap_or(true) {
-        report.borrow(&file, &query, decision.step == Precedence::Tuning);
-    }
-    let has_the_cell = matches!(decision.step, Precedence::Measured | Precedence::Undecided);
-    if has_the_cell && !collective.kind.has_size() && query.shape.nodes == 1 {
-        report.start_by_cost_model(&file, &query);
-    }
+    let job = DescribedJob::new(policy(&file), &file, query.shape);
+    let report = Explanation::new(&file, &job.situation(query.cell()), CallTraits::new(query));
     output::report(args.format, &report, render)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -172,167 +158,109 @@ fn variable(name: &str) -> String {
     env::var_os(name).unwrap_or_default().to_string_lossy().trim().into()
 }
 
-/// `None` if it is not set, or not to a value that a run would accept.
-fn switch(name: &str) -> Option<bool> {
-    match &*variable(name).to_ascii_lowercase() {
-        "1" | "on" | "yes" | "enable" | "true" => Some(true),
-        "0" | "off" | "no" | "disable" | "false" => Some(false),
-        _ => None,
-    }
-}
-
-fn is_tuning() -> bool {
-    let mode = variable(TUNING_MODE).to_ascii_lowercase();
-    let tuning = matches!(&*mode, "auto" | "auto:application" | "auto:cluster");
-    if !tuning && !matches!(&*mode, "" | "none") {
-        output::notice(format_args!("{TUNING_MODE}: {mode:?} is no mode, so a run ignores it"));
-    }
-    tuning
-}
-
-fn forced_rules(collective: Collective) -> Vec<Rule> {
-    let name = adjust::variable_name(collective);
-    let clauses = adjust::parse(&variable(&name)).unwrap_or_else(|error| {
-        output::notice(format_args!("{name}: {error}, so a run ignores it"));
-        Vec::new()
-    });
-    adjust::to_rules(collective, &clauses, |choice| {
-        let preset = match choice {
-            Choice::Number(number) => from_intel(collective, *number).preset(),
-            Choice::Name(name) => find(collective.kind, name),
-        };
-        preset.map(|preset| preset.name.into())
-    })
+/// What a run on the file's host would make of this environment.
+fn policy(file: &TuningFile) -> Policy {
+    let host = &file.platform.host;
+    let Settings { mut policy, notices, .. } = Settings::parse(&Variables::of_this_process(), host.contains("Intel"));
+    notices.into_iter().for_each(output::notice);
+    policy.pinned.append(&mut pinned_by_host(host, &|name| env::var(name).ok()));
+    policy
 }
 
 impl<'a> Explanation<'a> {
-    fn new(file: &'a TuningFile, query: &Query, decision: LookedUp<'a>, forced: &[Rule]) -> Self {
-        let Query { collective, shape, bytes, .. } = *query;
-        let (source, mut reason) = reason(file, query, decision, forced);
-        let mut preset = decision.preset;
-        if let Some(obstacle) = obstacle(find(collective.kind, preset), query) {
-            reason += &format!("; but {preset} {obstacle}");
-            preset = NATIVE;
+    fn new(file: &'a TuningFile, situation: &Situation<'_>, call: CallTraits) -> Self {
+        let (decision, key) = (situation.decide(&call), situation.key);
+        let (source, mut reason) = reason(file, situation, &call.query, decision.ground);
+        if let Some(name) = decision.passed_over {
+            reason += &format!("; but {name} {}", obstacle(name, situation, &call));
         }
-        let size = if let Precedence::Nearest(size) = decision.step { size } else { query.cell().size };
-        let cell = file.cells.get(&CellKey { size, ..query.cell() });
+        let for_sums = situation.decide(&CallTraits { rounds: true, ..call }).preset;
+        let lender = if let Ground::Evidence { lender, .. } = decision.ground { lender } else { key };
+        let (cell, is_borrowed) = (file.cells.get(&lender), lender.shape != key.shape);
         Self {
-            collective,
-            shape,
-            bytes,
-            preset,
+            collective: key.collective,
+            shape: key.shape,
+            bytes: call.query.bytes,
+            preset: decision.preset.name,
             source,
             reason,
-            description: find(collective.kind, preset).map(Preset::description).unwrap_or_default(),
-            measured_sizes: cell.map(|_| describe_sizes(collective, size, size)),
+            description: decision.preset.description(),
+            measured_sizes: cell.map(|_| describe_sizes(key.collective, lender.size, lender.size)),
             timings: cell.map(timings).unwrap_or_default(),
-            borrowed_from: None,
-            preset_for_sums: None,
-            forecast: Vec::new(),
-        }
-    }
-
-    /// A cell with no size may start on something other than the file's choice. The library's planner decides.
-    fn start_by_cost_model(&mut self, file: &TuningFile, query: &Query) {
-        let key = query.cell();
-        let [borrows, guards] = ["COLLTUNE_BORROW", "COLLTUNE_GUARD"].map(|name| switch(name).unwrap_or(true));
-        let facts = CellFacts {
-            key,
-            bytes: query.bytes,
-            topology: &Topology::one_node(key.shape.ranks),
-            capabilities: Capabilities::ALL,
-            is_eligible: &|preset| obstacle(Some(preset), query).is_none(),
-            is_reproducible: false,
-            can_exchange: true,
-        };
-        let policy = Policy { borrows, guards, ..Policy::default() };
-        let Opening { plan, source, .. } = opening(&policy, &Knowledge::new(file, key.shape), &facts);
-        if source != Source::CostModel {
-            return;
-        }
-        if self.source == "measured" {
-            self.reason = format!("{} won in the file, but on calls that may have had other sizes", self.preset);
-        }
-        self.reason += "; so this starts, by the cost model, and is checked against native";
-        (self.preset, self.description) = (plan.steady.name, plan.steady.description());
-    }
-
-    /// Turns to the file's other shapes, as the library does.
-    fn borrow(&mut self, file: &'a TuningFile, query: &Query, is_tuning: bool) {
-        let (key, reduces) = (query.cell(), query.collective.kind.reduces());
-        let is_eligible = |preset: &Preset| obstacle(Some(preset), query).is_none();
-        let is_strict = reduces && variable("I_MPI_CBWR") == "2";
-        let borrowing = Loan::new(&Knowledge::new(file, key.shape), key, is_eligible).filter(|_| !is_strict);
-        let Some(Loan { lender, likeliest, agreed, ranking }) = borrowing else { return };
-        let is_reproducible = reduces && switch("I_MPI_CBWR") == Some(true);
-        let has_trials = !is_reproducible && (is_tuning || switch("COLLTUNE_GUARD").unwrap_or(true));
-        let lacks = format!("the file lacks this cell, so it borrows from {}", describe_shape(lender.shape));
-        let (preset, reason) = match agreed {
-            _ if has_trials => {
-                (likeliest, format!("{lacks}; this starts, and meets the other likely presets in trials"))
-            }
-            Some(agreed) => (agreed, format!("{lacks}; with no trials allowed, this has won at shapes on both sides")),
-            None => {
-                self.reason += "; with no trials allowed, only a preset that won at shapes on both sides is borrowed";
-                return;
-            }
-        };
-        if !is_tuning || is_reproducible {
-            self.source = "borrowed";
-            let for_sums = agreed.map_or(NATIVE, |agreed| agreed.name);
-            self.preset_for_sums = Some(for_sums).filter(|&name| reduces && key.shape.ranks > 2 && name != preset.name);
-        }
-        (self.preset, self.description, self.reason) = (preset.name, preset.description(), reason);
-        self.borrowed_from = Some(lender.shape);
-        self.measured_sizes = Some(describe_sizes(key.collective, lender.size, lender.size));
-        self.timings = file.cells.get(&lender).map(timings).unwrap_or_default();
-        for (preset, expected) in ranking {
-            let [ratio, low, high] = [0.0, -1.0, 1.0].map(|side| (expected.lag + side * expected.doubt).exp().max(1.0));
-            self.forecast.push(ExpectedRatio { preset: preset.name, ratio, low, high });
+            borrowed_from: is_borrowed.then_some(lender.shape),
+            preset_for_sums: (key.collective.kind.reduces() && for_sums != decision.preset).then_some(for_sums.name),
+            forecast: if is_borrowed { forecast(situation) } else { Vec::new() },
         }
     }
 }
 
-fn reason(file: &TuningFile, query: &Query, decision: LookedUp, forced: &[Rule]) -> (&'static str, String) {
+fn forecast(situation: &Situation<'_>) -> Vec<ExpectedRatio> {
+    let ranking = situation.knowledge.forecast(situation.key).into_iter();
+    let ratios = ranking.map(|(preset, expected)| {
+        let [ratio, low, high] = [0.0, -1.0, 1.0].map(|side| (expected.lag + side * expected.doubt).exp().max(1.0));
+        ExpectedRatio { preset: preset.name, ratio, low, high }
+    });
+    ratios.collect()
+}
+
+/// The step of precedence, as a word and as a clause.
+fn reason(file: &TuningFile, situation: &Situation<'_>, query: &Query, ground: Ground<'_>) -> (&'static str, String) {
     let collective = query.collective;
     let matched = |rule: &Rule| {
         let origin = rule.origin.as_ref().map_or(String::new(), |origin| format!(", from {origin}"));
         format!("{}{origin}", rule.conditions())
     };
-    match decision.step {
-        Precedence::Forced(index) => {
+    let (step, clause) = match ground {
+        Ground::LeftToHost => return ("environment", "I_MPI_CBWR=2 leaves all reductions to the host".into()),
+        Ground::Pinned(name) => {
+            return ("environment", format!("{name}={} names one of the host's own algorithms", variable(name)));
+        }
+        Ground::Forced(rule) => {
             let name = adjust::variable_name(collective);
-            ("environment", format!("{name}={} outranks the file ({})", variable(&name), matched(&forced[index])))
+            return ("environment", format!("{name}={} outranks the file ({})", variable(&name), matched(rule)));
         }
-        Precedence::Tuning => {
-            let mode = variable(TUNING_MODE);
-            (
-                "tuning",
-                format!("{TUNING_MODE}={mode} races the presets, which outranks the file; this is the file's choice"),
-            )
+        Ground::Rule(rule) => {
+            let (number, rule) = (1..).zip(&file.rules).find(|(_, rule)| rule.matches(query)).unwrap_or((1, rule));
+            ("rule", format!("rule {number} of the file matches ({})", matched(rule)))
         }
-        Precedence::Measured => ("measured", "it is the file's winner for this cell".into()),
-        Precedence::Rule(index) => {
-            ("rule", format!("rule {} of the file matches ({})", index + 1, matched(&file.rules[index])))
+        Ground::Evidence { source: Source::Winner, .. } => ("measured", "it is the file's winner for this cell".into()),
+        Ground::Evidence { source: Source::Nearest, lender, .. } => {
+            let sizes = describe_sizes(collective, lender.size, lender.size);
+            ("nearest", format!("the file has no winner for this size, and it won the nearest that has one, {sizes}"))
         }
-        Precedence::Undecided => ("undecided", "the file has too little evidence to decide this cell".into()),
-        Precedence::Nearest(size) => {
-            let sizes = describe_sizes(collective, size, size);
-            ("nearest", format!("this size was not measured, and it won the nearest that was, {sizes}"))
+        Ground::Evidence { lender, .. } => {
+            ("borrowed", format!("the file lacks this cell, so it borrows from {}", describe_shape(lender.shape)))
         }
-        Precedence::Native => {
+        Ground::CostModel => {
+            ("undecided", "no evidence decides this cell, so the cost model's favourite starts".into())
+        }
+        Ground::Nothing if situation.knowledge.has_cell(situation.key) => {
+            ("undecided", "the file has too little evidence to decide this cell".into())
+        }
+        Ground::Nothing => {
             ("default", "no rule matches, and nothing was measured for this shape within a factor of 4 in size".into())
         }
+    };
+    match situation.mode() {
+        PlanningMode::Tuning => (
+            "tuning",
+            format!("{TUNING_MODE}={} races the presets, and this one starts: {clause}", variable(TUNING_MODE)),
+        ),
+        _ if situation.policy.must_repeat(collective.kind) => (step, format!("{clause}; I_MPI_CBWR allows no trials")),
+        _ => (step, clause),
     }
 }
 
-/// Why the chosen preset cannot run this call.
-fn obstacle(preset: Option<&Preset>, query: &Query) -> Option<&'static str> {
-    match preset {
-        None => Some("is not a preset of this build"),
-        Some(preset) if preset.commutative_only && !query.commutative => Some("needs a commutative operation"),
-        Some(preset) if preset.one_node_only && query.shape.nodes > 1 => Some("works only within one node"),
-        Some(_) => None,
+/// Why a preset that was named cannot run this call.
+fn obstacle(name: &str, situation: &Situation<'_>, call: &CallTraits) -> &'static str {
+    match find(situation.key.collective.kind, name) {
+        None => "is not a preset of this build",
+        Some(preset) => match situation.transport_of(preset) {
+            Err(obstacle) => obstacle,
+            Ok(_) if call.allows(preset) => "is not in the list of presets to race",
+            Ok(_) if call.query.commutative => "needs a built-in operation and less than 2 GiB",
+            Ok(_) => "needs a commutative operation",
+        },
     }
 }
 

@@ -1,16 +1,17 @@
 //! Races recorded cases with the library's forecast, choice of candidates and race.
 
 use super::replay_timings::{RecordedCase, Rows};
-use colltune_algorithms::{Capabilities, Place, Preset, Topology, find};
-use colltune_planner::{CellFacts, Contender, Overheads, shortlist};
-use colltune_tunefmt::{CellKey, Evidence, NATIVE};
-use colltune_tuner::{Experience, Forecast, NextBatch, Prior, Purpose, Race, RaceOptions, Score, Stakes};
+use colltune_algorithms::{Capabilities, Preset, find};
+use colltune_planner::{Contender, shortlist, typical_topology};
+use colltune_tunefmt::{Cell, CellKey, Evidence, NATIVE};
+use colltune_tuner::{Expectation, Experience, Forecast, NextBatch, Purpose, Race, RaceOptions, Score, Stakes};
 use std::collections::BTreeMap;
 
 /// The calls over which cost is reckoned, and so the most that a case may draw.
 pub const CALLS: usize = 1000;
-/// The cost model is consulted for at most this many ranks, since it builds their schedules.
-const MOST_MODELLED_RANKS: u32 = 1 << 16;
+/// The most times that count in the race of a shape that was never tuned, and the most trials in one of its batches.
+const UNSEEN_CALLS: u64 = 40;
+const UNSEEN_BATCH: usize = 6;
 
 /// The end of one case's race.
 pub struct Finish<'a> {
@@ -53,7 +54,7 @@ impl<'a> Replay<'a> {
         finishes
     }
 
-    /// Gives each case the short trial of a shape that a loaded file lacks. The file holds all times of the other shapes.
+    /// Gives each case the race of a shape that a loaded file lacks. The file holds all times of the other shapes.
     pub fn as_unseen(&self) -> Vec<(&'a RecordedCase, Finish<'a>)> {
         let mut pooled: BTreeMap<CellKey, BTreeMap<&str, Evidence>> = BTreeMap::new();
         for (case, rows) in self.cases {
@@ -76,7 +77,7 @@ impl<'a> Replay<'a> {
                 }
             }
             if !file.is_empty() && rows.keys().any(|name| is_native(name)) {
-                finishes.push((case, self.race(case, rows, &file, Purpose::ShortTrial)));
+                finishes.push((case, self.race(case, rows, &file, Purpose::ThisRun)));
             }
         }
         finishes
@@ -87,56 +88,62 @@ impl<'a> Replay<'a> {
     }
 
     /// The algorithms that the library would race, the host's own first.
-    fn candidates(&self, case: &RecordedCase, rows: &Rows, experience: &Experience) -> (Vec<&'a str>, Vec<Prior>) {
+    fn candidates(
+        &self,
+        case: &RecordedCase,
+        rows: &Rows,
+        experience: &Experience,
+    ) -> (Vec<&'a str>, Vec<Expectation>) {
         let key = case.cell();
         let mut names: Vec<&str> = rows.keys().map(String::as_str).collect();
         // Where the host's own choice was not recorded, the first algorithm holds its place.
         names.sort_by_key(|name| !is_native(name));
-        let is_modelled = case.ranks <= MOST_MODELLED_RANKS;
         let choice = |(position, name): (usize, &&str)| Contender {
             id: self.id(name),
             preset: same_preset(case, name),
-            is_required: position == 0 || !is_modelled,
+            is_required: position == 0,
         };
         let choices: Vec<Contender> = names.iter().enumerate().map(choice).collect();
-        let place = |rank: u32| Place { node: rank / key.shape.ranks_per_node, ..Place::default() };
-        let facts = CellFacts {
-            key,
-            bytes: case.size(),
-            topology: &Topology::new((0..case.ranks.min(MOST_MODELLED_RANKS)).map(place).collect()),
-            capabilities: Capabilities { point_to_point: true, ..Capabilities::default() },
-            is_eligible: &|_| true,
-            is_reproducible: false,
-            can_exchange: true,
-        };
-        let chosen = shortlist(&facts, &Forecast::new(&[experience], key), &choices).into_iter();
-        chosen
-            .map(|(it, expectation)| (self.algorithms[usize::from(it.id)], Prior { expectation, ..Prior::default() }))
-            .unzip()
+        let (topology, forecast) = (typical_topology(key.shape), Forecast::new(&[experience], key));
+        let capabilities = Capabilities { point_to_point: true, ..Capabilities::default() };
+        let chosen = shortlist(key.collective.kind, &topology, case.size(), capabilities, &forecast, &choices);
+        chosen.into_iter().map(|(it, expectation)| (self.algorithms[usize::from(it.id)], expectation)).unzip()
     }
 
     fn race(&self, case: &RecordedCase, rows: &Rows, experience: &Experience, purpose: Purpose) -> Finish<'a> {
         let (names, priors) = self.candidates(case, rows, experience);
         let mut race = Race::new(priors, purpose, RaceOptions::default(), case.size(), self.seed);
-        let overhead_ns = Overheads::of(case.cell().shape).trial_ns();
-        let stakes = Stakes { calls_to_come: CALLS as f64, overhead_ns, ..Stakes::default() };
-        let mut drawn = vec![0; names.len()];
+        let (stakes, most_counted) = match purpose {
+            Purpose::LaterRuns => (Stakes::default(), u64::MAX),
+            Purpose::ThisRun => (Stakes { most_trials: UNSEEN_BATCH, ..Stakes::default() }, UNSEEN_CALLS),
+        };
+        let (mut drawn, mut counted) = (vec![0; names.len()], 0);
         while let NextBatch::Trials(trials) = race.next_batch(stakes) {
-            if drawn.iter().sum::<usize>() + trials.len() > CALLS {
+            if drawn.iter().sum::<usize>() + trials.len() > CALLS || counted == most_counted {
                 break;
             }
-            for candidate in trials {
+            for candidate in trials.into_iter().take((most_counted - counted) as usize) {
                 let ns = rows[names[candidate]].get(drawn[candidate]).copied();
                 drawn[candidate] += usize::from(ns.is_some());
-                race.record(candidate, ns);
+                counted += u64::from(race.record(candidate, ns));
             }
         }
         let score = |(candidate, name): (usize, &&str)| Score::new(self.id(name), race.evidence(candidate));
         let scores = names.iter().enumerate().filter_map(score).collect();
         let mut all_drawn: BTreeMap<String, usize> = rows.keys().map(|name| (name.clone(), 0)).collect();
         all_drawn.extend(names.iter().map(|&name| name.to_owned()).zip(drawn));
-        Finish { winner: names[race.leader().unwrap_or(0)], drawn: all_drawn, scores }
+        let winner = if purpose == Purpose::LaterRuns { winner_in_a_file(&race, names.len()) } else { race.leader() };
+        Finish { winner: names[winner.unwrap_or(0)], drawn: all_drawn, scores }
     }
+}
+
+/// The candidate that a file with the race's evidence would run, if it is not the first.
+fn winner_in_a_file(race: &Race, candidates: usize) -> Option<usize> {
+    let name = |candidate: usize| if candidate == 0 { NATIVE.into() } else { candidate.to_string() };
+    Cell::from_evidence((0..candidates).map(|candidate| (name(candidate), race.evidence(candidate).clone())))
+        .winner?
+        .parse()
+        .ok()
 }
 
 /// The preset of that name, if there is one. A last word such as `_ompi` may say whose implementation it is.

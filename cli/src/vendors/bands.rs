@@ -6,9 +6,8 @@ use colltune_algorithms::{
     Preset, find,
     vendor::{Lookup, Vendor},
 };
-use colltune_tunefmt::{
-    Cell, Cells, Collective, NATIVE, Precedence, Query, Rule, Shape, SizeClass, SizeScale, TuningFile, lookup,
-};
+use colltune_planner::{DescribedJob, Ground};
+use colltune_tunefmt::{Cell, Cells, Collective, NATIVE, Query, Rule, Shape, SizeClass, SizeScale, TuningFile};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Rules whose effect changes with every rank count are written out for each up to here, and in wider bands above.
@@ -194,9 +193,10 @@ impl<'a, T: VendorFormat> BandMaker<'a, T> {
             part.rules.iter_mut().for_each(|rule| rule.scale = scale);
         }
         let mut steps: Vec<SizeStep<_>> = Vec::new();
+        let job = DescribedJob::following(&part, shape);
         for first_size in size_edges(&part, ranks, scale) {
             let query = Query::new(collective, shape, least_bytes(first_size, scale, ranks));
-            let algorithm = self.choice(&part, &query);
+            let algorithm = self.choice(&job, &part, &query);
             if let Some(last) = steps.last_mut() {
                 if last.algorithm == algorithm {
                     continue;
@@ -252,13 +252,15 @@ impl<'a, T: VendorFormat> BandMaker<'a, T> {
         }
     }
 
-    fn choice(&mut self, part: &TuningFile, query: &Query) -> Option<T::Algorithm> {
-        let decision = lookup(&[], false, Some(part), query);
-        let rule = if let Precedence::Rule(index) = decision.step { Some(&part.rules[index]) } else { None };
+    fn choice(&mut self, job: &DescribedJob, part: &TuningFile, query: &Query) -> Option<T::Algorithm> {
+        let decision = job.decide(query);
+        // The job's own copy of the rule has lost its origin.
+        let rule =
+            part.rules.iter().find(|rule| rule.matches(query)).filter(|_| matches!(decision.ground, Ground::Rule(_)));
         let (collective, described) = (query.collective, rule.and_then(|rule| rule.origin.as_deref()));
         let origin = rule.and_then(Origin::of);
         let kept = origin.as_ref().and_then(|origin| self.target.kept_algorithm(collective, origin));
-        let (name, reason) = match (kept, decision.preset) {
+        let (name, reason) = match (kept, decision.named()) {
             (Some(Ok(algorithm)), _) => return Some(algorithm),
             (Some(Err(reason)), _) => (described?, reason),
             (None, NATIVE) => (described?, "has no preset to translate it by".into()),

@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::key::Key;
 use colltune_host::Invocation;
 use colltune_shm::Board;
-use colltune_tunefmt::Collective;
+use colltune_tunefmt::{Collective, Variant};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 const BYTES_THAT_HIDE_A_LOOK: u64 = 128 << 10;
 const SIZE_BITS: u32 = 48;
 const IS_OURS: u64 = 1 << 63;
+const HAS_USER_OPERATION: u64 = 1 << 62;
 const FINALIZE: u64 = 0xFF << SIZE_BITS;
 
 /// A collective, its size, and whether one of colltune's presets serves it, in one word.
@@ -29,13 +30,18 @@ impl LogEntry {
     pub const FINALIZE: Self = Self(FINALIZE);
 
     #[inline(always)]
-    pub fn new(collective: Collective, size: u64, is_ours: bool) -> Self {
-        let flag = if is_ours { IS_OURS } else { 0 };
+    pub fn new(collective: Collective, variant: Variant, size: u64) -> Self {
+        let flag = if variant.user_operation { HAS_USER_OPERATION } else { 0 };
         Self(flag | (collective.index() as u64) << SIZE_BITS | size.min((1 << SIZE_BITS) - 1))
     }
 
+    #[inline(always)]
+    pub fn served_by_us(self, is_ours: bool) -> Self {
+        Self(self.0 | if is_ours { IS_OURS } else { 0 })
+    }
+
     fn collective(self) -> Option<Collective> {
-        Collective::all().nth(((self.0 & !IS_OURS) >> SIZE_BITS) as usize)
+        Collective::all().nth(usize::from((self.0 >> SIZE_BITS) as u8))
     }
 
     fn size(self) -> u64 {
@@ -47,6 +53,9 @@ impl fmt::Display for LogEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.collective() {
             None => f.write_str("MPI_Finalize"),
+            Some(collective) if self.0 & HAS_USER_OPERATION != 0 => {
+                write!(f, "{collective} with {} bytes and a user's operation", self.size())
+            }
             Some(collective) if collective.kind.has_size() => write!(f, "{collective} with {} bytes", self.size()),
             Some(collective) => write!(f, "{collective}"),
         }

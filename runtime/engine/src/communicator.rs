@@ -1,12 +1,12 @@
 //! A communicator that colltune serves.
 
 use crate::agenda::HostAccess;
-use crate::call_log::{LogEntry, PeerSize};
+use crate::call_log::PeerSize;
 use crate::execute::{DenseMemory, Program, Target};
 use crate::job::Job;
 use crate::lineage::Lineage;
 use crate::peers::Peers;
-use crate::tuning::{BoundPreset, CellTable};
+use crate::tuning::{BoundPreset, LaneSteering, traits_of};
 use crate::waiter::Waiter;
 use colltune_algorithms::PresetId;
 use colltune_host::{Buffers, DenseCall, Invocation};
@@ -14,12 +14,12 @@ use colltune_shm::{Delivery, Span};
 use colltune_tunefmt::{Collective, Kind, coverage::Reason};
 use std::sync::Arc;
 
-/// A root that cannot see a peer's call after this long goes by its own.
-const LONGEST_WAIT_FOR_A_SIZE_NS: u64 = 2_000_000_000;
+/// A root that would not wait for its peers on the host goes by its own call after this long, since they may be waiting for it.
+const LONGEST_WAIT_FOR_A_SIZE_NS: u64 = 10_000_000_000;
 
 pub struct LiveCommunicator {
     pub peers: Peers,
-    pub cells: CellTable,
+    pub steering: LaneSteering,
     /// For the call at hand.
     pub buffers: Box<Buffers>,
     /// Whether this rank, as a root, has once given up waiting for a peer's size.
@@ -31,9 +31,10 @@ pub struct LiveCommunicator {
 impl LiveCommunicator {
     /// Nothing is sent.
     pub fn new(job: &'static Job, lineage: Lineage) -> Self {
+        let peers = Peers::new(job, lineage);
         Self {
-            peers: Peers::new(job, lineage),
-            cells: CellTable::default(),
+            steering: LaneSteering::new(&peers),
+            peers,
             buffers: Box::default(),
             has_waited_in_vain: false,
             latest_odd_call: None,
@@ -57,7 +58,7 @@ impl LiveCommunicator {
 
     /// The size of a call's cell, or why the call has none and is the host's.
     #[inline(never)]
-    pub fn size_of(&mut self, collective: Collective, call: &dyn Invocation) -> Result<u64, Reason> {
+    pub fn size_of(&mut self, collective: Collective, call: &(impl Invocation + ?Sized)) -> Result<u64, Reason> {
         let has_neighbors_if_needed = !collective.kind.is_neighborhood() || self.peers.find_neighbors();
         let (size, reason) = match call.size(&self.peers.lineage.membership) {
             Some(size) if size.bytes != size.at_root => {
@@ -69,32 +70,29 @@ impl LiveCommunicator {
         if reason == Reason::NoData && (size > 0 || !collective.kind.has_size()) {
             return Ok(size);
         }
-        self.peers.log.note(LogEntry::new(collective, 0, false));
         Err(reason)
     }
 
     /// The root of a gather or scatter may name one size for its own block and another for the others' blocks, and only the
     /// other ranks know which of the two they pass. On this node it can wait to see that. The standard allows no such call,
-    /// so even a non-blocking one may wait here, until that has once been in vain.
+    /// so even a scatter or a non-blocking one may wait here, until that has once been in vain.
     #[cold]
     fn size_of_the_others(&mut self, collective: Collective, sizes: [u64; 2]) -> u64 {
         let job = self.peers.job;
         let (mut waiter, deadline_ns) = (Waiter::new(job), job.outside.now_ns() + LONGEST_WAIT_FOR_A_SIZE_NS);
-        let mut may_wait = !(collective.nonblocking && self.has_waited_in_vain);
+        let must_wait = collective == Collective::blocking(Kind::Gather);
         loop {
             match self.peers.log.size_at_a_peer() {
                 PeerSize::Bytes(size) if sizes.contains(&size) => {
                     self.latest_odd_call = Some((sizes, size));
                     return size;
                 }
-                PeerSize::NotYet if may_wait => {}
+                PeerSize::NotYet if must_wait || !self.has_waited_in_vain => {}
                 _ => break,
             }
             let now_ns = waiter.pause();
             self.peers.advance(HostAccess::Everything, 1, now_ns);
-            if now_ns.is_some_and(|now_ns| now_ns > deadline_ns) {
-                (may_wait, self.has_waited_in_vain) = (false, true);
-            }
+            self.has_waited_in_vain |= !must_wait && now_ns.is_some_and(|now_ns| now_ns > deadline_ns);
         }
         match self.latest_odd_call {
             Some((latest, size)) if latest == sizes => size,
@@ -114,7 +112,7 @@ impl LiveCommunicator {
         call: &DenseCall<'_>,
         polls: u32,
     ) -> Delivery {
-        let Some(program) = self.cells.cell(position).programs.near_program(preset, call) else {
+        let Some(program) = self.steering.cells.cell(position).programs.near_program(preset, call) else {
             return Delivery::InPieces;
         };
         let scratch = match program.needs.scratch {
@@ -135,10 +133,10 @@ impl LiveCommunicator {
         size: u64,
         call: &dyn Invocation,
     ) -> Option<(&'a Arc<Program>, &'a mut Box<Buffers>, &'a mut Peers)> {
-        let (protocol, cell, buffers) = (choice.protocol?, self.cells.cell(position), &mut self.buffers);
+        let (protocol, cell, buffers) = (choice.protocol?, self.steering.cells.cell(position), &mut self.buffers);
         let is_nonblocking = cell.key.collective.nonblocking;
         let is_loaded = call.load(&self.peers.lineage.membership, size, buffers);
-        if !is_loaded || !choice.allows(buffers.operands().reduction.as_ref(), size, is_nonblocking) {
+        if !is_loaded || !traits_of(cell.key, size, buffers.operands().reduction.as_ref()).allows(choice.preset) {
             buffers.unload();
             return None;
         }

@@ -4,7 +4,7 @@
 use crate::lineage::Lineage;
 use colltune_host::{Invocation, Membership};
 use colltune_tunefmt::{Collective, Kind, coverage::Reason};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// One call of this size repays the set-up.
 const WAKING_BYTES: u64 = 64 << 10;
@@ -15,10 +15,13 @@ pub struct Dormancy {
     calls_left: AtomicU32,
     rank: AtomicU32,
     ranks: AtomicU32,
+    /// Whether a file has to give the same sums here as on every other communicator of this shape.
+    keeps_sums: AtomicBool,
 }
 
 impl Dormancy {
-    pub fn begin(&self, lineage: &Lineage) {
+    pub fn begin(&self, lineage: &Lineage, follows_file: bool) {
+        self.keeps_sums.store(follows_file && lineage.membership.ranks > 2, Relaxed);
         self.calls_left.store(lineage.dormant_calls(), Relaxed);
         self.rank.store(lineage.membership.rank, Relaxed);
         self.ranks.store(lineage.membership.ranks, Relaxed);
@@ -40,12 +43,24 @@ impl Dormancy {
         if self.has_one_rank() && !collective.is_tuned_on_one_rank() {
             return Some(Reason::OneRank);
         }
-        let size = || {
-            let membership =
-                Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
-            call.size(&membership).map_or(0, |size| size.bytes)
+        if self.calls_left.load(Relaxed) == 0 { None } else { self.reason_while_dormant(call) }
+    }
+
+    #[inline]
+    fn reason_while_dormant(&self, call: &(impl Invocation + ?Sized)) -> Option<Reason> {
+        let membership =
+            Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
+        let size = if call.kind().has_size() {
+            call.size(&membership).map(|size| size.bytes.max(size.at_root))
+        } else {
+            Some(1)
         };
-        self.sleeps_through(call.kind(), size).then_some(Reason::ShortLived)
+        // Other ranks may skip a call that has no data, and make none in the place of one that fails.
+        let Some(size) = size.filter(|&size| size > 0) else { return Some(Reason::ShortLived) };
+        if self.keeps_sums.load(Relaxed) && call.reduction().is_some_and(|reduction| reduction.rounds()) {
+            self.calls_left.store(0, Relaxed);
+        }
+        self.sleeps_through(call.kind(), || size).then_some(Reason::ShortLived)
     }
 
     /// Counts a call of `size` bytes, and says whether the communicator stays dormant for it.

@@ -1,15 +1,18 @@
 //! What one rank knows of its job, and shares among all its communicators.
 
 use crate::agenda::{Agenda, HostAccess};
+use crate::clock::CommonClock;
 use crate::group::{Group, Groups};
 use crate::machine::Machine;
+use crate::mail::Mail;
 use crate::notice;
 use crate::results::Results;
 use crate::settings::Settings;
 use crate::tags::TagBook;
 use colltune_host::{Host, Outside, Window};
-use colltune_planner::Knowledge;
+use colltune_planner::{Knowledge, PlanningMode};
 use colltune_shm::Doorbell;
+use colltune_tunefmt::Kind;
 use std::sync::{Arc, Mutex};
 
 /// What only a real host has.
@@ -34,11 +37,14 @@ pub struct Job {
     pub extras: HostExtras,
     /// When this rank entered `MPI_Init`.
     pub entered_ns: u64,
-    /// What this process has found out, as rank 0 of any communicator.
+    /// This process's.
     pub results: Mutex<Results>,
     pub doorbell: Doorbell<'static>,
     pub agenda: Agenda,
     pub(crate) tag_book: TagBook,
+    pub(crate) mail: Mail,
+    /// This process's way to the time of world rank 0.
+    pub(crate) clock: Mutex<CommonClock>,
     groups: Groups,
 }
 
@@ -61,6 +67,8 @@ impl Job {
             doorbell: machine.node.map_or_else(Doorbell::private, |node| node.own_doorbell()),
             agenda: Agenda::default(),
             tag_book: TagBook::default(),
+            mail: Mail::default(),
+            clock: Mutex::default(),
             groups: Groups::new(&machine, rank),
             machine,
         }
@@ -68,6 +76,18 @@ impl Job {
 
     pub fn ranks(&self) -> u32 {
         self.machine.places.len() as u32
+    }
+
+    /// Whether any call may be timed.
+    pub(crate) fn has_trials(&self) -> bool {
+        let policy = &self.settings.policy;
+        policy.mode != PlanningMode::Stored || policy.guards && !self.knowledge.is_empty()
+    }
+
+    /// Whether a file steers floating-point sums, which must then repeat.
+    pub(crate) fn keeps_sums(&self) -> bool {
+        let policy = &self.settings.policy;
+        (policy.mode == PlanningMode::Stored || policy.must_repeat(Kind::Allreduce)) && !self.knowledge.is_empty()
     }
 
     pub fn group(&self, world_ranks: Vec<u32>) -> Arc<Group> {

@@ -20,6 +20,8 @@ pub enum Branch {
 
 impl Key {
     pub const WORLD: Self = Self(1);
+    /// For the messages of `MPI_Init` and `MPI_Finalize`.
+    pub(crate) const JOB: Self = Self(2);
 
     pub fn branch(self, branch: Branch) -> Self {
         let (kind, number) = match branch {

@@ -1,32 +1,21 @@
-//! A communicator's ranks as this one reaches them, and the small collectives by which they agree among themselves.
+//! A communicator's ranks as this one reaches them.
 
 use crate::agenda::HostAccess;
 use crate::call_log::{CallLog, Strictness};
-use crate::execute::{Programs, Protocol, Target};
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::Branch;
 use crate::lineage::Lineage;
-use crate::stream::{LoadedCall, Stream};
-use colltune_algorithms::{Neighbors, find};
-use colltune_host::{Buffers, Combine, Operands, Reduction};
-use colltune_shm::Route;
+use crate::stream::Stream;
+use colltune_algorithms::Neighbors;
 use colltune_tunefmt::Kind;
 use std::sync::Arc;
-
-const AGREEMENT_CHUNK: usize = 2 << 10;
 
 /// What neighbourhood collectives need. They have a stream of their own, so that they never queue behind a call that waits
 /// for all ranks.
 pub struct Neighborhood {
     pub neighbors: Neighbors,
     pub stream: Stream,
-}
-
-#[derive(Default)]
-struct AgreementRoom {
-    programs: Programs,
-    buffers: Buffers,
 }
 
 pub struct Peers {
@@ -37,7 +26,6 @@ pub struct Peers {
     pub stream: Stream,
     /// From the first neighbourhood collective on.
     pub neighborhood: Option<Box<Neighborhood>>,
-    agreement: Option<Box<AgreementRoom>>,
     /// The latest call when [`Peers::watch`] last looked, and for how many looks it has been so.
     watched: (u64, u32),
 }
@@ -48,7 +36,7 @@ impl Peers {
         let group = lineage.group.get_or_insert_with(|| job.group(job.outside.members(lineage.comm))).clone();
         let (log, stream) =
             (CallLog::new(job, lineage.key, group.clone()), Stream::new(job, lineage.key, group.clone()));
-        Self { job, lineage, group, log, stream, neighborhood: None, agreement: None, watched: (0, 0) }
+        Self { job, lineage, group, log, stream, neighborhood: None, watched: (0, 0) }
     }
 
     /// Says whether the communicator has a topology.
@@ -119,38 +107,5 @@ impl Peers {
         if looks.is_power_of_two() {
             self.log.end_if_ranks_disagree(self.job, Strictness::WithOurPreset);
         }
-    }
-
-    /// Collective and blocking.
-    pub fn line_up(&mut self) {
-        self.agree(Kind::Barrier, "dissemination", None, &mut []);
-    }
-
-    /// Gives every rank rank 0's words. Collective and blocking.
-    pub fn broadcast(&mut self, words: &mut [u64]) {
-        self.agree(Kind::Bcast, "knomial", None, words);
-    }
-
-    /// Collective and blocking.
-    pub fn combine(&mut self, combine: Combine, words: &mut [u64]) {
-        self.agree(Kind::Allreduce, "recursive-doubling", Some(Reduction::of_words(combine)), words);
-    }
-
-    /// These run colltune's own schedules. A host may set resources aside at a communicator's first allreduce or broadcast,
-    /// and Intel MPI aborts when those run out, which the program alone might never have made it do.
-    fn agree(&mut self, kind: Kind, preset: &str, reduction: Option<Reduction>, words: &mut [u64]) {
-        let protocol = match self.job.machine.has_shared_memory {
-            true => Protocol::Shared { route: Route::Ring(AGREEMENT_CHUNK), host_from: usize::MAX },
-            false => Protocol::PointToPoint,
-        };
-        let preset = find(kind, preset).expect("names are permanent");
-        let target = Target { preset, protocol, group: &self.group, neighbors: None };
-        let AgreementRoom { programs, buffers } = &mut **self.agreement.get_or_insert_default();
-        let operands = Operands::new(kind, size_of_val(words) as u64, 0, kind.reduces(), reduction);
-        buffers.with_words(operands, words, |buffers| {
-            let (program, number) = (programs.get(target, buffers), self.log.number);
-            buffers.prepare(&program.needs, false, program.calls_host);
-            self.stream.run(&mut self.log, LoadedCall::new(program, buffers, number));
-        });
     }
 }

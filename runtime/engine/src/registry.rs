@@ -110,7 +110,7 @@ impl Registry {
                 lineage.is_reproducible = true;
             }
             if let SlotState::Awake(communicator) = &mut *state {
-                communicator.cells.leave_reductions_to_host();
+                communicator.steering.leave_reductions_to_host(&communicator.peers);
             }
         }
     }
@@ -143,7 +143,7 @@ impl Registry {
         if is_vacant { book.vacant.push(slot) } else { book.draining.push(slot) }
     }
 
-    /// Hands all that the communicators have learnt to the job. Collective over the world.
+    /// Hands all that the communicators have learnt to the job.
     pub fn close(&self) {
         let all = self.book.lock().all.clone();
         let lanes = || all.iter().flat_map(|slot| slot.lanes());

@@ -9,7 +9,7 @@ use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::dormancy::Dormancy;
 use crate::job::Job;
-use crate::key::{Branch, Key};
+use crate::key::Branch;
 use crate::lineage::Lineage;
 use crate::locks::lock;
 use crate::peers::Peers;
@@ -90,7 +90,7 @@ impl SlotState {
     fn retire(&mut self) {
         let peers = match std::mem::take(self) {
             Self::Awake(communicator) => {
-                communicator.cells.retire(&communicator.peers);
+                communicator.steering.cells.retire(&communicator.peers);
                 communicator.peers
             }
             Self::Persistent(call) => {
@@ -148,7 +148,7 @@ impl Slot {
 
     fn fill(&self, state: SlotState) {
         if let SlotState::Dormant(lineage) = &state {
-            self.dormancy.begin(lineage);
+            self.dormancy.begin(lineage, self.job.keeps_sums());
         }
         *self.lock() = state;
     }
@@ -218,15 +218,12 @@ impl Slot {
         }
     }
 
-    /// At `MPI_Finalize`. It is collective and blocking for the world, which all ranks are sure to have.
+    /// At `MPI_Finalize`.
     pub(crate) fn close(&self) {
         match &mut *self.lock() {
             SlotState::Awake(communicator) => {
-                if communicator.peers.lineage.key == Key::WORLD {
-                    communicator.cells.report_unfinished_batches(&mut communicator.peers);
-                }
                 // The log stays, for a peer that is stuck.
-                std::mem::take(&mut communicator.cells).retire(&communicator.peers);
+                std::mem::take(&mut communicator.steering.cells).retire(&communicator.peers);
             }
             state @ SlotState::Persistent(_) => state.retire(),
             _ => {}

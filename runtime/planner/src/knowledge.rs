@@ -4,7 +4,7 @@ use colltune_algorithms::{Preset, PresetId, Transport, find, presets_for};
 use colltune_tunefmt::{
     Cell, CellKey, Collective, Kind, NATIVE, Query, Rule, Shape, TuningFile, nearby_sizes, summary::Source,
 };
-use colltune_tuner::{Experience, Score, shape_distance};
+use colltune_tuner::{Expectation, Experience, Forecast, Score, shape_distance};
 use serde::{Deserialize, Serialize};
 
 /// Scores are kept for this many cells, those nearest to the job's shape, and for this many presets in each. That
@@ -24,14 +24,6 @@ pub struct Merit {
     pub is_set_by_hand: bool,
 }
 
-/// What earlier runs found of one preset.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct PastTime {
-    pub preset: &'static Preset,
-    pub time_over_native: f64,
-    pub calls: u64,
-}
-
 /// What the files say of one cell. It is a tuple to be short on the wire.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct KnownCell(PackedKey, Authority, Vec<u16>);
@@ -45,15 +37,6 @@ enum Authority {
     #[serde(rename = "s")]
     Store,
     #[serde(rename = "u")]
-    Undecided,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileEntry {
-    /// The winner follows from the cell's evidence.
-    Won(u16),
-    /// It does not, so someone has chosen it, and it holds with no checks.
-    SetByHand(u16),
     Undecided,
 }
 
@@ -123,29 +106,20 @@ impl Knowledge {
         })
     }
 
-    /// The presets that earlier runs have timed in this very cell, decided or not, the fastest first.
-    pub fn priors(&self, key: CellKey) -> Vec<PastTime> {
-        let scores = self.experience.scores(key);
-        let Some(native) = scores.iter().find(|score| preset(score.preset).is_native()) else { return Vec::new() };
-        let mut priors = Vec::from_iter(scores.iter().map(|score| PastTime {
-            preset: preset(score.preset),
-            time_over_native: score.median_ns() / native.median_ns(),
-            calls: score.calls(),
-        }));
-        priors.sort_by(|a, b| a.time_over_native.total_cmp(&b.time_over_native));
-        priors
-    }
-
     /// Whether [`Knowledge::rule`] may decide some call of the cell.
     pub fn has_rules(&self, key: CellKey) -> bool {
         self.rules.iter().any(|rule| rule.collective == key.collective) && !self.has_users_winner(key)
     }
 
-    /// The preset of the first rule that matches, unless the user's files have a winner for the cell. In [`crate::PlanningMode::Stored`] and
-    /// in a reproducible cell it comes before the cell's plan, and the call does not count as one of the plan's.
-    pub fn rule(&self, query: &Query) -> Option<&'static Preset> {
-        let rule = self.rules.iter().find(|rule| rule.matches(query))?;
-        if self.has_users_winner(query.cell()) { None } else { Some(named_preset(query.collective.kind, &rule.preset)) }
+    /// The first rule that matches, unless the user's files have a winner for the cell.
+    pub(crate) fn rule(&self, query: &Query) -> Option<&Rule> {
+        self.rules.iter().find(|rule| rule.matches(query)).filter(|_| !self.has_users_winner(query.cell()))
+    }
+
+    /// The presets that nearby cells have timed, the likeliest first.
+    pub fn forecast(&self, key: CellKey) -> Vec<(&'static Preset, Expectation)> {
+        let ranking = Forecast::new(&[&self.experience], key).ranking();
+        ranking.into_iter().map(|(id, expected)| (preset(id), expected)).collect()
     }
 
     /// The rules that can match in this job, in their order.
@@ -156,16 +130,6 @@ impl Knowledge {
     /// Whether the file can lead to a one-sided preset, which needs a window.
     pub fn may_run_one_sided(&self) -> bool {
         self.may_run_one_sided
-    }
-
-    /// The cell's own entry or, failing that, the nearest size's that has a winner.
-    pub(crate) fn entry_near(&self, key: CellKey) -> Option<(CellKey, FileEntry)> {
-        if self.known(key).is_some_and(|known| known.1 == Authority::Undecided) {
-            return Some((key, FileEntry::Undecided));
-        }
-        let merit = self.merit(key)?;
-        let id = merit.presets[0].id.0;
-        Some((merit.lender, if merit.is_set_by_hand { FileEntry::SetByHand(id) } else { FileEntry::Won(id) }))
     }
 
     fn known(&self, key: CellKey) -> Option<&KnownCell> {

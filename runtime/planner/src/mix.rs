@@ -1,142 +1,62 @@
-//! Makes times comparable in a cell whose calls differ in length, and notices when its traffic changes.
+//! Makes times comparable in a cell whose calls differ in length.
 //!
-//! Each call has a *weight*: 1, and 1 more for each 4 KiB that it moves. A preset's *sample* is the total time of some
-//! calls over their total weight, scaled to the cell's mean call. Those calls must hold their share of the long ones, or
-//! the sample would miss where the time goes. In a cell that has a size, every call weighs 1 and is a sample by itself.
+//! Such a cell is raced on the class of calls that has weighed most so far. A trial lasts as many calls as it takes to meet
+//! one of those, and its time is scaled to that class. In a cell that has a size, all calls are of the lightest class.
 
-use crate::facts::{CellTraffic, Timing};
-use colltune_algorithms::{Preset, PresetId};
-
-/// Moving this much takes about as long as starting a call.
-const BYTES_PER_WEIGHT: f64 = 4096.0;
-/// The traffic has changed when the mean weight of a call has grown or shrunk by this factor.
-const CHANGE: f64 = 4.0;
-/// It is judged over calls that weigh this many times the longest, so that one more or less does not matter.
-const WINDOW: f64 = 4.0;
-/// Each change doubles the window, up to this many times, until it spans the phases of a program that alternates.
-const MOST_DOUBLINGS: u32 = 16;
-
-#[derive(Clone, Copy, Debug, Default)]
-struct WeighedCalls {
-    calls: f64,
-    weight: f64,
-    heaviest: f64,
-}
-
-impl WeighedCalls {
-    fn add(&mut self, calls: u64, bytes: u64, largest_bytes: u64) {
-        self.calls += calls as f64;
-        self.weight += calls as f64 + bytes as f64 / BYTES_PER_WEIGHT;
-        self.heaviest = self.heaviest.max(1.0 + largest_bytes as f64 / BYTES_PER_WEIGHT);
-    }
-
-    fn mean(&self) -> f64 {
-        (self.weight / self.calls).max(1.0)
-    }
-}
-
-/// One preset's timed calls that do not yet make a sample.
-#[derive(Debug)]
-struct Partial {
-    preset: PresetId,
-    ns: f64,
-    calls: WeighedCalls,
-}
+use crate::report::{CellTraffic, Timing, WEIGHT_CLASSES, weight_class};
+use colltune_tuner::constants::{BYTES_PER_WEIGHT, LASTING_CALLS};
 
 #[derive(Debug, Default)]
 pub(crate) struct Mix {
-    has_mixed_sizes: bool,
-    /// Rank 0's traffic since the last change, and in the window that is being filled.
-    current: WeighedCalls,
-    window: WeighedCalls,
-    changes: u32,
-    /// The timed calls since the last change. They give the bytes of the busiest rank, which may not be rank 0.
-    timed: WeighedCalls,
-    /// The weight to which samples are scaled. It is fixed by the first.
-    scale: Option<f64>,
-    partials: Vec<Partial>,
+    calls_by_class: [u64; WEIGHT_CLASSES],
+    raced_class: usize,
 }
 
 impl Mix {
-    pub fn new(has_mixed_sizes: bool) -> Self {
-        Self { has_mixed_sizes, ..Self::default() }
+    /// Says whether another class has come to dominate, so that the times so far no longer hold.
+    pub fn observe(&mut self, traffic: &CellTraffic) -> bool {
+        for (total, calls) in self.calls_by_class.iter_mut().zip(traffic.weighed) {
+            *total += calls;
+        }
+        self.calls_by_class[0] += traffic.calls.saturating_sub(traffic.weighed.iter().sum());
+        let heaviest = (0..WEIGHT_CLASSES).max_by_key(|&class| self.weight_of(class)).unwrap_or(0);
+        // It has to outweigh all that is raced now, or two near-equal classes would take turns.
+        let raced = (0..WEIGHT_CLASSES).filter(|class| class.abs_diff(self.raced_class) <= 1);
+        let has_changed = self.weight_of(heaviest) > raced.map(|class| self.weight_of(class)).sum();
+        if has_changed {
+            self.raced_class = heaviest;
+        }
+        has_changed
     }
 
-    /// Says whether the traffic has changed, so that earlier samples no longer hold.
-    pub fn observe(&mut self, traffic: CellTraffic) -> bool {
-        if !self.has_mixed_sizes {
-            return false;
-        }
-        self.window.add(traffic.calls, traffic.bytes, traffic.largest_call_bytes);
-        let least_weight = WINDOW * self.current.heaviest * f64::from(1u32 << self.changes.min(MOST_DOUBLINGS));
-        if self.window.weight < least_weight {
-            return false;
-        }
-        let window = std::mem::take(&mut self.window);
-        let growth = window.mean() / self.current.mean();
-        if self.current.calls > 0.0 && !(1.0 / CHANGE..=CHANGE).contains(&growth) {
-            *self = Self { current: window, changes: self.changes + 1, ..Self::new(true) };
-            return true;
-        }
-        self.current.calls += window.calls;
-        self.current.weight += window.weight;
-        self.current.heaviest = self.current.heaviest.max(window.heaviest);
-        false
+    fn weight_of(&self, class: usize) -> u128 {
+        u128::from(self.calls_by_class[class]) << class
     }
 
-    /// The weight of a mean call.
-    pub fn mean_weight(&self) -> f64 {
-        self.current.mean()
+    pub fn calls(&self) -> u64 {
+        self.calls_by_class.iter().sum()
     }
 
-    /// A call's weight over that of the mean call to which samples are scaled.
-    pub fn relative_weight(&self, timing: Timing) -> f64 {
-        let bytes = if self.has_mixed_sizes { timing.bytes as f64 } else { 0.0 };
-        (1.0 + bytes / BYTES_PER_WEIGHT) / self.scale.unwrap_or(self.current.mean())
+    /// How many calls of the raced class would weigh as much as all calls so far.
+    pub fn worth(&self) -> f64 {
+        (0..WEIGHT_CLASSES).map(|class| self.weight_of(class)).sum::<u128>() as f64 / (1u64 << self.raced_class) as f64
     }
 
-    /// The weight of all calls since the last change.
-    pub fn total_weight(&self) -> f64 {
-        self.current.weight
+    /// About what a rank moves in a call of the raced class.
+    pub fn raced_bytes(&self) -> u64 {
+        ((1 << self.raced_class) - 1) * BYTES_PER_WEIGHT
     }
 
-    /// The calls in a row that are likely to make a sample.
-    pub fn calls_per_sample(&self) -> usize {
-        let spacing = |volume: WeighedCalls| volume.heaviest / volume.mean();
-        (spacing(self.current).max(spacing(self.timed)).round() as usize).max(1)
+    /// The calls in a row that are likely to hold one of the raced class.
+    pub fn spacing(&self) -> u32 {
+        let heavy: u64 = self.calls_by_class[self.raced_class.saturating_sub(1)..].iter().sum();
+        (self.calls() as f64 / heavy.max(1) as f64).round().clamp(1.0, LASTING_CALLS) as u32
     }
 
-    /// Takes note of a plan's timed calls, before any is sampled.
-    pub fn note(&mut self, times: &[Option<Timing>]) {
-        if self.has_mixed_sizes {
-            for timing in times.iter().flatten() {
-                self.timed.add(1, timing.bytes, timing.bytes);
-            }
-        }
-    }
-
-    /// Takes calls of one preset, and gives the time of a mean call if they complete a sample.
-    pub fn sample(&mut self, preset: &Preset, times: &[Option<Timing>]) -> Option<f64> {
-        let earlier = self.partials.iter().position(|partial| partial.preset == preset.id);
-        let mut partial = match earlier {
-            Some(at) => self.partials.swap_remove(at),
-            None => Partial { preset: preset.id, ns: 0.0, calls: WeighedCalls::default() },
-        };
-        for timing in times.iter().flatten() {
-            let bytes = if self.has_mixed_sizes { timing.bytes } else { 0 };
-            partial.ns += timing.ns as f64;
-            partial.calls.add(1, bytes, bytes);
-        }
-        let is_enough = partial.calls.weight >= (self.current.heaviest.max(self.timed.heaviest) / 2.0).max(1.0);
-        if !is_enough {
-            self.partials.push(partial);
-            return None;
-        }
-        // These calls fell between the long ones.
-        if partial.calls.mean() < self.current.mean() / 2.0 {
-            return None;
-        }
-        let scale = *self.scale.get_or_insert(self.current.mean().max(self.timed.mean()));
-        Some(partial.ns / partial.calls.weight * scale)
+    /// What a call of the raced class would have taken. `None` if this one was too short to tell.
+    pub fn scaled_ns(&self, timing: Timing) -> Option<u64> {
+        let weight = 1.0 + timing.bytes as f64 / BYTES_PER_WEIGHT as f64;
+        let ns = timing.ns as f64 * (1u64 << self.raced_class) as f64 / weight;
+        (weight_class(timing.bytes) + 1 >= self.raced_class).then_some(ns.round() as u64)
     }
 }

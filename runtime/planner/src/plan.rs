@@ -1,56 +1,89 @@
 //! What a communicator's ranks do next in one cell.
 
 use colltune_algorithms::{Preset, PresetId};
+use colltune_tuner::Guard;
+use colltune_tuner::constants::{CALLS_PER_STRETCH_CALL, LONGEST_STRETCH, MOST_TRIALS};
 
 pub const PLAN_WORDS: usize = 8;
 const HEADER_WORDS: usize = 2;
 const IDS_PER_WORD: usize = 4;
-/// The most trials in one plan.
-pub const MAX_TRIALS: usize = (PLAN_WORDS - HEADER_WORDS) * IDS_PER_WORD;
+const _: () = assert!(MOST_TRIALS <= (PLAN_WORDS - HEADER_WORDS) * IDS_PER_WORD);
 
-/// First the trials run, in order, and then the steady calls. After that the ranks exchange their times for the next
-/// plan. A plan always covers at least one call.
+/// What a plan's trials are for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errand {
+    Race,
+    /// The guard's, for which the trials' pace counts too.
+    Check,
+    /// `colltune verify`.
+    Comparison,
+}
+
+/// First the trials run, in order, and then the steady calls. After that the cell goes on with `steady` until its next
+/// plan has come. A plan covers at least one call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
-    /// What untimed calls run.
+    pub errand: Errand,
     pub steady: &'static Preset,
+    /// Only an opening may have more than [`MOST_TRIALS`], since it never travels.
     pub trials: Vec<&'static Preset>,
-    /// Each trial runs this many timed calls in a row. It is at least 1.
+    /// Each trial is so many calls in a row. The last of them is timed or, where they differ in length, the longest.
     pub calls_per_trial: u32,
-    /// The untimed calls after the trials. `u64::MAX` is for ever.
+    /// `u64::MAX` is for ever.
     pub steady_calls: u64,
 }
 
 impl Plan {
-    /// A plan with no trials.
     pub fn untimed(steady: &'static Preset, calls: u64) -> Self {
-        Self { steady, trials: Vec::new(), calls_per_trial: 1, steady_calls: calls.max(1) }
+        Self { steady_calls: calls.max(1), ..Self::trials(Errand::Race, steady, Vec::new(), 1) }
     }
 
     pub fn for_ever(steady: &'static Preset) -> Self {
         Self::untimed(steady, u64::MAX)
     }
 
-    /// A plan with no untimed calls.
-    pub(crate) fn trials(steady: &'static Preset, trials: Vec<&'static Preset>, calls_per_trial: usize) -> Self {
-        Self { steady, trials, calls_per_trial: calls_per_trial as u32, steady_calls: 0 }
+    pub(crate) fn trials(errand: Errand, steady: &'static Preset, trials: Vec<&'static Preset>, calls: u32) -> Self {
+        Self { errand, steady, trials, calls_per_trial: calls, steady_calls: 0 }
     }
 
-    pub fn timed_calls(&self) -> usize {
-        self.trials.len() * self.calls_per_trial as usize
+    /// For a cell that has had `calls`. A stretch's first call warms it up, and the call after the last one ends its pace.
+    pub(crate) fn check(
+        steady: &'static Preset,
+        winner: &'static Preset,
+        native: &'static Preset,
+        calls: u64,
+        random: &mut fastrand::Rng,
+    ) -> Self {
+        let length = (calls / CALLS_PER_STRETCH_CALL).clamp(2, LONGEST_STRETCH) as u32;
+        let trials = in_pairs([winner, native], Guard::STRETCHES, random);
+        Self { steady_calls: 1, ..Self::trials(Errand::Check, steady, trials, length) }
     }
 
-    /// The preset of the timed call at this position, or `None` after the last.
-    #[inline]
-    pub fn trial_at(&self, call: usize) -> Option<&'static Preset> {
-        self.trials.get(call / self.calls_per_trial as usize).copied()
+    pub(crate) fn comparison(verified: &'static Preset, native: &'static Preset, random: &mut fastrand::Rng) -> Self {
+        if verified.is_native() {
+            return Self::for_ever(native);
+        }
+        Self::trials(Errand::Comparison, verified, in_pairs([verified, native], MOST_TRIALS / 2, random), 1)
+    }
+
+    pub fn is_for_ever(&self) -> bool {
+        self.steady_calls == u64::MAX
+    }
+
+    /// The calls of all its trials.
+    pub fn trial_calls(&self) -> u64 {
+        self.trials.len() as u64 * u64::from(self.calls_per_trial)
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.trial_calls().saturating_add(self.steady_calls)
     }
 
     pub fn encode(&self) -> [u64; PLAN_WORDS] {
+        assert!(self.trials.len() <= MOST_TRIALS);
         let mut words = [0; PLAN_WORDS];
-        words[0] =
-            u64::from(self.calls_per_trial) << 32 | (self.trials.len() as u64) << 16 | u64::from(self.steady.id.0);
-        words[1] = self.steady_calls;
+        let counts = u64::from(self.calls_per_trial) << 32 | (self.trials.len() as u64) << 24;
+        (words[0], words[1]) = (counts | (self.errand as u64) << 16 | u64::from(self.steady.id.0), self.steady_calls);
         for (index, preset) in self.trials.iter().enumerate() {
             words[HEADER_WORDS + index / IDS_PER_WORD] |= u64::from(preset.id.0) << (16 * (index % IDS_PER_WORD));
         }
@@ -61,12 +94,22 @@ impl Plan {
         let preset = |id: u64| PresetId(id as u16).preset().expect("all ranks run the same build");
         let trial = |index: usize| preset(words[HEADER_WORDS + index / IDS_PER_WORD] >> (16 * (index % IDS_PER_WORD)));
         Self {
+            errand: [Errand::Race, Errand::Check, Errand::Comparison][usize::from((words[0] >> 16) as u8)],
             steady: preset(words[0]),
-            trials: (0..usize::from((words[0] >> 16) as u16)).map(trial).collect(),
+            trials: (0..usize::from((words[0] >> 24) as u8)).map(trial).collect(),
             calls_per_trial: (words[0] >> 32) as u32,
             steady_calls: words[1],
         }
     }
+}
+
+/// Lots decide who goes first in each pair, so that neither falls into step with the program's loop.
+fn in_pairs(mut pair: [&'static Preset; 2], pairs: usize, random: &mut fastrand::Rng) -> Vec<&'static Preset> {
+    let draw = |_| {
+        random.shuffle(&mut pair);
+        pair
+    };
+    (0..pairs).flat_map(draw).collect()
 }
 
 #[cfg(test)]
@@ -76,9 +119,10 @@ mod tests {
     #[test]
     fn a_plan_of_any_length_survives_the_wire() {
         let last = || colltune_algorithms::presets().iter().rev();
-        for len in 0..=MAX_TRIALS {
-            let trials = last().take(len).collect();
-            let plan = Plan { trials, calls_per_trial: 1 << len, ..Plan::for_ever(last().nth(30).unwrap()) };
+        for len in 0..=MOST_TRIALS {
+            let errand = [Errand::Race, Errand::Check, Errand::Comparison][len % 3];
+            let plan = Plan::trials(errand, last().nth(30).unwrap(), last().take(len).collect(), 1 << len);
+            let plan = Plan { steady_calls: u64::MAX >> len, ..plan };
             assert_eq!(Plan::decode(&plan.encode()), plan);
         }
     }

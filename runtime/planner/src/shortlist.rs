@@ -1,11 +1,9 @@
 //! The choice of a race's candidates, and what is expected of each.
 
-use crate::facts::CellFacts;
-use colltune_algorithms::{Preset, candidates_among};
-use colltune_tuner::{Expectation, Forecast};
-
-/// So many of the presets that did best in nearby cells join the cost model's candidates.
-const FORECAST_FAVOURITES: usize = 5;
+use crate::situation::Situation;
+use colltune_algorithms::{Capabilities, Preset, Topology, candidates_among, presets_for};
+use colltune_tunefmt::Kind;
+use colltune_tuner::{Expectation, Forecast, constants::FORECAST_FAVOURITES};
 
 /// One algorithm that a cell could run. In the library it is a preset, and `id` is the preset's. A replay of recorded
 /// timings also has algorithms that colltune lacks.
@@ -18,31 +16,46 @@ pub struct Contender {
     pub is_required: bool,
 }
 
-impl Contender {
-    pub(crate) fn of(preset: &'static Preset, is_required: bool) -> Self {
-        Self { id: preset.id.0, preset: Some(preset), is_required }
+/// The presets of a race, `native` first. Those in `required` are among them if they may race at all.
+pub(crate) fn candidates(
+    situation: &Situation<'_>,
+    bytes: u64,
+    forecast: &Forecast,
+    required: &[&Preset],
+) -> Vec<(&'static Preset, Expectation)> {
+    let (mut contenders, capabilities) = (Vec::new(), situation.capabilities());
+    for preset in presets_for(situation.kind()) {
+        let is_required = preset.is_native() || situation.listed().is_some() || required.contains(&preset);
+        if (is_required || preset.is_available(&capabilities)) && situation.admits(preset) {
+            contenders.push(Contender { id: preset.id.0, preset: Some(preset), is_required });
+        }
     }
+    let chosen = shortlist(situation.kind(), situation.topology, bytes, capabilities, forecast, &contenders);
+    chosen.into_iter().filter_map(|(contender, expectation)| Some((contender.preset?, expectation))).collect()
 }
 
 /// The contenders that are worth a place in the race, in their order: the cost model's candidates, the favourites of nearby
 /// cells, and those of which the cost model knows nothing.
 pub fn shortlist(
-    facts: &CellFacts<'_>,
+    kind: Kind,
+    topology: &Topology,
+    bytes: u64,
+    capabilities: Capabilities,
     forecast: &Forecast,
     contenders: &[Contender],
 ) -> Vec<(Contender, Expectation)> {
-    let (kind, shape) = (facts.key.collective.kind, facts.key.shape);
+    let shape = topology.shape();
     let mut chosen = contenders.to_vec();
     if contenders.iter().any(|it| !it.is_required) {
         let is_contender = |preset: &Preset| contenders.iter().any(|it| it.preset == Some(preset));
-        let by_model = candidates_among(kind, facts.topology, facts.bytes, &facts.capabilities, &is_contender);
+        let by_model = candidates_among(kind, topology, bytes, &capabilities, &is_contender);
         let ranking = forecast.ranking().into_iter().map(|(id, _)| id);
         let favourites: Vec<u16> =
             ranking.filter(|&id| contenders.iter().any(|it| it.id == id)).take(FORECAST_FAVOURITES).collect();
         let is_candidate = |preset: &Preset| by_model.iter().any(|candidate| candidate.preset == preset);
         chosen.retain(|it| it.is_required || favourites.contains(&it.id) || it.preset.is_none_or(is_candidate));
     }
-    let estimate_ns = |it: &Contender| Some(it.preset?.estimate_ns(shape, facts.bytes)).filter(|ns| ns.is_normal());
+    let estimate_ns = |it: &Contender| Some(it.preset?.estimate_ns(shape, bytes)).filter(|ns| ns.is_normal());
     let estimates_ns: Vec<Option<f64>> = chosen.iter().map(estimate_ns).collect();
     let best_ns = estimates_ns.iter().flatten().copied().fold(f64::INFINITY, f64::min);
     let expect =

@@ -52,7 +52,7 @@ fn ranks_agree_while_they_tune_under_other_settings() {
             Some((variable, value)) => small_job(seed).tuning().with(variable, value),
             None => JobSpec { has_shared_memory: false, ..small_job(seed).tuning() },
         };
-        RandomProgram::with_habits(500, 3, 4 << 10, seed).run_in(job);
+        assert_presets_changed(&RandomProgram::with_habits(500, 3, 4 << 10, seed).run_in(job));
     });
 }
 
@@ -94,7 +94,8 @@ fn check_large_job(ranks_on_nodes: &[u32], steps: u32) {
         assert_presets_changed(&tuned.run_in(job.clone().tuning()));
         let shuffled = RandomProgram::with_habits(steps / 4, 22, 128, job.seed);
         let start = job.seed.to_string();
-        shuffled.run_in(job.with("COLLTUNE_SHUFFLE", &start));
+        let record = shuffled.run_in(job.with("COLLTUNE_SHUFFLE", &start));
+        assert!(record.calls.iter().any(|call| !call.preset.is_native()));
     });
 }
 

@@ -81,7 +81,7 @@ impl<'a> Walk<'a> {
         let comm = self.comms[position].clone();
         let spec = self.draw_call(&comm);
         match self.common.u32(..100) {
-            0..42 => self.rank.call(&comm, spec),
+            0..42 => _ = self.rank.call(&comm, spec),
             42..86 => self.outstanding.push(self.rank.start(&comm, spec)),
             86..89 => self.make_persistent(&comm, spec),
             89..94 => self.start_all_persistent(),

@@ -42,6 +42,7 @@ fn a_second_run_uses_the_winners_that_the_first_one_dumped() {
         for (name, bytes) in CELLS {
             let cell = &file.cells[&cell_of_a_pair(name, bytes)];
             assert!(cell.evidence.len() > 1 && cell.evidence.contains_key(NATIVE), "{name}: {cell:?}");
+            assert!(first.presets(name).len() > 1, "{name} had no trials");
             assert_eq!(first.calls(name), 3000, "a call of {name} was repeated or lost");
             second = second.ran_only(name, bytes, cell.preset());
         }
@@ -65,7 +66,7 @@ fn the_command_tunes_and_loads_under_each_launcher() {
 #[test]
 fn a_settled_cell_spends_most_calls_on_one_preset() {
     let usage = tuned("allreduce:8:50000").summary().usage;
-    assert!(usage.iter().any(|usage| usage.calls > 25_000), "{usage:?}");
+    assert!(usage.len() > 1 && usage.iter().any(|usage| usage.calls > 25_000), "{usage:?}");
 }
 
 #[test]
@@ -110,7 +111,7 @@ fn jobs_pool_their_evidence_in_a_store() {
 #[test]
 fn a_cell_with_too_few_calls_stays_undecided() {
     let file = tuned("allreduce:8:3").dump(FILE);
-    assert!(file.cells.values().all(|cell| cell.winner.is_none()), "{file:?}");
+    assert!(file.cells.len() == 1 && file.cells.values().all(|cell| cell.winner.is_none()), "{file:?}");
 }
 
 #[test]
@@ -167,6 +168,7 @@ fn two_nodes_are_tuned_as_a_shape_of_their_own() {
     let first = job.clone().tuning().env(DUMP, FILE).run().passed_silently();
     let file = first.dump(FILE);
     assert!(file.cells.len() == 2 && file.cells.keys().all(|key| key.shape.nodes == 2), "{file:?}");
+    assert!(file.cells.values().all(|cell| cell.evidence.len() > 1), "{file:?}");
     let allreduce = file.cells.values().next().unwrap();
     let loaded = job.env(BIN, first.path(FILE)).env("COLLTUNE_GUARD", "off");
     loaded.run().passed_silently().ran_only("allreduce", 8, allreduce.preset());

@@ -1,7 +1,7 @@
 //! A made-up machine on which races run as they do in the library.
 
-use colltune_tunefmt::{Cell, Evidence, NATIVE};
-use colltune_tuner::{Forecast, NextBatch, Prior, Purpose, Race, RaceOptions, Stakes};
+use colltune_tunefmt::{Cell, Evidence, NATIVE, Query, Shape};
+use colltune_tuner::{Experience, Forecast, NextBatch, Purpose, Race, RaceOptions, Score, Stakes};
 
 /// Times with a few percent of jitter, a heavy tail, interruptions, cold first calls and a speed that varies by run.
 pub struct MadeUpMachine {
@@ -64,19 +64,20 @@ impl MadeUpMachine {
         self.calls.fill(0);
         self.run_speed = (0.05 * self.normal()).exp();
         let best_model_ns = self.model_ns.iter().flatten().copied().fold(f64::INFINITY, f64::min);
-        let prior = |(evidence, model_ns): (&Evidence, &Option<f64>)| Prior {
-            evidence: evidence.clone(),
-            expectation: Forecast::default().expect(0, model_ns.map(|ns| (ns / best_model_ns).ln())),
-        };
-        let priors = self.stored.iter().zip(&self.model_ns).map(prior).collect();
+        let (key, mut file) =
+            (Query::new("bcast".parse().unwrap(), Shape::one_node(2), 8).cell(), Experience::default());
+        file.insert(key, (0..).zip(&self.stored).filter_map(|(preset, times)| Score::new(preset, times)));
+        let forecast = Forecast::new(&[&file], key);
+        let prior = |(preset, ns): (u16, &Option<f64>)| forecast.expect(preset, ns.map(|ns| (ns / best_model_ns).ln()));
+        let priors = (0..).zip(&self.model_ns).map(prior).collect();
         Race::new(priors, Purpose::LaterRuns, RaceOptions::default(), 1024, self.random.u64(..))
     }
 
-    /// A run of at most `calls` calls. Its batches start small and grow, as the planner's do.
+    /// A run of at most `calls` calls.
     pub fn run(&mut self, calls: usize) -> Race {
         let (mut race, mut made) = (self.start(), 0);
         while made < calls {
-            let stakes = Stakes { most_trials: (made / 2).clamp(4, 24), overhead_ns: 500.0, ..Stakes::default() };
+            let stakes = Stakes { overhead_ns: 500.0, ..Stakes::default() };
             let NextBatch::Trials(candidates) = race.next_batch(stakes) else { break };
             assert!((1..=stakes.most_trials).contains(&candidates.len()));
             for candidate in candidates.into_iter().take(calls - made) {

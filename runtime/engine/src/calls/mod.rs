@@ -1,15 +1,15 @@
 //! Serves the application's collectives.
 //!
-//! Each form reads from top to bottom: find the communicator, check the call's size, find its cell, choose the preset, run
-//! it, and record the time. The communicator's lock is never held over the host's own collective, which may call the
-//! application back.
+//! Each form begins with the one `prologue`, which finds the call's cell and preset under the lane's lock, and ends with
+//! an `outcome`, which calls the host once that lock is released.
 
 mod blocking;
 mod nonblocking;
+mod outcome;
 mod persistent;
-mod served;
+mod prologue;
 
 pub use blocking::blocking;
 pub use nonblocking::nonblocking;
+pub use outcome::Served;
 pub use persistent::{make_persistent, start_persistent};
-pub use served::Served;

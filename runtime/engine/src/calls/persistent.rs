@@ -1,11 +1,14 @@
 //! Persistent collectives. Each takes the choice of its non-blocking cell when it is made, keeps it, and is never timed.
 
+use super::prologue::{admit, with_facts};
 use crate::call_log::LogEntry;
+use crate::communicator::LiveCommunicator;
 use crate::key::Branch;
 use crate::peers::Peers;
 use crate::registry::Registry;
 use crate::slot::{PersistentCall, Slot, SlotState};
 use crate::stream::{LoadedCall, Task};
+use crate::tuning::Assignment;
 use colltune_host::Invocation;
 use colltune_tunefmt::{Collective, coverage::Reason};
 use std::sync::Arc;
@@ -25,14 +28,15 @@ pub fn make_persistent(
     // A request is made to be used many times.
     slot.dormancy.end();
     let communicator = state.serving(job)?;
-    let size = communicator.size_of(collective, call)?;
-    let position = communicator.cells.find(&communicator.peers, collective, size);
-    let (choice, source) =
-        communicator.cells.lasting_choice(&communicator.peers, position, size, call.reduction().as_ref());
-    communicator.peers.log.note(LogEntry::new(collective, size, choice.protocol.is_some()));
-    let cell = communicator.cells.cell(position).key;
-    let reason = if choice.protocol.is_some() { Reason::Unsupported } else { Reason::Tuned };
-    let (program, buffers, parent) = communicator.load(position, choice, size, call).ok_or(reason)?;
+    let admission = admit(communicator, collective, call)?;
+    let LiveCommunicator { peers, steering, .. } = communicator;
+    let Assignment { choice, source, reason } =
+        with_facts(peers, &admission, call, |peers, facts| steering.assign_for_good(peers, admission.position, facts));
+    peers.log.note(admission.entry.served_by_us(choice.protocol.is_some()));
+    let cell = steering.cells.cell(admission.position).key;
+    let reason = if choice.protocol.is_some() { Reason::Unsupported } else { reason };
+    let (program, buffers, parent) =
+        communicator.load(admission.position, choice, admission.size, call).ok_or(reason)?;
 
     let task = Arc::new(Task::default());
     let mut work = task.work();
@@ -55,10 +59,10 @@ pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> bool {
     if task.is_running() {
         return false;
     }
-    let (collective, mut guard) = (persistent.cell.collective, task.work());
+    let (cell, mut guard) = (persistent.cell, task.work());
     let (Peers { stream, log, .. }, work) = (&mut persistent.peers, &mut *guard);
     let program = work.program.as_ref().expect("a persistent task keeps it");
-    log.note(LogEntry::new(collective, work.buffers.operands().size, true));
+    log.note(LogEntry::new(cell.collective, cell.variant, work.buffers.operands().size).served_by_us(true));
     work.buffers.prepare(&program.needs, true, program.calls_host);
     let (calls_host, run) = (program.calls_host, LoadedCall::new(program, &mut work.buffers, log.number));
     work.label = run.label;

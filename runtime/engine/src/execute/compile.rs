@@ -139,7 +139,10 @@ impl<'a> Compiler<'a> {
             topology: &self.target.group.topology,
             root,
             bytes: *bytes,
-            unit: reduction.map_or(1, |reduction| reduction.unit()),
+            // Programs pass one record as several elements, so a user's operation gets the vector uncut.
+            unit: reduction.map_or(1, |it| {
+                if it.is_builtin() || kind == Kind::ReduceScatter { it.unit() } else { *bytes.max(&1) }
+            }),
             in_place,
             send_blocks,
             receive_blocks,

@@ -25,7 +25,7 @@ pub fn read(host: &Host, settings: &Settings) -> Loaded {
     let platform = Platform { label: Platform::label_here(), ..Platform::new(cpu_name(), &host.name, &host.version) };
     let files = settings.files.as_deref().map(listed).unwrap_or_default();
     let mut loaded = Loaded::read(&files, settings.store.as_deref(), &platform, settings.steering == Steering::Tuning);
-    if settings.reproducibility != Reproducibility::Off {
+    if settings.policy.reproducibility != Reproducibility::Off {
         loaded.file.retain(|key, cell| !(cell.from_store && key.collective.kind.reduces()));
     }
 

@@ -16,8 +16,8 @@ pub struct Adjustments {
     pub forced: Vec<Rule>,
     /// The only presets that may be tried against `native`.
     pub listed: BTreeMap<Collective, Vec<&'static Preset>>,
-    /// Those whose variable names an algorithm that only the host has. A site may need that very one to avoid a fault.
-    pub left_to_host: Vec<Collective>,
+    /// Those whose variable names an algorithm that only the host has, with that variable.
+    pub pinned: BTreeMap<Collective, String>,
 }
 
 impl Adjustments {
@@ -35,7 +35,7 @@ impl Adjustments {
                 notices.push(format!(
                     "{assignment}: colltune lacks Intel's algorithm {number}; {collective} is left to Intel MPI"
                 ));
-                adjustments.left_to_host.push(collective);
+                adjustments.pinned.insert(collective, name.into());
                 continue;
             }
             let instead = if is_list { "it is left out" } else { "native runs instead" };

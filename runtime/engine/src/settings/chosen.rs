@@ -1,8 +1,6 @@
 //! The settings, and what follows from them for a collective.
 
-use super::adjustments::Adjustments;
 use colltune_planner::Policy;
-use colltune_tunefmt::{Collective, Kind};
 use std::{path::PathBuf, time::Duration};
 
 /// How cells that no variable forces get their presets.
@@ -15,16 +13,6 @@ pub enum Steering {
     Verify,
     /// Every preset in turn, from a seeded start.
     Shuffle(u64),
-}
-
-/// `I_MPI_CBWR`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reproducibility {
-    Off,
-    /// Reductions get no trials and ignore the store.
-    SameSettings,
-    /// Reductions are the host's own, whatever else is set.
-    Strict,
 }
 
 #[derive(Debug)]
@@ -44,14 +32,10 @@ pub struct Settings {
     pub save_every: Duration,
     pub policy: Policy,
     pub lines_up: bool,
-    /// The most scratch space that a preset may need on a rank.
-    pub scratch_bytes: u64,
     pub start_seconds: Option<u32>,
     pub storage_bytes: u64,
     /// Ids and names of the communicators to tune; empty for all.
     pub communicators: Vec<String>,
-    pub adjustments: Adjustments,
-    pub reproducibility: Reproducibility,
     pub debug: u32,
     pub async_progress: bool,
     pub async_threads: usize,
@@ -65,28 +49,9 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Whether a collective's results may not change from call to call or run to run.
-    pub fn must_repeat(&self, kind: Kind) -> bool {
-        kind.reduces() && self.reproducibility != Reproducibility::Off
-    }
-
-    /// Whether the loaded file alone steers a collective.
-    pub fn follows_file(&self, kind: Kind) -> bool {
-        self.steering == Steering::Stored || self.must_repeat(kind)
-    }
-
-    pub fn shuffles(&self, kind: Kind) -> bool {
-        matches!(self.steering, Steering::Shuffle(_)) && !self.must_repeat(kind)
-    }
-
-    pub fn leaves_to_host(&self, collective: Collective) -> bool {
-        collective.kind.reduces() && self.reproducibility == Reproducibility::Strict
-            || self.adjustments.left_to_host.contains(&collective)
-    }
-
     /// Whether the user has asked for particular presets, which then run even where they cannot repay their set-up.
     pub fn names_presets(&self) -> bool {
-        matches!(self.steering, Steering::Shuffle(_) | Steering::Verify) || !self.adjustments.forced.is_empty()
+        matches!(self.steering, Steering::Shuffle(_) | Steering::Verify) || !self.policy.forced.is_empty()
     }
 
     /// Whether anybody will read what the job's calls were and how long they took.

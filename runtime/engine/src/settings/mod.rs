@@ -8,7 +8,8 @@ mod tests;
 mod values;
 mod variables;
 
-pub use chosen::{Reproducibility, Settings, Steering};
+pub use chosen::{Settings, Steering};
+pub use colltune_planner::Reproducibility;
 pub use reader::reproducibility;
 pub use variables::{
     ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DUMP, JOB_LOG, PROFILE, START_SECONDS, STORE, SUMMARY, Variables,

@@ -1,13 +1,13 @@
 //! Reads the settings from the variables.
 
 use super::adjustments::Adjustments;
-use super::chosen::{Reproducibility, Settings, Steering};
+use super::chosen::{Settings, Steering};
 use super::values::{self, Parsed, number, switch};
 use super::variables::{
     ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, CBWR, DISABLE, DUMP, JOB_LOG, PROFILE, SKIP_PROGRAMS, START_SECONDS,
     STORE, SUMMARY, Variables,
 };
-use colltune_planner::{PlanningMode, Policy, RaceOptions};
+use colltune_planner::{PlanningMode, Policy, RaceOptions, Reproducibility};
 use colltune_tunefmt::{Platform, adjust};
 use std::{path::PathBuf, time::Duration};
 
@@ -85,10 +85,11 @@ impl VariableReader<'_> {
         (reproducibility, debug)
     }
 
-    fn policy(&mut self, steering: Steering, adjustments: &Adjustments) -> Policy {
+    fn policy(&mut self, steering: Steering, reproducibility: Reproducibility, adjustments: Adjustments) -> Policy {
         let share = self.value("COLLTUNE_TRIAL_SHARE", "the default is used", |text| {
             number(text.trim_end_matches('%'), 0..=100u32)
         });
+        let default = Policy::default();
         Policy {
             mode: match steering {
                 Steering::Tuning => PlanningMode::Tuning,
@@ -99,9 +100,15 @@ impl VariableReader<'_> {
             guards: self.value("COLLTUNE_GUARD", "it stays on", switch).unwrap_or(true),
             borrows: self.value("COLLTUNE_BORROW", "it stays on", switch).unwrap_or(true),
             writes_evidence: [DUMP, STORE].iter().any(|name| self.variables.get(name).is_some()),
-            listed: adjustments.listed.clone(),
+            forced: adjustments.forced,
+            listed: adjustments.listed,
+            pinned: adjustments.pinned,
+            reproducibility,
+            scratch_bytes: self
+                .value("COLLTUNE_SCRATCH_SIZE", "256M is used", values::size)
+                .unwrap_or(default.scratch_bytes),
             trial_share: share.map(|percent| f64::from(percent) / 100.0),
-            ..Policy::default()
+            ..default
         }
     }
 
@@ -132,11 +139,11 @@ impl VariableReader<'_> {
         }
     }
 
-    fn name_the_unserved(&mut self, adjustments: &Adjustments) {
+    fn name_the_unserved(&mut self, policy: &Policy) {
         let families = ["I_MPI_TUNING", adjust::PREFIX, ASYNC_PROGRESS];
         for name in self.variables.names().filter(|name| families.iter().any(|family| name.starts_with(family))) {
             match adjust::parse_variable_name(name) {
-                Some((collective, false)) if adjustments.left_to_host.contains(&collective) => {}
+                Some((collective, false)) if policy.pinned.contains_key(&collective) => {}
                 Some(_) => self.served.push(name.into()),
                 None if self.served.iter().any(|served| served == name) => {}
                 None => self
@@ -168,16 +175,13 @@ impl Settings {
             records_user: reader.is_on("COLLTUNE_RECORD_USER"),
             is_disabled: reader.is_on(DISABLE),
             save_every: Duration::from_secs(seconds.unwrap_or(60).into()),
-            policy: reader.policy(steering, &adjustments),
+            policy: reader.policy(steering, reproducibility, adjustments),
             lines_up: reader.is_on("I_MPI_TUNING_AUTO_SYNC"),
-            scratch_bytes: reader.value("COLLTUNE_SCRATCH_SIZE", "256M is used", values::size).unwrap_or(256 << 20),
             start_seconds: reader.value(START_SECONDS, "the default is used", |text| number(text, 1..=u32::MAX)),
             storage_bytes: reader
                 .value("I_MPI_TUNING_AUTO_STORAGE_SIZE", "there is no limit", values::size)
                 .unwrap_or(u64::MAX),
             communicators: reader.value("I_MPI_TUNING_AUTO_COMM_LIST", "", names).unwrap_or_default(),
-            adjustments,
-            reproducibility,
             debug,
             async_progress: reader.is_on(ASYNC_PROGRESS),
             async_threads: threads.unwrap_or(1),
@@ -189,7 +193,7 @@ impl Settings {
             served: Vec::new(),
             notices: Vec::new(),
         };
-        reader.name_the_unserved(&settings.adjustments);
+        reader.name_the_unserved(&settings.policy);
         reader.name_the_misspelt();
         Self { served: reader.served, notices: reader.notices, ..settings }
     }

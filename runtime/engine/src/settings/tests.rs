@@ -1,5 +1,6 @@
-use super::chosen::{Reproducibility, Settings, Steering};
+use super::chosen::{Settings, Steering};
 use super::variables::Variables;
+use colltune_planner::Reproducibility;
 use proptest::prelude::*;
 
 fn parse(assignments: &[(&str, &str)]) -> Settings {
@@ -33,7 +34,7 @@ fn values_as_people_type_them_are_understood() {
     );
     assert_eq!(settings.communicators, ["0", "solver"]);
     assert_eq!(settings.async_cpus, [1, 4, 5, 6]);
-    assert_eq!((settings.debug, settings.reproducibility), (5, Reproducibility::Strict));
+    assert_eq!((settings.debug, settings.policy.reproducibility), (5, Reproducibility::Strict));
 }
 
 #[test]
@@ -72,7 +73,8 @@ fn intel_mpi_keeps_a_variable_with_a_number_that_has_no_preset() {
         ("3:0-8;linear", true, false),
     ] {
         let settings = Settings::parse(&[(name, value)].into_iter().collect(), is_host_intel);
-        let outcome = (!settings.served.contains(&name.into()), settings.leaves_to_host("gatherv".parse().unwrap()));
+        let outcome =
+            (!settings.served.contains(&name.into()), settings.policy.pinned.contains_key(&"gatherv".parse().unwrap()));
         assert_eq!(outcome, (is_kept, is_kept), "{value}");
     }
 }

@@ -1,363 +1,361 @@
-//! One communicator's calls of one collective and size class.
+//! One communicator's calls of one collective, variant and size class.
 
-use super::batch::{Batch, MOST_CALLS, MOST_CALLS_ON_A_BOARD};
-use super::choice::{BoundPreset, capabilities};
-use super::planning::{Planning, may_wait_for_all};
-use super::rules::Rules;
+use super::choice::{BoundPreset, ask, situation, traits_of};
+use super::course::{Course, describe};
 use super::stopwatch::Stopwatch;
 use crate::execute::Programs;
 use crate::locks::lock;
+use crate::notice;
 use crate::peers::Peers;
+use crate::results::LateTrials;
 use crate::settings::Steering;
-use colltune_algorithms::{Preset, find};
-use colltune_host::{Invocation, Reduction};
-use colltune_planner::{PLAN_WORDS, Plan, describe};
-use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
+use colltune_algorithms::{Preset, presets_for};
+use colltune_host::Reduction;
+use colltune_planner::constants::FEWEST_CALLS_BETWEEN_CHECKS;
+use colltune_planner::{
+    CallTraits, Decision, Errand, Ground, Latitude, Plan, PlanningMode, Situation, Timing, opening,
+};
+use colltune_tunefmt::{CellKey, Query, adjust, coverage::Reason, summary::Source};
 use std::sync::Arc;
 
-/// What one call is to do.
-pub struct CallDecision {
+/// What a call is to run, and how that is accounted for.
+#[derive(Clone, Copy)]
+pub struct Assignment {
     pub choice: BoundPreset,
+    pub source: Source,
     pub reason: Reason,
-    pub timed: Option<TimedCall>,
 }
 
-/// One of a trial's calls.
-pub struct TimedCall {
-    pub stopwatch: Arc<Stopwatch>,
-    /// Whether the ranks are to meet first.
-    pub lines_up: bool,
-    /// For a sum that must not change: the preset to time instead, in a dry run whose result is thrown away.
-    pub dry_run: Option<BoundPreset>,
+/// What a cell needs to know of a call that is not a quick one.
+pub struct CallFacts<'a> {
+    /// What it is classed by.
+    pub amount: u64,
+    pub reduction: Option<Reduction>,
+    /// The bytes that this rank moves, in a cell that has no size.
+    pub volume: &'a dyn Fn() -> u64,
 }
 
 pub struct LiveCell {
-    /// The calls that may run `steady` with nothing else considered.
+    /// The calls that may run `quick` with nothing else considered.
     quick_calls: u64,
-    steady: BoundPreset,
-    reason: Reason,
+    quick: Assignment,
     /// Whether the planner needs to hear what each call moves.
     weighs_calls: bool,
     pub programs: Programs,
     pub key: CellKey,
     /// What `quick_calls` was when the calls were last counted.
     counted_quick_calls: u64,
-    source: Source,
-    rules: Option<Box<Rules>>,
-    /// What reductions that round must run, where a file has to give the same sums in every run.
-    keeps_sums_with: Option<BoundPreset>,
-    /// Its `steady_calls` are those that are left.
-    plan: Plan,
-    batch: Batch,
-    /// `None` for a cell that never changes its preset.
-    planning: Option<Box<Planning>>,
+    latitude: Latitude,
+    /// What the plan's untimed calls run, and what those run instead whose sums must repeat.
+    steady: Assignment,
+    sums: Option<Assignment>,
+    /// Where rules tell the cell's calls apart: the last call that was looked up, and its ruling.
+    latest_ruling: Option<Box<(Query, Option<Assignment>)>>,
+    is_shuffled: bool,
+    /// Whether rank 0 has yet to find the communicator's name in `I_MPI_TUNING_AUTO_COMM_LIST`.
+    awaits_listing: bool,
+    pub course: Box<Course>,
     calls: Vec<(&'static Preset, Source, u64)>,
 }
 
 impl LiveCell {
-    /// `bytes` is the size of the first call, or the most neighbours.
-    pub fn new(peers: &Peers, key: CellKey, bytes: u64, has_room: bool) -> Self {
-        let (settings, kind) = (&peers.job.settings, key.collective.kind);
+    pub fn new(peers: &Peers, key: CellKey, mut latitude: Latitude) -> Self {
+        let (settings, lineage, kind) = (&peers.job.settings, &peers.lineage, key.collective.kind);
+        if kind.reduces() && lineage.is_reproducible || lineage.topology.misordered.contains(&key.collective) {
+            latitude = Latitude::HostOnly;
+        }
+        let is_listed = settings.communicators.is_empty()
+            || lineage.id.is_some_and(|id| settings.communicators.contains(&id.to_string()));
+        let awaits_listing = !is_listed && situation(peers, key, latitude).mode() != PlanningMode::Stored;
+        let native = BoundPreset { preset: &presets_for(kind)[0], protocol: None };
+        let unopened = Assignment { choice: native, source: Source::None, reason: Reason::LeftToHost };
         let mut cell = Self {
             quick_calls: 0,
-            steady: BoundPreset::native(kind),
-            reason: Reason::Tuned,
+            quick: unopened,
             weighs_calls: false,
             programs: Programs::default(),
             key,
             counted_quick_calls: 0,
-            source: Source::None,
-            rules: Rules::of(peers, key, settings.follows_file(kind)).map(Box::new),
-            keeps_sums_with: None,
-            plan: Plan::for_ever(BoundPreset::native(kind).preset),
-            batch: Batch::default(),
-            planning: None,
+            latitude,
+            steady: unopened,
+            sums: None,
+            latest_ruling: None,
+            is_shuffled: false,
+            awaits_listing,
+            course: Box::new(Course::new(Plan::for_ever(native.preset))),
             calls: Vec::new(),
         };
-        cell.steady = cell.choice_of(peers, cell.steady.preset);
-        if settings.leaves_to_host(key.collective) || kind.reduces() && peers.lineage.is_reproducible {
-            cell.leave_to_host();
-        } else if let Some((choice, source)) = cell.ruling_for_all(peers, bytes) {
-            (cell.steady, cell.source) = (choice, source);
-            cell.allow_quick_calls();
-        } else if !settings.shuffles(kind) {
-            cell.open(peers, bytes, has_room);
+        cell.open(peers, if awaits_listing { Latitude::NoTrials } else { latitude });
+        if awaits_listing {
+            cell.course.plan.steady_calls = 1;
         }
         cell
     }
 
-    /// Rules that make the same of all the cell's calls are looked up only once.
-    fn ruling_for_all(&mut self, peers: &Peers, bytes: u64) -> Option<(BoundPreset, Source)> {
-        self.rules.take_if(|rules| rules.are_uniform(peers))?.ruling(peers, bytes, None)
-    }
-
-    fn open(&mut self, peers: &Peers, bytes: u64, has_room: bool) {
-        let (job, kind) = (peers.job, self.key.collective.kind);
-        let (planning, plan) = Planning::open(peers, self.key, bytes, has_room);
-        let (opening, follows_file) = (&planning.opening, job.settings.follows_file(kind));
-        let is_tuned = !follows_file && job.settings.steering == Steering::Tuning;
-        self.source = if is_tuned { Source::Tuning } else { opening.source };
-        let able = capabilities(job, &peers.group.topology, self.key.collective);
-        if !able.shared_memory && !able.point_to_point {
-            self.reason = if job.machine.has_shared_memory { Reason::NoPreset } else { Reason::NoSharedMemory };
-        } else if self.source == Source::None {
-            self.reason = if job.settings.must_repeat(kind) { Reason::LeftToHost } else { Reason::NotInFile };
-        }
-        // Only two numbers add up alike in any order.
-        if follows_file && kind.reduces() && self.key.shape.ranks > 2 {
-            self.keeps_sums_with = Some(self.choice_of(peers, opening.stored));
-        }
-        if peers.group.rank == 0 && follows_file {
-            job.debug(5, || format!("{}: {} ({:?})", describe(self.key), plan.steady.name, self.source));
-        }
-        if plan.steady_calls != u64::MAX || !plan.trials.is_empty() {
-            self.planning = Some(Box::new(planning));
-        }
-        self.follow(peers, plan);
-    }
-
-    /// For the rest of the communicator's life.
-    pub fn leave_to_host(&mut self) {
+    /// Makes the first choice, and takes the first plan.
+    fn open(&mut self, peers: &Peers, latitude: Latitude) {
         self.count_quick_calls();
-        self.steady = BoundPreset::native(self.key.collective.kind);
-        (self.rules, self.keeps_sums_with, self.weighs_calls) = (None, None, false);
-        (self.source, self.reason, self.plan) = (Source::None, Reason::LeftToHost, Plan::for_ever(self.steady.preset));
-        self.allow_quick_calls();
+        self.latitude = latitude;
+        let (job, key) = (peers.job, self.key);
+        let least = Query {
+            builtin_op: !key.variant.user_operation,
+            ..Query::new(key.collective, key.shape, key.size.min_bytes())
+        };
+        self.course.plan = ask(&self.situation(peers), |situation| {
+            let is_ruled_alike = situation.is_ruled_alike();
+            let ruling = situation.ruling(&least);
+            if let Some(ruling) = ruling.filter(|_| is_ruled_alike) {
+                self.steady = self.assignment(peers, situation, ruling);
+                (self.sums, self.latest_ruling, self.is_shuffled) = (None, None, false);
+                return Plan::for_ever(ruling.preset);
+            }
+            if !is_ruled_alike {
+                self.latest_ruling = Some(Box::new((Query { count: Some(u64::MAX), ..least }, None)));
+            }
+            self.is_shuffled = matches!(job.settings.steering, Steering::Shuffle(_))
+                && !situation.policy.must_repeat(key.collective.kind);
+            let first = situation.first_choice(false);
+            self.steady = self.assignment(peers, situation, first);
+            self.sums = situation.keeps_sums().then(|| self.assignment(peers, situation, situation.first_choice(true)));
+            if self.is_shuffled { Plan::for_ever(first.preset) } else { opening(situation, &first) }
+        });
     }
 
-    pub fn is_left_to_host(&self) -> bool {
-        self.reason == Reason::LeftToHost
+    fn situation<'a>(&self, peers: &'a Peers) -> Situation<'a> {
+        situation(peers, self.key, self.latitude)
     }
 
-    fn choice_of(&self, peers: &Peers, preset: &'static Preset) -> BoundPreset {
-        let native = BoundPreset::native(preset.kind);
-        bind(peers, self.key, preset).or_else(|| bind(peers, self.key, native.preset)).unwrap_or(native)
-    }
-
-    fn follow(&mut self, peers: &Peers, plan: Plan) {
-        self.count_quick_calls();
-        self.steady = self.choice_of(peers, plan.steady);
-        let is_final = plan.steady_calls == u64::MAX;
-        self.weighs_calls = peers.group.rank == 0 && !self.key.collective.kind.has_size() && !is_final;
-        self.plan = plan;
-        self.batch.clear();
-        self.allow_quick_calls();
-    }
-
-    /// An info key may have given the cell to the host while the ranks were exchanging.
-    fn adopt(&mut self, peers: &Peers, words: &[u64; PLAN_WORDS]) {
-        if !self.is_left_to_host() {
-            self.follow(peers, Plan::decode(words));
+    fn assignment(&self, peers: &Peers, situation: &Situation<'_>, decision: Decision<'_>) -> Assignment {
+        let (job, capabilities, collective) = (peers.job, situation.capabilities(), self.key.collective);
+        let is_ruled = matches!(decision.ground, Ground::Forced(_) | Ground::LeftToHost | Ground::Pinned(_));
+        let source =
+            if situation.mode() == PlanningMode::Tuning && !is_ruled { Source::Tuning } else { decision.source() };
+        let reason = match decision.ground {
+            Ground::LeftToHost | Ground::Pinned(_) => Reason::LeftToHost,
+            _ if self.key.variant.user_operation && collective.nonblocking => Reason::Unsupported,
+            Ground::Forced(_) | Ground::Rule(_) => Reason::Tuned,
+            _ if capabilities.shared_memory || capabilities.point_to_point => match source {
+                Source::None if self.awaits_listing || situation.policy.must_repeat(collective.kind) => {
+                    Reason::LeftToHost
+                }
+                Source::None => Reason::NotInFile,
+                _ => Reason::Tuned,
+            },
+            _ if job.machine.has_shared_memory => Reason::NoPreset,
+            _ => Reason::NoSharedMemory,
+        };
+        // A lack of shared memory has had its notice.
+        if let (Ground::Forced(_), Some(name), Reason::Tuned) = (decision.ground, decision.passed_over, reason)
+            && job.machine.has_shared_memory
+            && job.rank == 0
+        {
+            let problem = "cannot run on every communicator of this job, or needs more than COLLTUNE_SCRATCH_SIZE";
+            notice::warn(format!("{}: {name} {problem}; there native runs instead", adjust::variable_name(collective)));
         }
+        if peers.group.rank == 0 && self.calls.is_empty() && source != Source::Tuning {
+            job.debug(5, || format!("{}: {} ({source:?})", describe(self.key), decision.preset.name));
+        }
+        Assignment { choice: BoundPreset::chosen(situation, decision.preset), source, reason }
     }
 
-    /// The last call of a plan takes the long way, which brings the next plan.
-    fn allow_quick_calls(&mut self) {
-        let has_trials_left = self.batch.started_calls() < self.plan.timed_calls();
-        let depends_on_operation = self.keeps_sums_with.is_some_and(|stored| stored.preset != self.steady.preset);
-        if self.rules.is_none() && !has_trials_left && !depends_on_operation {
-            self.quick_calls = self.plan.steady_calls.saturating_sub(1);
-            self.counted_quick_calls = self.quick_calls;
-        }
+    /// For the rest of the communicator's life. An exchange that is under way goes on, but its plan is not followed.
+    pub fn leave_to_host(&mut self, peers: &Peers) {
+        let plan = self.course.plan.clone();
+        self.open(peers, Latitude::HostOnly);
+        self.course.plan = plan;
     }
 
     fn count_quick_calls(&mut self) {
         let calls = self.counted_quick_calls - self.quick_calls;
         (self.quick_calls, self.counted_quick_calls) = (0, 0);
-        self.count_steady_calls(calls);
-        self.count(self.steady.preset, self.source, calls);
+        self.course.count(calls);
+        self.count(self.quick, calls);
     }
 
-    fn count_steady_calls(&mut self, calls: u64) {
-        if self.plan.steady_calls != u64::MAX {
-            self.plan.steady_calls = self.plan.steady_calls.saturating_sub(calls);
-        }
-        if let Some(planning) = &mut self.planning {
-            planning.traffic.calls += calls;
-        }
-    }
-
-    fn count(&mut self, preset: &'static Preset, source: Source, calls: u64) {
-        match self.calls.iter_mut().find(|counted| (counted.0, counted.1) == (preset, source)) {
+    fn count(&mut self, Assignment { choice, source, .. }: Assignment, calls: u64) {
+        match self.calls.iter_mut().find(|counted| (counted.0, counted.1) == (choice.preset, source)) {
             Some((_, _, total)) => *total += calls,
-            None if calls > 0 => self.calls.push((preset, source, calls)),
+            None if calls > 0 => self.calls.push((choice.preset, source, calls)),
             None => {}
         }
     }
 
-    /// The choice for a call of a settled cell.
+    /// The assignment of a call that needs no thought.
     #[inline(always)]
-    pub fn decide_quickly(&mut self, peers: &Peers, call: &impl Invocation) -> Option<(BoundPreset, Reason)> {
+    pub fn assign_quickly(&mut self, has_size: bool, volume: impl FnOnce() -> u64) -> Option<Assignment> {
         self.quick_calls = self.quick_calls.checked_sub(1)?;
-        if !call.kind().has_size() && self.weighs_calls {
-            self.weigh(call.volume(&peers.lineage.membership));
+        if !has_size && self.weighs_calls {
+            self.course.traffic.weigh(volume());
         }
-        Some((self.steady, self.reason))
+        Some(self.quick)
     }
 
-    #[inline]
-    fn weigh(&mut self, bytes: u64) {
-        if let Some(planning) = &mut self.planning {
-            planning.traffic.bytes += bytes;
-            planning.traffic.largest_call_bytes = planning.traffic.largest_call_bytes.max(bytes);
-        }
-    }
-
-    /// For a quick call that turned out not to allow its choice.
+    /// For a quick call that turned out not to allow its preset.
     #[cold]
     pub fn note_refused_call(&mut self) {
         self.counted_quick_calls -= 1;
-        self.count_steady_calls(1);
-        self.count(BoundPreset::native(self.key.collective.kind).preset, Source::None, 1);
+        self.course.count(1);
+        self.count(self.refusal(), 1);
     }
 
-    /// What a rule makes of the call, if one does.
-    pub fn ruling(&mut self, peers: &Peers, size: u64, reduction: Option<&Reduction>) -> Option<(BoundPreset, Source)> {
-        self.rules.as_mut()?.ruling(peers, size, reduction)
+    fn refusal(&self) -> Assignment {
+        let choice = BoundPreset { preset: &presets_for(self.key.collective.kind)[0], protocol: None };
+        Assignment { choice, source: Source::None, reason: Reason::Unsupported }
     }
 
-    /// What an untimed call runs under the plan.
-    pub fn steady_choice(&self, reduction: Option<&Reduction>) -> (BoundPreset, Source) {
-        match self.keeps_sums_with {
-            Some(stored) if reduction.is_some_and(Reduction::rounds) => (stored, self.source),
-            _ => (self.steady, self.source),
-        }
-    }
-
-    fn allows(&self, choice: &BoundPreset, size: u64, reduction: Option<&Reduction>) -> bool {
-        let collective = self.key.collective;
-        (reduction.is_some() || !collective.kind.reduces()) && choice.allows(reduction, size, collective.nonblocking)
-    }
-
-    /// Counts a call. A preset that the call does not allow gives way to `native`.
-    pub fn untimed(
-        &mut self,
-        (choice, source): (BoundPreset, Source),
-        size: u64,
-        reduction: Option<&Reduction>,
-    ) -> CallDecision {
-        let (choice, source, reason) = match source {
-            _ if !self.allows(&choice, size, reduction) => {
-                (BoundPreset::native(choice.preset.kind), Source::None, Reason::Unsupported)
-            }
-            Source::Forced | Source::Rule => (choice, source, Reason::Tuned),
-            _ => (choice, source, self.reason),
-        };
-        self.count(choice.preset, source, 1);
-        CallDecision { choice, reason, timed: None }
-    }
-
-    /// The next call of the plan.
-    pub fn next_call(
+    /// The assignment of any call, and a stopwatch if it is to be timed. `shuffled` is how far the shuffle has got.
+    pub fn assign(
         &mut self,
         peers: &Peers,
-        call: &dyn Invocation,
-        size: u64,
-        reduction: Option<&Reduction>,
-    ) -> CallDecision {
+        call: &CallFacts<'_>,
+        shuffled: &mut u16,
+    ) -> (Assignment, Option<Arc<Stopwatch>>) {
         self.count_quick_calls();
-        let (collective, steady) = (self.key.collective, self.steady_choice(reduction));
-        let trial = self.plan.trial_at(self.batch.started_calls());
-        let needs_volume = !collective.kind.has_size() && (self.weighs_calls || trial.is_some());
-        let bytes = if needs_volume { call.volume(&peers.lineage.membership) } else { size };
-        self.weigh(bytes);
-        let keeps_sum = self.keeps_sums_with.is_some() && reduction.is_some_and(Reduction::rounds);
-        if let Some(planning) = &mut self.planning {
-            planning.has_kept_sums |= keeps_sum;
-            planning.traffic.calls += u64::from(trial.is_some());
+        let traits = traits_of(self.key, call.amount, call.reduction.as_ref());
+        let (assignment, stopwatch) = match self.imposed(peers, &traits, shuffled) {
+            Some(assignment) => (assignment, None),
+            None => self.next_of_the_plan(peers, &traits, call.volume),
+        };
+        let assignment = if traits.allows(assignment.choice.preset) { assignment } else { self.refusal() };
+        self.count(assignment, 1);
+        (assignment, stopwatch)
+    }
+
+    /// What a call would run that is not the plan's.
+    pub fn assign_for_good(&mut self, peers: &Peers, call: &CallFacts<'_>, shuffled: &mut u16) -> Assignment {
+        let traits = traits_of(self.key, call.amount, call.reduction.as_ref());
+        self.imposed(peers, &traits, shuffled).unwrap_or(self.untimed(&traits))
+    }
+
+    fn untimed(&self, traits: &CallTraits) -> Assignment {
+        self.sums.filter(|_| traits.rounds).unwrap_or(self.steady)
+    }
+
+    /// What a rule or the shuffle makes of a call, whatever the plan says.
+    fn imposed(&mut self, peers: &Peers, traits: &CallTraits, shuffled: &mut u16) -> Option<Assignment> {
+        let situation = self.situation(peers);
+        if self.latest_ruling.as_ref().is_some_and(|latest| latest.0 != traits.query) {
+            let ruling = situation.ruling(&traits.query).map(|ruling| self.assignment(peers, &situation, ruling));
+            **self.latest_ruling.as_mut()? = (traits.query, ruling);
         }
+        if let Some(ruling) = self.latest_ruling.as_ref().and_then(|latest| latest.1) {
+            return Some(ruling);
+        }
+        let (Steering::Shuffle(seed), true) = (peers.job.settings.steering, self.is_shuffled) else { return None };
+        let presets = presets_for(self.key.collective.kind);
+        presets.iter().find_map(|_| {
+            *shuffled = (*shuffled + 1) % presets.len() as u16;
+            let preset = &presets[(usize::from(*shuffled) + (seed % presets.len() as u64) as usize) % presets.len()];
+            let choice =
+                BoundPreset::of(&situation, preset).filter(|_| !preset.is_native() && traits.allows(preset))?;
+            Some(Assignment { choice, source: Source::Shuffled, reason: Reason::Tuned })
+        })
+    }
+
+    fn next_of_the_plan(
+        &mut self,
+        peers: &Peers,
+        traits: &CallTraits,
+        volume: &dyn Fn() -> u64,
+    ) -> (Assignment, Option<Arc<Stopwatch>>) {
+        self.move_on(peers);
+        let (situation, untimed) = (self.situation(peers), self.untimed(traits));
+        let (course, is_mixed) = (&mut *self.course, situation.has_mixed_sizes());
+        let (done, length) = (course.calls, u64::from(course.plan.calls_per_trial));
+        let trial = course.plan.trials.get((done / length) as usize).copied();
+        let bytes = if is_mixed { volume() } else { 0 };
+        course.count(1);
+        self.weighs_calls = is_mixed && peers.group.rank == 0 && !course.plan.is_for_ever();
+        if is_mixed {
+            course.traffic.weigh(bytes);
+        }
+        let now_ns = || if course.plan.errand == Errand::Check { peers.job.outside.now_ns() } else { 0 };
         let Some(preset) = trial else {
-            self.count_steady_calls(1);
-            self.allow_quick_calls();
-            return self.untimed(steady, size, reduction);
+            if done == course.plan.trial_calls() {
+                course.batch.end_trial(now_ns());
+            }
+            // The plan's last call takes the long way, on which the cell asks for the next.
+            let calls_left = course.plan.calls().saturating_sub(done + 2);
+            self.allow_quick_calls(self.steady, calls_left);
+            return (untimed, None);
         };
-
-        let needs_dry_run = keeps_sum && preset != steady.0.preset;
-        // A user's operation may have effects of its own, and a call that has only started cannot run twice.
-        let can_run_twice = !collective.nonblocking && reduction.is_some_and(Reduction::is_builtin);
-        let choice = bind(peers, self.key, preset)
-            .filter(|choice| self.allows(choice, size, reduction) && (can_run_twice || !needs_dry_run));
-        let Some(choice) = choice else {
-            self.batch.add(None);
-            return self.untimed(steady, size, reduction);
-        };
-        let starts_trial = self.batch.started_calls().is_multiple_of(self.plan.calls_per_trial as usize);
-        let timed = TimedCall {
-            stopwatch: Arc::new(Stopwatch::new(bytes)),
-            lines_up: may_wait_for_all(collective) && starts_trial && self.batch.lines_up(peers),
-            dry_run: if needs_dry_run { Some(choice) } else { None },
-        };
-        self.batch.add(Some(timed.stopwatch.clone()));
-        let real = if needs_dry_run { steady } else { (choice, self.source) };
-        CallDecision { timed: Some(timed), ..self.untimed(real, size, reduction) }
-    }
-
-    pub fn needs_a_plan(&self) -> bool {
-        self.plan.steady_calls == 0 && self.batch.started_calls() >= self.plan.timed_calls() && self.planning.is_some()
-    }
-
-    /// Collective and blocking.
-    pub fn exchange_by_messages(&mut self, peers: &mut Peers) {
-        let times = self.batch.pool_by_messages(peers);
-        let mut words = [0; PLAN_WORDS];
-        if peers.group.rank == 0
-            && let Some(planning) = self.planning.as_mut()
-        {
-            words = planning.next_plan(peers, &times, MOST_CALLS).encode();
+        if done.is_multiple_of(length) {
+            course.batch.begin_trial(now_ns());
         }
-        peers.broadcast(&mut words);
-        self.adopt(peers, &words);
-    }
-
-    /// Takes this rank's next step in an exchange on the board, and says whether it is over. It never waits.
-    pub fn exchange_on_board(&mut self, peers: &mut Peers, is_posted: &mut bool) -> bool {
-        const NO_BOARD: &str = "only a communicator with a board exchanges there";
-        let board = peers.log.board.as_mut().expect(NO_BOARD);
-        *is_posted = *is_posted || self.batch.post(board);
-        if *is_posted
-            && peers.group.rank == 0
-            && let Some(planning) = self.planning.as_mut()
-            && let Some(times) = self.batch.pool_from_board(board, peers.job.settings.policy.race.policy)
-        {
-            let plan = planning.next_plan(peers, &times, MOST_CALLS_ON_A_BOARD);
-            peers.log.board.as_mut().expect(NO_BOARD).seal(&plan.encode());
+        let calls_left = length - 1 - done % length;
+        let changes_a_sum = self.sums.is_some() && traits.rounds;
+        if changes_a_sum || !traits.allows(preset) || self.latitude == Latitude::HostOnly {
+            return (untimed, None);
         }
-        let Some(words) = peers.log.board.as_mut().expect(NO_BOARD).pass_gate() else { return false };
-        self.adopt(peers, &words);
-        true
+        let stopwatch = course.batch.time(bytes, calls_left == 0);
+        let assignment = Assignment { choice: BoundPreset::chosen(&situation, preset), ..self.steady };
+        if !is_mixed {
+            self.allow_quick_calls(assignment, calls_left.saturating_sub(1));
+        }
+        (assignment, stopwatch)
     }
 
-    /// Collective and blocking, at the end of the run.
-    pub fn report_unfinished_batch(&mut self, peers: &mut Peers) {
-        let times = self.batch.pool_by_messages(peers);
-        if peers.group.rank == 0
-            && !times.is_empty()
-            && let Some(planning) = self.planning.as_mut()
-        {
-            planning.report(peers, &times);
+    fn allow_quick_calls(&mut self, assignment: Assignment, calls: u64) {
+        let depends_on_operation = self.sums.is_some_and(|sums| sums.choice.preset != assignment.choice.preset);
+        if self.latest_ruling.is_none() && !self.is_shuffled && !depends_on_operation {
+            (self.quick, self.quick_calls, self.counted_quick_calls) = (assignment, calls, calls);
         }
     }
 
-    /// A call counts once, so only rank 0 passes anything on.
-    pub fn retire(mut self, peers: &Peers) {
-        if peers.group.rank != 0 {
+    fn move_on(&mut self, peers: &Peers) {
+        if !self.course.move_on(peers.log.number) {
             return;
         }
-        self.count_quick_calls();
-        if let Some(planning) = self.planning {
-            planning.park(peers);
-        }
-        let mut results = lock(&peers.job.results);
-        for (preset, source, calls) in self.calls {
-            results.count(self.key, preset, source, calls);
+        if self.latitude == Latitude::HostOnly {
+            self.course.plan = Plan::for_ever(self.steady.choice.preset);
+        } else if !self.awaits_listing {
+            self.steady.choice = BoundPreset::chosen(&self.situation(peers), self.course.plan.steady);
+        } else if self.course.plan.is_for_ever() {
+            self.awaits_listing = false;
+            self.open(peers, Latitude::Full);
         }
     }
-}
 
-/// Where the host would put the blocks in another order than the presets do, the preset that is most like the host's own
-/// algorithm runs in place of `native`.
-fn bind(peers: &Peers, key: CellKey, preset: &'static Preset) -> Option<BoundPreset> {
-    let is_misordered = preset.is_native() && peers.lineage.topology.misordered.contains(&key.collective);
-    let preset = if is_misordered { find(preset.kind, "direct")? } else { preset };
-    BoundPreset::of(peers.job, &peers.group.topology, key, preset)
+    /// For rank 0. Its answer to a cell that awaits listing is to go on waiting, or else a plan with no end.
+    pub fn next_plan(&mut self, peers: &Peers, times: &[Option<Timing>]) -> Plan {
+        let (job, steady) = (peers.job, self.steady.choice.preset);
+        // Names are local to a rank, and a communicator may get its name late.
+        if self.awaits_listing && !job.settings.communicators.contains(&job.outside.comm_name(peers.lineage.comm)) {
+            return Plan::untimed(steady, FEWEST_CALLS_BETWEEN_CHECKS);
+        }
+        if self.awaits_listing || self.latitude == Latitude::HostOnly {
+            return Plan::for_ever(steady);
+        }
+        self.count_quick_calls();
+        self.course.report(job, &self.situation(peers), times)
+    }
+
+    /// Hands what the cell has learnt to the job. `name` is the same on all ranks, and no other cell's.
+    pub fn retire(mut self, peers: &Peers, name: u64) {
+        self.count_quick_calls();
+        let (course, situation) = (&self.course, self.situation(peers));
+        let is_kept = situation.policy.keeps_times() && situation.mode() != PlanningMode::Stored;
+        if is_kept && !course.batch.is_empty() && !course.is_reported {
+            // A preset's first call is its warm-up.
+            let is_warm = |(at, preset): (usize, &&Preset)| {
+                let before = course.plan.trials[..at].contains(preset) || course.plan.calls_per_trial > 1;
+                let here = course.plan.trials.iter().filter(|trial| *trial == preset).count() as u64;
+                before || self.calls.iter().any(|counted| counted.0 == *preset && counted.2 > here)
+            };
+            let presets = course.plan.trials.iter().enumerate().map(|trial| is_warm(trial).then_some(trial.1.id.0));
+            let trials =
+                LateTrials { key: self.key, presets: presets.collect(), readings: course.batch.readings().collect() };
+            lock(&peers.job.results).keep_late_trials((name, course.serial), trials);
+        }
+        // A call counts once.
+        if peers.group.rank == 0 {
+            let mut results = lock(&peers.job.results);
+            if is_kept && self.steady.source == Source::Tuning && self.steady.reason == Reason::Tuned {
+                results.ledger.findings.measured.entry(self.key).or_default();
+            }
+            for (preset, source, calls) in self.calls {
+                results.count(self.key, preset, source, calls);
+            }
+        }
+    }
 }

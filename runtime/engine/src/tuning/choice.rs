@@ -1,14 +1,13 @@
-//! Which presets a communicator can run, and which a call allows.
+//! Between the engine's view of a call and the planner's.
 
 use crate::execute::Protocol;
-use crate::job::Job;
-use colltune_algorithms::{Capabilities, Preset, Topology, Transport, presets_for};
+use crate::peers::Peers;
+use colltune_algorithms::{Preset, Transport};
 use colltune_host::Reduction;
+use colltune_planner::{Abilities, CallTraits, Latitude, Situation};
+use colltune_platform::with_default_floats;
 use colltune_shm::Route;
-use colltune_tunefmt::{CellKey, Collective, Kind};
-
-/// For a point-to-point preset that has to go through shared memory.
-const STAND_IN_CHUNK: u32 = 8 << 10;
+use colltune_tunefmt::{CellKey, Query};
 
 /// A preset, and how its messages travel on one communicator.
 #[derive(Clone, Copy)]
@@ -18,77 +17,59 @@ pub struct BoundPreset {
     pub protocol: Option<Protocol>,
 }
 
-fn through_ring(chunk: u32) -> Protocol {
-    Protocol::Shared { route: Route::Ring(chunk as usize), host_from: usize::MAX }
-}
-
 impl BoundPreset {
-    pub fn native(kind: Kind) -> Self {
-        Self { preset: &presets_for(kind)[0], protocol: None }
-    }
-
-    /// `None` if the communicator cannot run the preset in this cell.
-    pub fn of(job: &Job, topology: &Topology, key: CellKey, preset: &'static Preset) -> Option<Self> {
-        let collective = key.collective;
-        if preset.is_native() {
-            return Some(Self::native(collective.kind));
-        }
-        let bytes = if collective.kind.has_size() { key.size.max_bytes() } else { 0 };
-        if !preset.fits(topology) || preset.scratch_bytes(key.shape, bytes) > job.settings.scratch_bytes {
-            return None;
-        }
-        let capabilities = capabilities(job, topology, collective);
-        let may_use_host = !collective.nonblocking || job.machine.can_message_unattended;
-        let protocol = match preset.transport {
-            Transport::PointToPoint if may_use_host => Protocol::PointToPoint,
-            Transport::PointToPoint if capabilities.shared_memory => through_ring(STAND_IN_CHUNK),
-            Transport::SharedOrHost { chunk, host_from } if capabilities.shared_memory && may_use_host => {
-                Protocol::Shared { route: Route::Ring(chunk as usize), host_from: host_from as usize }
-            }
-            Transport::Shared { chunk } | Transport::SharedOrHost { chunk, .. } if capabilities.shared_memory => {
-                through_ring(chunk)
-            }
-            Transport::SingleCopy { chunk } if preset.is_available(&capabilities) => {
-                Protocol::Shared { route: Route::SingleCopy(chunk as usize), host_from: usize::MAX }
-            }
-            // A sum that must repeat cannot depend on whether the job has shared memory.
-            Transport::Shared { .. } | Transport::SingleCopy { .. }
-                if job.settings.must_repeat(collective.kind) && may_use_host =>
-            {
-                Protocol::PointToPoint
-            }
-            _ if !preset.is_available(&capabilities) => return None,
-            Transport::OneSided => Protocol::OneSided,
-            _ => Protocol::PointToPoint,
+    /// `None` if the preset cannot run in the cell.
+    pub fn of(situation: &Situation<'_>, preset: &'static Preset) -> Option<Self> {
+        let shared = |route, host_from| Some(Protocol::Shared { route, host_from });
+        let protocol = match situation.transport_of(preset).ok()? {
+            Transport::Native => None,
+            Transport::PointToPoint | Transport::Composition(_) => Some(Protocol::PointToPoint),
+            Transport::OneSided => Some(Protocol::OneSided),
+            Transport::Shared { chunk } => shared(Route::Ring(chunk as usize), usize::MAX),
+            Transport::SharedOrHost { chunk, host_from } => shared(Route::Ring(chunk as usize), host_from as usize),
+            Transport::SingleCopy { chunk } => shared(Route::SingleCopy(chunk as usize), usize::MAX),
         };
-        Some(Self { preset, protocol: Some(protocol) })
+        Some(Self { preset, protocol })
     }
 
-    #[inline(always)]
-    pub fn allows(&self, reduction: Option<&Reduction>, size: u64, is_nonblocking: bool) -> bool {
-        if let Transport::Composition(_) = self.preset.transport {
-            return i32::try_from(size).is_ok() && reduction.is_none_or(|reduction| reduction.is_right_on_every_host());
-        }
-        match reduction {
-            // A user's operation may be freed under a pending call, and only the host can keep it alive.
-            Some(reduction) if !reduction.is_builtin() && self.protocol.is_some() => {
-                !is_nonblocking && (reduction.is_commutative() || !self.preset.commutative_only)
-            }
-            _ => true,
-        }
+    /// For a preset that the planner has chosen.
+    pub fn chosen(situation: &Situation<'_>, preset: &'static Preset) -> Self {
+        Self::of(situation, preset).expect("the planner chooses only presets that can run")
     }
 }
 
-/// The transports that are worth a trial.
-pub fn capabilities(job: &Job, topology: &Topology, collective: Collective) -> Capabilities {
-    let (machine, is_blocking, spans_nodes) = (&job.machine, !collective.nonblocking, topology.shape().nodes > 1);
-    let crosses_nodes = is_blocking || spans_nodes && machine.can_message_unattended;
-    Capabilities {
-        shared_memory: machine.has_shared_memory
-            && (is_blocking || machine.has_helpers && (crosses_nodes || !spans_nodes)),
+#[inline(always)]
+pub fn situation(peers: &Peers, key: CellKey, latitude: Latitude) -> Situation<'_> {
+    let (job, machine) = (peers.job, &peers.job.machine);
+    let abilities = Abilities {
+        shared_memory: machine.has_shared_memory,
         single_copy: machine.has_single_copy,
-        point_to_point: crosses_nodes,
-        one_sided: is_blocking && job.extras.window.is_some(),
-        compositions: is_blocking && job.extras.host.is_some(),
+        helpers: machine.has_helpers,
+        unattended_messages: machine.can_message_unattended,
+        one_sided: job.extras.window.is_some(),
+        compositions: job.extras.host.is_some(),
+    };
+    let (policy, knowledge, topology) = (&job.settings.policy, &job.knowledge, &peers.group.topology);
+    Situation { policy, knowledge, abilities, topology, key, latitude }
+}
+
+/// The planner computes in floating point, and the application may trap that or read its flags. So every way to its
+/// choices and plans is through here.
+pub fn ask<'a, T>(situation: &Situation<'a>, question: impl FnOnce(&Situation<'a>) -> T) -> T {
+    with_default_floats(|| question(situation))
+}
+
+/// `amount` is what the call is classed by.
+#[inline(always)]
+pub fn traits_of(key: CellKey, amount: u64, reduction: Option<&Reduction>) -> CallTraits {
+    let query = Query::new(key.collective, key.shape, amount);
+    let Some(reduction) = reduction else { return CallTraits::new(query) };
+    let (count, builtin_op, commutative) =
+        (amount.checked_div(reduction.unit()), reduction.is_builtin(), reduction.is_commutative());
+    let plain = CallTraits::new(Query { count, builtin_op, commutative, ..query });
+    CallTraits {
+        rounds: reduction.rounds(),
+        can_be_composed: plain.can_be_composed && reduction.is_right_on_every_host(),
+        ..plain
     }
 }

@@ -1,7 +1,7 @@
 //! A file serves the shapes that it lacks.
 
-use crate::job::{FakeJob, Moment, cell, file, key};
-use colltune_planner::{Plan, Policy, least_sure_first};
+use crate::job::{FakeJob, Moment, across_nodes, cell, file, key};
+use colltune_planner::{Policy, Reproducibility, least_sure_first};
 use colltune_tunefmt::{Cell, NATIVE, Shape, TuningFile, summary::Source};
 
 const FIRST: &str = "shm-direct-8k";
@@ -18,10 +18,9 @@ fn tuned_at(collective: &str, ranks: &[u32]) -> TuningFile {
 #[test]
 fn an_unmeasured_shape_starts_on_the_winner_of_the_nearest_and_names_it() {
     let job = FakeJob::new(Policy::default(), &tuned_at("allgather", &[4, 32]));
-    let opening = job.opening(key("allgather", 6, 8192));
-    assert_eq!((opening.plan.steady.name, opening.source), (FIRST, Source::Borrowed(Shape::one_node(4))));
+    assert_eq!(job.first(key("allgather", 6, 8192), false), (FIRST, Source::Borrowed(Shape::one_node(4))));
     for unrelated in [key("allgather", 6, 1 << 20), key("alltoall", 6, 4096)] {
-        assert_eq!(job.opening(unrelated).source, Source::None);
+        assert_eq!(job.first(unrelated, false), (NATIVE, Source::None));
     }
 }
 
@@ -35,43 +34,39 @@ fn a_borrowed_preset_that_loses_here_gives_way_to_native_and_then_to_a_better_on
     let mut job = FakeJob::new(Policy::default(), &tuned_at("allgather", &[4, 8]));
     let history = job.run(key("allgather", 6, 4096), 20_000, ns);
     assert!(history.share(200.., FIRST) < 0.005 && history.share(10_000.., SECOND) > 0.98);
-    assert!(job.ledger.findings.measured.is_empty());
 }
 
 #[test]
 fn sums_and_cells_without_trials_borrow_only_what_both_sides_agree_on() {
     let six = key("allreduce", 6, 4096);
     for (ranks, stored) in [(&[4, 8][..], FIRST), (&[4], NATIVE)] {
-        let job = || FakeJob::new(Policy::default(), &tuned_at("allreduce", ranks));
-        assert_eq!((job().opening(six).stored.name, job().opening(six).plan.steady.name), (stored, FIRST));
-        for job in [FakeJob { is_reproducible: true, ..job() }, FakeJob { can_exchange: false, ..job() }] {
-            let opening = job.opening(six);
-            assert!(opening.stored.name == stored && opening.plan == Plan::for_ever(opening.stored));
+        let job = |policy| FakeJob::new(policy, &tuned_at("allreduce", ranks));
+        assert_eq!([true, false].map(|rounds| job(Policy::default()).first(six, rounds).0), [stored, FIRST]);
+        let reproducible = Policy { reproducibility: Reproducibility::SameSettings, ..Policy::default() };
+        for policy in [reproducible, Policy { guards: false, ..Policy::default() }] {
+            let opening = job(policy).opening(six);
+            assert!(opening.steady.name == stored && opening.is_for_ever());
         }
     }
 }
 
 #[test]
-fn an_undecided_cell_of_mixed_sizes_tries_shared_memory_unless_the_lookup_is_exact() {
-    let key = key("alltoallv", 6, 0);
-    let undecided = file([(key, Cell::default())]);
-    let mut job = FakeJob::new(Policy::default(), &undecided);
-    let opening = job.opening(key);
-    assert_eq!(
-        (opening.plan.steady.name, opening.stored.name, opening.source),
-        ("cma-direct", NATIVE, Source::CostModel)
-    );
-    let exact = FakeJob::new(Policy { borrows: false, ..Policy::default() }, &undecided);
-    assert_eq!(exact.opening(key).plan, Plan::for_ever(opening.stored));
-    let history = job.run(key, 5000, |moment| if moment.preset.is_native() { 1000 } else { 2000 });
-    assert!(history.share(1000.., NATIVE) > 0.95);
+fn a_cell_that_a_run_left_undecided_starts_as_that_run_did() {
+    for key in [key("alltoallv", 6, 0), key("reduce", 4, 24 << 20), across_nodes(key("allreduce", 12, 8))] {
+        let undecided = file([(key, Cell::default())]);
+        let (live, _) = FakeJob::new(crate::job::tuning(false), &file([])).first(key, true);
+        let mut job = FakeJob::new(Policy::default(), &undecided);
+        assert!(live != NATIVE && job.first(key, true) == (live, Source::CostModel));
+        let history = job.run(key, 5000, |moment| if moment.preset.is_native() { 1000 } else { 2000 });
+        assert!(history.share(1000.., NATIVE) > 0.95);
+    }
 }
 
 #[test]
 fn one_variable_restores_the_exact_lookup() {
     let job = FakeJob::new(Policy { borrows: false, ..Policy::default() }, &tuned_at("allgather", &[4, 8]));
     let opening = job.opening(key("allgather", 6, 4096));
-    assert!(opening.stored.is_native() && opening.plan == Plan::for_ever(opening.stored));
+    assert!(opening.steady.is_native() && opening.is_for_ever());
 }
 
 #[test]

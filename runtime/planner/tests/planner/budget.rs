@@ -1,8 +1,8 @@
 //! Trials cost in proportion to what they can win.
 
-use crate::job::{FakeJob, Moment, file, key, tuning};
+use crate::job::{FakeJob, Moment, across_nodes, file, key, tuning};
 use colltune_algorithms::{Transport, find};
-use colltune_planner::{Plan, Policy};
+use colltune_planner::Policy;
 use colltune_tunefmt::{Kind, NATIVE, summary::Source};
 
 /// The host's messages are the fastest here, which the cost model does not expect.
@@ -17,14 +17,14 @@ fn surprising(scale: u64) -> impl Fn(Moment) -> u64 {
 #[test]
 fn with_no_mode_and_no_file_nothing_happens() {
     let opening = FakeJob::new(Policy::default(), &file([])).opening(key("allreduce", 4, 8));
-    assert!(opening.stored.is_native() && opening.plan == Plan::for_ever(opening.stored));
+    assert!(opening.steady.is_native() && opening.is_for_ever());
 }
 
 #[test]
 fn a_new_cell_of_short_calls_starts_in_shared_memory_and_pays_for_no_exchange_at_first() {
     let (mut job, key) = (FakeJob::new(tuning(false), &file([])), key("allreduce", 2, 8));
-    assert_eq!(job.opening(key).source, Source::CostModel);
-    let history = job.run(key, 100, |_| 200);
+    assert_eq!(job.first(key, false).1, Source::CostModel);
+    let history = job.run(key, 60, |_| 200);
     assert!(history.exchanges.is_empty() && history.presets.iter().all(|name| name.starts_with("shm-")));
 }
 
@@ -49,17 +49,17 @@ fn a_run_that_writes_nothing_races_once_it_can_repay_that() {
 }
 
 #[test]
-fn trials_for_a_file_keep_to_their_share_of_the_run_and_the_busiest_cell_keeps_a_reserve() {
+fn trials_for_a_file_keep_to_their_share_of_the_run_and_the_busiest_cell_gets_its_turn() {
     let mut job = FakeJob::new(Policy { trial_share: Some(0.02), ..tuning(true) }, &file([]));
     let slow_unless = |best: &'static str, ns: u64| move |it: Moment| if it.preset.name == best { ns } else { 2 * ns };
     let busy = key("allreduce", 4, 1 << 20);
-    let best = job.opening(busy).plan.steady.name;
+    let best = job.opening(busy).steady.name;
     let mut best_ns = 50 * 4_000_000;
     job.run(busy, 50, slow_unless(best, 4_000_000));
     let before = job.ledger.findings.measured[&busy].calls();
     for shift in 0..16 {
         let minor = key("bcast", 4, 1 << shift);
-        let best = job.opening(minor).plan.steady.name;
+        let best = job.opening(minor).steady.name;
         job.run(minor, 100, slow_unless(best, 500_000));
         best_ns += 100 * 500_000;
     }
@@ -91,17 +91,39 @@ fn a_cell_of_long_calls_leaves_enough_for_the_races_of_short_ones() {
 }
 
 #[test]
-fn runs_of_ten_calls_add_up_to_the_right_winner() {
+fn short_runs_add_up_to_the_right_winner() {
     let key = key("allreduce", 4, 4096);
-    for can_exchange in [true, false] {
-        let mut dump = file([]);
-        for seed in 0..20 {
-            let mut job = FakeJob { can_exchange, ..FakeJob::new(Policy { seed, ..tuning(true) }, &dump) };
-            job.run(key, if can_exchange { 10 } else { 24 }, surprising(1000));
-            dump = job.dump(&dump);
+    let mut dump = file([]);
+    for seed in 0..20 {
+        let mut job = FakeJob::new(Policy { seed, ..tuning(true) }, &dump);
+        job.run(key, 30, surprising(1000));
+        dump = job.dump(&dump);
+    }
+    let winner = find(Kind::Allreduce, dump.cells[&key].preset()).unwrap();
+    assert_eq!(winner.transport, Transport::PointToPoint, "{:?}", dump.cells[&key].ranking());
+}
+
+#[test]
+fn trials_keep_to_their_share_on_a_network_of_any_speed() {
+    let key = across_nodes(key("allreduce", 12, 8));
+    for native_ns in [300_000, 5_000_000, 100_000_000] {
+        for (writes_evidence, share) in [(false, 0.05), (true, 0.1)] {
+            let mut job = FakeJob { exchange_ns: native_ns, ..FakeJob::new(tuning(writes_evidence), &file([])) };
+            let history = job.run(key, 2000, |it| if it.preset.is_native() { native_ns } else { native_ns * 3 / 2 });
+            let loss = history.total_ns as f64 / (2000 * native_ns) as f64 - 1.0;
+            assert!(history.exchanges.len() > 3 && loss < share + 0.02, "{native_ns} ns: {loss}");
         }
-        let winner = find(Kind::Allreduce, dump.cells[&key].preset()).unwrap();
-        assert_eq!(winner.transport, Transport::PointToPoint, "{:?}", dump.cells[&key].ranking());
+    }
+}
+
+#[test]
+fn across_nodes_the_likeliest_preset_starts_and_meets_native_at_once() {
+    let key = across_nodes(key("allreduce", 12, 8));
+    for (native_ns, is_native) in [(3000, true), (9000, false)] {
+        let mut job = FakeJob::new(tuning(false), &file([]));
+        let (first, _) = job.first(key, false);
+        let history = job.run(key, 60, |it| if it.preset.is_native() { native_ns } else { 6000 });
+        assert!(first != NATIVE && history.share(16.., if is_native { NATIVE } else { first }) == 1.0);
     }
 }
 
@@ -109,7 +131,7 @@ fn runs_of_ten_calls_add_up_to_the_right_winner() {
 fn a_race_outlives_its_communicators() {
     let (mut job, key) = (FakeJob::new(tuning(true), &file([])), key("allreduce", 4, 8));
     for _ in 0..100 {
-        job.run(key, 10, surprising(1000));
+        job.run(key, 25, surprising(1000));
     }
     let settled = job.run(key, 50, surprising(1000));
     let winner = job.dump(&file([])).cells[&key].preset().to_owned();

@@ -1,17 +1,24 @@
 //! Follows plans as the engine does, with times that a test makes up.
 
-use colltune_algorithms::{Capabilities, Preset, Topology};
+use colltune_algorithms::Preset;
 use colltune_planner::{
-    CellFacts, CellTraffic, Knowledge, Ledger, Opening, Plan, Planner, PlanningMode, Policy, Situation, Timing, opening,
+    Abilities, CellReport, CellTraffic, Decision, Knowledge, Latitude, Ledger, Plan, PlanningMode, Policy, Situation,
+    Timing, opening, typical_topology,
 };
-use colltune_tunefmt::{Cell, CellKey, Evidence, Query, Shape, TuningFile};
+use colltune_tunefmt::{Cell, CellKey, Cores, Evidence, Query, RunId, Shape, TuningFile, summary::Source};
 
 /// What an exchange and the timing of a call cost here.
 const EXCHANGE_NS: u64 = 4000;
 const TIMING_NS: u64 = 150;
+/// The calls between a plan's end and the next one's start.
+const CALLS_UNDER_WAY: u64 = 2;
 
 pub fn key(collective: &str, ranks: u32, bytes: u64) -> CellKey {
     Query::new(collective.parse().unwrap(), Shape::one_node(ranks), bytes).cell()
+}
+
+pub fn across_nodes(key: CellKey) -> CellKey {
+    CellKey { shape: Shape { nodes: key.shape.ranks, ranks_per_node: 1, ..key.shape }, ..key }
 }
 
 /// A cell in which each preset took its time in 20 calls.
@@ -56,112 +63,98 @@ impl CallHistory {
     }
 }
 
+/// One call's own time, what else it costs the program, and what it moves.
+#[derive(Clone, Copy, Default)]
+pub struct CallCost {
+    pub ns: u64,
+    pub afterwards_ns: u64,
+    pub bytes: u64,
+}
+
 pub struct FakeJob {
     pub policy: Policy,
     pub knowledge: Knowledge,
     pub ledger: Ledger,
-    pub is_reproducible: bool,
-    pub can_exchange: bool,
-    pub most_calls: usize,
+    pub exchange_ns: u64,
     pub run_ns: u64,
     pub random: fastrand::Rng,
 }
 
+fn in_situation<T>(policy: &Policy, knowledge: &Knowledge, key: CellKey, work: impl FnOnce(&Situation<'_>) -> T) -> T {
+    let topology = &typical_topology(key.shape);
+    work(&Situation { policy, knowledge, abilities: Abilities::ALL, topology, key, latitude: Latitude::Full })
+}
+
 impl FakeJob {
     pub fn new(policy: Policy, file: &TuningFile) -> Self {
-        let (knowledge, random) = (Knowledge::new(file, Shape::one_node(64)), fastrand::Rng::with_seed(policy.seed));
-        let ledger = Ledger::default();
-        Self {
-            policy,
-            knowledge,
-            ledger,
-            is_reproducible: false,
-            can_exchange: true,
-            most_calls: 1024,
-            run_ns: 0,
-            random,
-        }
+        let knowledge = Knowledge::new(file, Shape { ranks: 64, nodes: 64, ranks_per_node: 64 });
+        let random = fastrand::Rng::with_seed(policy.seed);
+        Self { policy, knowledge, ledger: Ledger::default(), exchange_ns: EXCHANGE_NS, run_ns: 0, random }
     }
 
-    fn facts<'a>(&self, key: CellKey, topology: &'a Topology) -> CellFacts<'a> {
-        CellFacts {
-            key,
-            bytes: key.size.min_bytes(),
-            topology,
-            capabilities: Capabilities::ALL,
-            is_eligible: &|_| true,
-            is_reproducible: self.is_reproducible,
-            can_exchange: self.can_exchange,
-        }
+    /// The first choice's name and source, for a call that may round.
+    pub fn first(&self, key: CellKey, rounds: bool) -> (&'static str, Source) {
+        let named = |decision: Decision<'_>| (decision.preset.name, decision.source());
+        in_situation(&self.policy, &self.knowledge, key, |situation| named(situation.first_choice(rounds)))
     }
 
-    pub fn opening(&self, key: CellKey) -> Opening {
-        opening(&self.policy, &self.knowledge, &self.facts(key, &Topology::one_node(key.shape.ranks)))
+    pub fn opening(&self, key: CellKey) -> Plan {
+        in_situation(&self.policy, &self.knowledge, key, |it| opening(it, &it.first_choice(false)))
     }
 
     pub fn run(&mut self, key: CellKey, calls: usize, mut ns: impl FnMut(Moment) -> u64) -> CallHistory {
-        self.run_with_sizes(key, calls, |moment| Timing { ns: ns(moment), bytes: 0 })
+        self.run_with_costs(key, calls, |moment| CallCost { ns: ns(moment), ..CallCost::default() })
     }
 
     /// Makes a communicator, calls the cell with 5% of jitter, and frees it.
-    pub fn run_with_sizes(
+    pub fn run_with_costs(
         &mut self,
         key: CellKey,
         calls: usize,
-        mut time: impl FnMut(Moment) -> Timing,
+        mut cost: impl FnMut(Moment) -> CallCost,
     ) -> CallHistory {
-        let topology = Topology::one_node(key.shape.ranks);
-        let facts = self.facts(key, &topology);
-        let situation = Situation { policy: &self.policy, knowledge: &self.knowledge, facts: &facts };
-        let opening = opening(&self.policy, &self.knowledge, &facts);
-        let (mut plan, mut planner, mut history) = (opening.plan.clone(), None, CallHistory::default());
-        let (mut times, mut traffic, mut streak) = (Vec::new(), CellTraffic::default(), 0);
+        let (mut plan, mut history) = (self.opening(key), CallHistory::default());
+        let (mut times, mut traffic, mut streak) = (Vec::<Option<Timing>>::new(), CellTraffic::default(), 0);
         for call in 0..calls {
-            let trial = plan.trial_at(traffic.calls as usize);
-            let preset = trial.unwrap_or(plan.steady);
+            let at = (traffic.calls / u64::from(plan.calls_per_trial)) as usize;
+            let preset = plan.trials.get(at).copied().unwrap_or(plan.steady);
             streak = if history.presets.last() == Some(&preset.name) { streak + 1 } else { 0 };
-            let Timing { ns, bytes } = time(Moment { call, preset, streak });
-            let mut ns = ns * self.random.u64(95..=105) / 100;
-            if trial.is_some() {
-                times.push(Some(Timing { ns, bytes }));
-                ns += TIMING_NS;
+            let CallCost { ns, afterwards_ns, bytes } = cost(Moment { call, preset, streak });
+            let [ns, afterwards_ns] = [ns, afterwards_ns].map(|ns| ns * self.random.u64(95..=105) / 100);
+            if at < plan.trials.len() {
+                times.resize(at + 1, None);
+                let trial = times[at].get_or_insert_default();
+                trial.stretch_ns += ns + afterwards_ns;
+                if bytes >= trial.bytes {
+                    (trial.ns, trial.bytes) = (ns, bytes);
+                }
             }
             history.presets.push(preset.name);
-            (history.total_ns, self.run_ns) = (history.total_ns + ns, self.run_ns + ns);
-            traffic = CellTraffic {
-                calls: traffic.calls + 1,
-                bytes: traffic.bytes + bytes,
-                largest_call_bytes: traffic.largest_call_bytes.max(bytes),
-                elapsed_ns: traffic.elapsed_ns + ns,
-            };
-            let has_run_out = traffic.calls == plan.steady_calls.saturating_add(plan.timed_calls() as u64);
-            if has_run_out && self.can_exchange || call + 1 == calls && !times.is_empty() {
-                let planner = planner.get_or_insert_with(|| Planner::new(situation, &opening, &mut self.ledger));
-                planner.report(&mut self.ledger, &std::mem::take(&mut times));
-                let next = planner.next_plan(
-                    situation,
-                    &mut self.ledger,
-                    std::mem::take(&mut traffic),
-                    self.run_ns,
-                    self.most_calls,
-                );
+            history.total_ns += ns + afterwards_ns;
+            traffic.calls += 1;
+            traffic.weigh(bytes);
+            if traffic.calls == plan.calls().saturating_add(CALLS_UNDER_WAY) {
+                let overhead_ns = self.exchange_ns + TIMING_NS * times.len() as u64;
+                history.total_ns += overhead_ns;
+                let (times, traffic) = (&std::mem::take(&mut times), std::mem::take(&mut traffic));
+                let report =
+                    CellReport { plan: &plan, times, traffic, overhead_ns, run_ns: self.run_ns + history.total_ns };
+                let (next, _) =
+                    in_situation(&self.policy, &self.knowledge, key, |it| self.ledger.next_plan(it, &report));
                 plan = Plan::decode(&next.encode());
-                assert!(plan.timed_calls() <= self.most_calls && (plan.timed_calls() > 0 || plan.steady_calls > 0));
+                assert!(plan.calls() > 0);
                 history.exchanges.push(call + 1);
-                history.total_ns += EXCHANGE_NS;
             }
         }
-        if let Some(planner) = planner {
-            planner.park(&mut self.ledger);
-        }
+        self.run_ns += history.total_ns;
         history
     }
 
     /// The file that this job would add to `earlier`.
     pub fn dump(&self, earlier: &TuningFile) -> TuningFile {
+        let (run, measured) = (RunId(self.policy.seed + 1), self.ledger.findings.measured.clone());
         let mut dump = earlier.clone();
-        dump.absorb(&file(self.ledger.findings.measured.clone()));
-        dump.decide();
+        dump.absorb(&TuningFile::measured(dump.platform.clone(), run, Cores::Enough, measured));
         dump
     }
 }

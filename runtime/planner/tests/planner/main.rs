@@ -2,6 +2,7 @@
 
 mod borrowing;
 mod budget;
+mod decision;
 mod guard;
 mod job;
 mod knowledge;

@@ -1,14 +1,14 @@
 //! A cell whose calls differ in length is judged by its total time.
 
-use crate::job::{FakeJob, Moment, cell, file, key, tuning};
-use colltune_planner::{Policy, Timing};
+use crate::job::{CallCost, FakeJob, Moment, cell, file, key, tuning};
+use colltune_planner::Policy;
 use colltune_tunefmt::NATIVE;
 
 const LONG: u64 = 4 << 20;
 
 /// Our presets are three times as fast as `native` on short calls, and half as fast on long ones.
-fn timed(moment: Moment, bytes: u64) -> Timing {
-    Timing { ns: if moment.preset.is_native() { 900 + bytes / 10 } else { 300 + bytes / 5 }, bytes }
+fn timed(moment: Moment, bytes: u64) -> CallCost {
+    CallCost { afterwards_ns: 0, ns: if moment.preset.is_native() { 900 + bytes / 10 } else { 300 + bytes / 5 }, bytes }
 }
 
 fn jobs() -> [FakeJob; 3] {
@@ -25,7 +25,7 @@ fn slowdowns(calls: usize, bytes: impl Fn(usize) -> u64) -> [f64; 3] {
     let total_bytes: u64 = (0..calls).map(&bytes).sum();
     let best_ns = (900 * calls as u64 + total_bytes / 10).min(300 * calls as u64 + total_bytes / 5);
     jobs().map(|mut job| {
-        job.run_with_sizes(key("alltoallv", 4, 0), calls, |it| timed(it, bytes(it.call))).total_ns as f64
+        job.run_with_costs(key("alltoallv", 4, 0), calls, |it| timed(it, bytes(it.call))).total_ns as f64
             / best_ns as f64
     })
 }
@@ -50,12 +50,12 @@ fn short_calls_decide_it_if_the_long_ones_are_too_rare_to_matter() {
 }
 
 #[test]
-fn the_choice_follows_a_change_of_traffic() {
+fn the_choice_follows_a_change_to_traffic_that_weighs_more() {
     for mut job in jobs() {
         let bytes = |call| if (50_000..60_000).contains(&call) { LONG } else { 8 };
-        let history = job.run_with_sizes(key("alltoallv", 4, 0), 200_000, |it| timed(it, bytes(it.call)));
-        let shares = [10_000..50_000, 53_000..60_000, 120_000..200_000].map(|calls| history.share(calls, NATIVE));
-        assert!(shares[0] < 0.05 && shares[1] > 0.9 && shares[2] < 0.05, "{shares:?}");
+        let history = job.run_with_costs(key("alltoallv", 4, 0), 60_000, |it| timed(it, bytes(it.call)));
+        let shares = [10_000..50_000, 53_000..60_000].map(|calls| history.share(calls, NATIVE));
+        assert!(shares[0] < 0.05 && shares[1] > 0.9, "{shares:?}");
     }
 }
 
@@ -70,20 +70,8 @@ fn the_file_gets_the_traffic_that_took_the_most_time() {
     let key = key("alltoallv", 4, 0);
     for (long_calls, is_native) in [(0..2000, true), (5000..9000, true), (0..12, false)] {
         let mut job = FakeJob::new(tuning(true), &file([]));
-        job.run_with_sizes(key, 100_000, |it| timed(it, if long_calls.contains(&it.call) { LONG } else { 8 }));
+        job.run_with_costs(key, 100_000, |it| timed(it, if long_calls.contains(&it.call) { LONG } else { 8 }));
         let cell = &job.dump(&file([])).cells[&key];
         assert_eq!(cell.winner.as_deref().map(|winner| winner == NATIVE), Some(is_native), "{long_calls:?}");
-    }
-}
-
-#[test]
-fn a_file_in_which_the_host_won_still_lets_other_traffic_use_a_preset() {
-    let key = key("alltoallv", 4, 0);
-    for (bytes, direct_ns, is_native) in [(8, 500_000, false), (8, 300_000, false), (LONG, 500_000, true)] {
-        let tuned = file([(key, cell(&[(NATIVE, 400_000), ("direct", direct_ns), ("shm-direct-8k", 800_000)]))]);
-        let history = FakeJob::new(Policy::default(), &tuned).run_with_sizes(key, 20_000, |it| timed(it, bytes));
-        let share = history.share(1000..20_000, NATIVE);
-        assert!(if is_native { share > 0.9 } else { share < 0.05 }, "{bytes} bytes: {share}");
-        assert!(history.share(0..20_000, "direct") == 0.0);
     }
 }

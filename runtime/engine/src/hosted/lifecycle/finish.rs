@@ -1,14 +1,14 @@
 //! `MPI_Finalize`: the ranks' findings go to rank 0, which writes them.
 
 use super::helpers::stop_calling_the_host;
+use crate::bookends::end_tuning;
 use crate::hosted::coverage::coverage_of;
 use crate::hosted::process::Process;
 use crate::hosted::profile;
 use crate::hosted::requests::free_spare_requests;
 use crate::locks::lock;
-use crate::results::CallCounts;
+use crate::results::Harvest;
 use colltune_host::{Combine, InCall, self_attributes};
-use colltune_planner::Findings;
 use colltune_platform::now_ns;
 use colltune_tunefmt::coverage::Reason;
 use colltune_tunefmt::summary::Mode;
@@ -34,7 +34,7 @@ pub fn finish(in_call: InCall<'_>) {
     // Any rank may have failed by now, so none waits for another.
     let is_alone = process.refusal == Some(Reason::FaultTolerance);
     stop_calling_the_host(process);
-    process.registry.close();
+    let mut found = Some(end_tuning(job, &process.registry));
     let mut coverage = process.coverage.as_ref().map(|tally| tally.words()).unwrap_or_default();
     if !coverage.is_empty() && !is_alone {
         host.allreduce(process.private, Combine::Sum, &mut coverage);
@@ -51,25 +51,17 @@ pub fn finish(in_call: InCall<'_>) {
     }
     process.link.close();
 
-    let mut results = lock(&job.results);
-    let mut found = Some((std::mem::take(&mut results.ledger.findings), std::mem::take(&mut results.calls)));
-    drop(results);
     if process.mode != Mode::Idle || job.settings.is_watched() && !is_alone {
-        found = found.and_then(|found| process.merge_on_first_rank(found, absorb));
+        found = found.and_then(|found| {
+            process.merge_on_first_rank(found, |own, other| own.absorb(other, job.settings.policy.race.policy))
+        });
     }
     if !is_alone {
         host.free_comm(process.private);
     }
     if job.rank == 0
-        && let Some((findings, calls)) = found
+        && let Some(Harvest { findings, calls, .. }) = found
     {
         lock(&process.outputs).finish(findings, &calls, coverage, wall_ns);
-    }
-}
-
-fn absorb((findings, calls): &mut (Findings, CallCounts), (other_findings, other_calls): (Findings, CallCounts)) {
-    findings.absorb(other_findings);
-    for (key, count) in other_calls {
-        *calls.entry(key).or_default() += count;
     }
 }

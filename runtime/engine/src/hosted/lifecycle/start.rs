@@ -6,6 +6,7 @@ use super::rank_counts::RankCounts;
 use super::roll_call::has_one_build;
 use super::survey::survey;
 use crate::agenda::HostAccess;
+use crate::bookends::begin_tuning;
 use crate::hosted::coverage::CoverageTally;
 use crate::hosted::inputs;
 use crate::hosted::outputs::Outputs;
@@ -19,10 +20,12 @@ use crate::registry::Registry;
 use crate::settings::{ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, Settings, Steering, Variables};
 use colltune_algorithms::{Topology, Transport, find};
 use colltune_host::{Hook, Host, Link, Window, environment};
-use colltune_planner::Knowledge;
+use colltune_planner::{Knowledge, PlanningMode, pinned_by_host};
 use colltune_platform::{now_ns, populate_own_code, with_default_floats};
+use colltune_tunefmt::Collective;
 use colltune_tunefmt::{RunId, Shape, coverage::Reason, summary::Mode};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, RwLock};
 
@@ -74,6 +77,7 @@ struct Announcement {
     variables: Variables,
     run: RunId,
     mode: Mode,
+    pinned: BTreeMap<Collective, String>,
 }
 
 /// Gives every rank rank 0's value.
@@ -94,9 +98,10 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         return warn_once("the ranks have different builds of colltune; it does nothing".into());
     }
     let announcement = broadcast(host, || announce(host, own_variables, own_settings, &mut outputs));
-    let Some(Announcement { variables, run, mut mode }) = announcement else { return };
+    let Some(Announcement { variables, run, mut mode, mut pinned }) = announcement else { return };
     let mut settings = Settings::parse(&variables, host.is_intel());
     settings.policy.seed = run.0;
+    settings.policy.pinned.append(&mut pinned);
 
     // In this order, since MPICH and Intel MPI take megabytes for handles once two new communicators are alive at once.
     let survey = survey(host, &settings);
@@ -138,7 +143,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         if mode != Mode::Idle || reason == Reason::FaultTolerance {
             warn_once(text.into());
         }
-        (mode, settings.steering) = (Mode::Idle, Steering::Stored);
+        (mode, settings.steering, settings.policy.mode) = (Mode::Idle, Steering::Stored, PlanningMode::Stored);
         if reason == Reason::FaultTolerance {
             settings.profile = None;
         }
@@ -208,6 +213,7 @@ fn open_for_calls(process: &'static Process, helpers: Option<Helpers>) {
     if let Some(slot) = process.registry.find(host.world()) {
         slot.lock().wake(job);
     }
+    begin_tuning(job);
     if process.mode != Mode::Idle {
         populate_own_code();
     }
@@ -244,9 +250,7 @@ fn announce(host: &Host, variables: &Variables, settings: &Settings, outputs: &m
     }
     let file = &outputs.loaded;
     let mode = match settings.steering {
-        Steering::Stored
-            if file.cells.is_empty() && file.rules.is_empty() && settings.adjustments.forced.is_empty() =>
-        {
+        Steering::Stored if file.cells.is_empty() && file.rules.is_empty() && settings.policy.forced.is_empty() => {
             Mode::Idle
         }
         Steering::Stored => Mode::File,
@@ -256,12 +260,22 @@ fn announce(host: &Host, variables: &Variables, settings: &Settings, outputs: &m
     };
     let has_work =
         mode != Mode::Idle || settings.summary.is_some() || settings.profile.is_some() || settings.async_progress;
-    if has_work { Some(Announcement { variables: variables.clone(), run, mode }) } else { None }
+    let pinned = pinned_by_host(&host.name, &|name| setting_of_host(host, name));
+    if has_work { Some(Announcement { variables: variables.clone(), run, mode, pinned }) } else { None }
+}
+
+/// Open MPI is asked itself, since it also reads parameter files.
+fn setting_of_host(host: &Host, variable: &str) -> Option<String> {
+    match variable.strip_prefix("OMPI_MCA_") {
+        Some(name) if name.ends_with("_algorithm") => host.open_mpi_number(name).map(|number| number.to_string()),
+        Some(name) => host.open_mpi_flag(name).map(|flag| flag.to_string()),
+        None => std::env::var(variable).ok(),
+    }
 }
 
 /// A window costs time and resources, so there is one only where a one-sided preset may run.
 fn wants_window(settings: &Settings, knowledge: &Knowledge, job: Shape) -> bool {
-    let forced = settings.adjustments.forced.iter().filter_map(|rule| find(rule.collective.kind, &rule.preset));
+    let forced = settings.policy.forced.iter().filter_map(|rule| find(rule.collective.kind, &rule.preset));
     let mut named = forced.chain(settings.policy.listed.values().flatten().copied());
     matches!(settings.steering, Steering::Shuffle(_))
         || settings.steering == Steering::Tuning && job.nodes > 1

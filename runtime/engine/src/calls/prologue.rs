@@ -1,0 +1,130 @@
+//! What every call begins with: from its communicator to its cell, and from there to its preset.
+
+use super::outcome::CallOutcome;
+use crate::call_log::LogEntry;
+use crate::communicator::LiveCommunicator;
+use crate::peers::Peers;
+use crate::slot::{Slot, SlotState};
+use crate::tuning::{Assignment, BoundPreset, CallFacts, LaneWork, Stopwatch};
+use colltune_host::{DenseCall, Invocation};
+use colltune_tunefmt::{Collective, Kind, Variant, coverage::Reason};
+use std::sync::Arc;
+
+/// A call that has found its cell.
+pub(super) struct Admission<'a> {
+    pub position: usize,
+    pub size: u64,
+    pub dense: Option<DenseCall<'a>>,
+    pub entry: LogEntry,
+}
+
+/// What a call that took the long way has to do once it has run.
+#[derive(Default)]
+pub(super) struct Epilogue {
+    /// With the call's entry.
+    pub stopwatch: Option<(Arc<Stopwatch>, u64)>,
+    pub finishes_step: bool,
+}
+
+/// A call that is the host's for a reason leaves no trace, since the other ranks may make no such call.
+#[inline(always)]
+pub(super) fn admit<'a>(
+    communicator: &mut LiveCommunicator,
+    collective: Collective,
+    call: &'a (impl Invocation + ?Sized),
+) -> Result<Admission<'a>, Reason> {
+    let dense = communicator.dense(call);
+    let size = dense.as_ref().map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size()))?;
+    let has_kernel = dense.as_ref().is_some_and(|dense| dense.kernel().is_some());
+    let user_operation =
+        call.kind().reduces() && !has_kernel && !call.reduction().ok_or(Reason::Unsupported)?.is_builtin();
+    let variant = Variant { user_operation, ..Variant::PLAIN };
+    let position = communicator.steering.cells.find(&communicator.peers, collective, variant, size);
+    Ok(Admission { position, size, dense, entry: LogEntry::new(collective, variant, size) })
+}
+
+/// Gives the call to `run` if one of colltune's presets is to serve it. `run` says `None` if the call does not allow that.
+#[inline(always)]
+pub(super) fn serve<'a>(
+    slot: &Slot,
+    collective: Collective,
+    call: &'a impl Invocation,
+    epilogue: &mut Epilogue,
+    run: impl FnOnce(&mut LiveCommunicator, &Admission<'a>, BoundPreset, &Epilogue) -> Option<CallOutcome>,
+) -> CallOutcome {
+    if let Some(reason) = slot.dormancy.reason_for_host(collective, call) {
+        return CallOutcome::LeftToHost(reason);
+    }
+    let mut state = slot.lock();
+    let communicator = match state.serving(slot.job) {
+        Ok(communicator) => communicator,
+        Err(reason) => return CallOutcome::LeftToHost(reason),
+    };
+    communicator.prefetch_first_message(call.kind());
+    let admission = match admit(communicator, collective, call) {
+        Ok(admission) => admission,
+        Err(reason) => return CallOutcome::LeftToHost(reason),
+    };
+    let LiveCommunicator { peers, steering, .. } = communicator;
+    let volume = || call.volume(&peers.lineage.membership);
+    let quick = match steering.needs_attention(peers) {
+        true => None,
+        false => steering.cells.cell(admission.position).assign_quickly(call.kind().has_size(), volume),
+    };
+    let Assignment { choice, reason, .. } =
+        quick.unwrap_or_else(|| the_long_way(slot, communicator, collective, &admission, call, epilogue));
+
+    communicator.peers.log.note(admission.entry.served_by_us(choice.protocol.is_some()));
+    if choice.protocol.is_none() {
+        communicator.peers.log.check_before_host(slot.job, call, quick.is_some());
+        return CallOutcome::LeftToHost(reason);
+    }
+    run(communicator, &admission, choice, epilogue).unwrap_or_else(|| {
+        if quick.is_some() {
+            communicator.steering.cells.cell(admission.position).note_refused_call();
+        }
+        CallOutcome::LeftToHost(Reason::Unsupported)
+    })
+}
+
+/// For a call that is timed, is subject to a rule, ends a plan, or carries an exchange.
+#[inline(never)]
+fn the_long_way(
+    slot: &Slot,
+    communicator: &mut LiveCommunicator,
+    collective: Collective,
+    admission: &Admission<'_>,
+    call: &dyn Invocation,
+    epilogue: &mut Epilogue,
+) -> Assignment {
+    let LiveCommunicator { peers, steering, .. } = communicator;
+    let (assignment, stopwatch) =
+        with_facts(peers, admission, call, |peers, facts| steering.assign(peers, admission.position, facts));
+    // Where ranks move different amounts, each picks the call that it times.
+    let has_own_volumes = !collective.kind.has_size() && collective.kind != Kind::Barrier;
+    if stopwatch.is_some() && slot.job.settings.lines_up && !collective.nonblocking && !has_own_volumes {
+        steering.line_up(peers);
+    }
+    epilogue.finishes_step =
+        collective.synchronises() && steering.start_step(peers, &|work| visit_other_lane(slot, work));
+    epilogue.stopwatch = stopwatch.map(|stopwatch| (stopwatch, slot.job.outside.now_ns()));
+    assignment
+}
+
+pub(super) fn with_facts<T>(
+    peers: &mut Peers,
+    admission: &Admission<'_>,
+    call: &dyn Invocation,
+    work: impl FnOnce(&mut Peers, &CallFacts<'_>) -> T,
+) -> T {
+    let (amount, membership) = (peers.lineage.class_amount(call.kind(), admission.size), peers.lineage.membership);
+    work(peers, &CallFacts { amount, reduction: call.reduction(), volume: &|| call.volume(&membership) })
+}
+
+/// For the holder of the blocking lane's lock. Nobody takes the two the other way round.
+pub(super) fn visit_other_lane(slot: &Slot, work: LaneWork<'_>) {
+    match &mut *slot.nonblocking_lane().lock() {
+        SlotState::Awake(lane) => work(Some((&lane.peers, &mut lane.steering.cells))),
+        _ => work(None),
+    }
+}
