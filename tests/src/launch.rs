@@ -16,10 +16,12 @@ pub struct Launch {
     host: Host,
     ranks: u32,
     verb: &'static str,
+    emulated_nodes: Option<u32>,
     wrapper: Vec<OsString>,
     command: Vec<OsString>,
     variables: Vec<(OsString, OsString)>,
     rank_variables: Vec<OsString>,
+    files: Vec<(PathBuf, String)>,
     preloaded: bool,
     shim: Option<PathBuf>,
     seconds: u32,
@@ -36,10 +38,12 @@ impl Launch {
             host,
             ranks,
             verb: "run",
+            emulated_nodes: None,
             wrapper: Vec::new(),
             command: vec![program.as_ref().into()],
             variables: Vec::new(),
             rank_variables: Vec::new(),
+            files: Vec::new(),
             preloaded: true,
             shim: None,
             seconds: 120,
@@ -74,6 +78,12 @@ impl Launch {
         self
     }
 
+    /// Puts a file into the job's working directory.
+    pub fn file(mut self, name: impl Into<PathBuf>, contents: String) -> Self {
+        self.files.push((name.into(), contents));
+        self
+    }
+
     pub fn tuning(self) -> Self {
         self.env("I_MPI_TUNING_MODE", "auto")
     }
@@ -102,7 +112,7 @@ impl Launch {
     pub fn yielding(mut self) -> Self {
         match self.host {
             Host::OpenMpi | Host::OpenMpi5 => self,
-            Host::Intel => self.env("I_MPI_THREAD_YIELD", "1").env("I_MPI_SPIN_COUNT", "8"),
+            Host::Intel => self.env("I_MPI_THREAD_YIELD", "2").env("I_MPI_SPIN_COUNT", "1"),
             _ => {
                 self.shim = Some(compile_library(None, "shims/yielding.c"));
                 self
@@ -114,6 +124,12 @@ impl Launch {
     pub fn two_nodes(mut self) -> Self {
         self.verb = "run-two-nodes";
         self
+    }
+
+    /// Spreads the ranks evenly over the emulated cluster, with a network ten times as fast as the benchmark's.
+    pub fn on_cluster(mut self, nodes: u32) -> Self {
+        self.emulated_nodes = Some(nodes);
+        self.env("NETWORK", "100 10 125")
     }
 
     /// Runs `colltune ARGS... -- mpiexec ...` in place of a bare preload.
@@ -139,6 +155,9 @@ impl Launch {
     /// For jobs that must overlap; the caller holds [`paths::take_turn`].
     pub fn run_out_of_turn(&self) -> Outcome {
         let directory = tempfile::tempdir().expect("a temporary directory");
+        for (name, contents) in &self.files {
+            fs::write(directory.path().join(name), contents).expect("room for a file");
+        }
         let mut command = self.command(directory.path());
         let described = format!("{command:?}");
         // Files, since a rank that outlives its launcher would hold a pipe open.
@@ -151,8 +170,14 @@ impl Launch {
 
     fn command(&self, directory: &Path) -> Command {
         let mut command = Command::new("timeout");
-        command.args(["-k", "5", &self.seconds.to_string()]).arg(paths::repository("scripts/mpi"));
-        command.args([self.verb, self.host.name(), &self.ranks.to_string()]).args(&self.wrapper);
+        command.args(["-k", "5", &self.seconds.to_string()]);
+        if let Some(nodes) = self.emulated_nodes {
+            command.arg(paths::repository("benches/cluster/run")).arg(self.host.name());
+            command.args([nodes, self.ranks / nodes].map(|count| count.to_string()));
+        } else {
+            command.arg(paths::repository("scripts/mpi"));
+            command.args([self.verb, self.host.name(), &self.ranks.to_string()]).args(&self.wrapper);
+        }
         if !self.rank_variables.is_empty() {
             command.arg(paths::repository("tests/programs/rank-env.sh")).args(&self.rank_variables).arg("--");
         }

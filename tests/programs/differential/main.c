@@ -7,6 +7,7 @@
  * ends there, and the caller starts another at the next.
  */
 #include "differential.h"
+#include <malloc.h>
 
 enum { MOST_BENDS = 100 };
 
@@ -38,7 +39,7 @@ static dice dice_for(uint64_t seed, int number) {
 }
 
 static void draw_episode(int number, dice *d) {
-    static const int counts[] = {1, 1, 3, 14, 100, 500, 1000, 3000, 20000, 70001};
+    static const int counts[] = {1, 1, 3, 14, 100, 500, 1000, 1000, 3000, 3000, 9000, 40001};
     enum { SHORT_COUNTS = 6 };
     const struct bend *bend = bends[number % bend_count];
     now = (struct episode){.number = number, .bend = bend, .way = roll(d, bend->ways), .seed = blend(*d, 1)};
@@ -126,6 +127,8 @@ int main(int argc, char **argv) {
     REQUIRE(argc >= 7, "usage: differential record|compare FILE SEED ROUNDS FIRST END [BEND... | -BEND...]");
     bool is_recording = !strcmp(argv[1], "record");
     int end = atoi(argv[6]);
+    /* Page faults would take most of the time if each round had fresh memory. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20), mallopt(M_TRIM_THRESHOLD, 256 << 20);
     MPI_Init(NULL, NULL);
     REQUIRE(size_of(MPI_COMM_WORLD) <= MOST_IN_JOB && end <= MOST_EPISODES, "too many ranks or episodes");
     list_bends();

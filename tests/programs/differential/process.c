@@ -10,7 +10,7 @@ static void *start_there(void *attempt) { return start(attempt), NULL; }
 static void *await_there(void *attempt) { return await(attempt), NULL; }
 
 static void on_a_new_thread(void *(*step)(void *), struct attempt *attempt) {
-    enum { STACK_BYTES = 128 << 10 }; /* What musl gives a thread. */
+    enum { STACK_BYTES = 256 << 10 }; /* Less than thread pools and fibres usually give. */
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);

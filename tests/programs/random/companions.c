@@ -40,9 +40,11 @@ void prepare_companions(void) {
     MPI_Recv_init(&persistent_incoming, 1, MPI_INT, previous, 0, messages, &persistent[0]);
     MPI_Send_init(&outgoing, 1, MPI_INT, next, 0, messages, &persistent[1]);
 
-    char name[48];
+    char name[4096];
+    int job = getpid();
+    MPI_Bcast(&job, 1, MPI_INT, 0, messages);
     MPI_Datatype interleaved;
-    snprintf(name, sizeof name, "random-%llu.tmp", (unsigned long long)options.seed);
+    snprintf(name, sizeof name, "%s/colltune-random-%d", scratch_directory(), job);
     int code = MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
     REQUIRE(code == MPI_SUCCESS, "cannot create %s", name);
     MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);

@@ -60,7 +60,7 @@ void draw_plan(struct plan *plan, dice *d) {
     do {
         draw_once(plan, d);
         plan->on_host = may_reach_host(plan);
-    } while (plan->on_host && trips_host(plan));
+    } while (swaps_blocks(plan) || (plan->on_host && trips_host(plan)));
 }
 
 /* The length of the block that one rank sends to another, or among neighbours along the edge of that number. */

@@ -52,8 +52,8 @@ static bool trips_operation(const struct plan *plan) {
     return host & ANY_OPEN_MPI && plan->operation == SUM && field->form == UNSIGNED && field->size <= 2;
 }
 
-/* Blocks for a neighbour with several edges arrive swapped. colltune keeps such calls from the host, except on one rank. */
-static bool swaps_blocks(const struct plan *plan) {
+/* Blocks for a neighbour with several edges arrive swapped. colltune does as its host does, which the differential test checks. */
+bool swaps_blocks(const struct plan *plan) {
     if (!AMONG(plan->kind, NEIGHBOR_ALLTOALLS)) return false;
     if (plan->member->repeats_edges) return host == MPICH_4 && plan->kind == NEIGHBOR_ALLTOALL;
     return plan->member->has_short_period && (host & ANY_OPEN_MPI ? plan->mode != BLOCKS : host != MPICH_5);
@@ -68,7 +68,7 @@ static bool refuses_leniency(const struct plan *plan) {
 }
 
 bool trips_host(const struct plan *plan) {
-    if (refuses_leniency(plan) || ((options.host_alone || plan->size == 1) && swaps_blocks(plan))) return true;
+    if (refuses_leniency(plan)) return true;
     const struct element *element = plan->element;
     bool padded = element->fields > 1 && element->field[0].size + element->field[1].size != element->extent;
     bool holes = plan->layouts >= SAME_HOLES || (padded && plan->operation >= USER);

@@ -175,7 +175,6 @@ int main(int argc, char **argv) {
     options.largest = argc > 3 ? atol(argv[3]) : 8 << 20;
     options.shuffled = getenv("COLLTUNE_SHUFFLE");
     options.asynchronous = getenv("I_MPI_ASYNC_PROGRESS");
-    options.host_alone = !options.shuffled && !getenv("I_MPI_TUNING_MODE") && !getenv("I_MPI_TUNING_BIN");
     MPI_Init(&argc, &argv);
     world_rank = rank_in(MPI_COMM_WORLD), world_size = size_of(MPI_COMM_WORLD);
     REQUIRE(world_size <= MOST_RANKS && options.largest > 0, "takes up to %d ranks and a size above 0", MOST_RANKS);

@@ -1,7 +1,16 @@
-/* Signals, the watchdog and the floating-point environment, as far as the operating system has them. */
+/* Scratch files, signals, the watchdog and the floating-point environment, as far as the operating system has them. */
 #include "floating_point.h"
 #include "random.h"
 #include <signal.h>
+
+/* A job that fails leaves its file behind, and one that is started by hand often runs in the checkout. */
+const char *scratch_directory(void) {
+#ifdef _WIN32
+    return ".";
+#else
+    return getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+#endif
+}
 
 static void on_signal(int number) {
 #ifdef SIGALRM

@@ -119,7 +119,7 @@ struct plan {
 struct options {
     uint64_t seed;
     long calls, largest;
-    bool shuffled, asynchronous, host_alone;
+    bool shuffled, asynchronous;
 };
 
 extern struct options options;
@@ -131,6 +131,7 @@ int elements_of_room(const struct plan *plan, int from, int to);
 
 void identify_host(void);
 bool may_reach_host(const struct plan *plan);
+bool swaps_blocks(const struct plan *plan);
 bool trips_host(const struct plan *plan);
 bool misreads_type(const struct layout *layout, MPI_Aint lower_bound);
 bool tolerates_room_for_own_block(const struct plan *plan);
@@ -225,6 +226,7 @@ void put_companions_away(void);
 
 /* process.c: what differs between operating systems */
 
+const char *scratch_directory(void);
 void report_signals(void);
 void expect_progress_within(int seconds);
 void watch_floating_point(bool trapping);

@@ -4,6 +4,7 @@ mod abi;
 mod adjust;
 mod bad_input;
 mod callers;
+mod cluster;
 mod control_flow;
 mod coverage;
 mod data;
@@ -15,6 +16,7 @@ mod foreign_requests;
 mod guard;
 mod hosts;
 mod lenient;
+mod libraries;
 mod lifetimes;
 mod memory;
 mod neighbours;
@@ -66,6 +68,13 @@ fn seed_for(host: Host, ranks: u32) -> u64 {
 
 fn seed() -> u64 {
     chosen("RANDOM_SEED").map_or(1, |seeds| seeds[0])
+}
+
+/// A job of the random test.
+fn random(host: Host, ranks: u32, calls: u32) -> Launch {
+    let seed = seed_for(host, ranks);
+    // The program gives up by itself when it stalls.
+    Launch::new(host, ranks, "random").args([seed, calls.into()].map(|n| n.to_string())).time_limit(300 + calls / 100)
 }
 
 /// A job of `workload.c`, which explains the words of `calls`.

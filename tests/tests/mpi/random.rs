@@ -1,13 +1,7 @@
 //! Random legal calls against serial code; `programs/random/` draws them. `RANDOM_SEED` picks other calls.
 
-use crate::{BIN, DUMP, FILE, each, jobs_on, seed, seed_for};
+use crate::{BIN, DUMP, FILE, each, jobs_on, random, seed};
 use colltune_tests::{Host, Launch};
-
-fn random(host: Host, ranks: u32, calls: u32) -> Launch {
-    let seed = seed_for(host, ranks);
-    // The program gives up by itself when it stalls.
-    Launch::new(host, ranks, "random").args([seed, calls.into()].map(|n| n.to_string())).time_limit(300 + calls / 100)
-}
 
 #[track_caller]
 fn check(job: Launch) {
