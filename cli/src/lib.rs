@@ -6,6 +6,7 @@
 //! | [`files`], [`selection`], [`json_dump`] | Opening tuning files, narrowing them to some cells, and their JSON form |
 //! | [`vendors`] | The rule formats of Intel MPI, Open MPI and MPICH |
 //! | [`report`], `plot` | What a profile says; pictures of a tuning file |
+//! | `host_settings` | Which of the host's own settings `compare` should try |
 //! | [`output`] | Tables, units and notices |
 
 pub mod commands;
@@ -14,12 +15,14 @@ mod coverage;
 mod driver;
 pub mod files;
 mod frames;
+mod host_settings;
 pub mod json_dump;
 pub mod launch;
 pub mod output;
 mod plot;
 pub mod report;
 pub mod selection;
+mod shell;
 mod timings;
 pub mod vendors;
 

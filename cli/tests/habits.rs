@@ -114,3 +114,17 @@ fn every_command_has_examples_a_man_page_and_completions() {
         assert!(completions.contains(&format!("({name})")), "{name}");
     }
 }
+
+#[test]
+fn man_pages_have_the_variables_files_and_statuses() {
+    let desk = Desk::new();
+    desk.run("man pages").exits(0);
+    let page = |name: &str| fs::read_to_string(desk.path(&format!("pages/{name}.1"))).unwrap().replace('\\', "");
+    let run = page("colltune-run");
+    for words in
+        ["I_MPI_TUNING_BIN_DUMP", "I_MPI_ASYNC_PROGRESS", "COLLTUNE_GUARD", "tuning-results.dat", "EXIT STATUS"]
+    {
+        assert!(run.contains(words), "{words}");
+    }
+    assert!(!run.contains("](") && page("colltune-store-status").contains("EXIT STATUS"));
+}

@@ -59,16 +59,10 @@ fn other_picture_formats_and_files_without_times_are_refused() {
 }
 
 #[test]
-fn a_preset_has_one_colour_in_every_chart_of_every_file() {
-    // A legend's swatch comes just before its name.
-    let colours = |page: String| {
-        let swatches = page.match_indices("\nrabenseifner\n").map(|(at, _)| page[..at].rsplit_once("<text").unwrap().0);
-        Vec::from_iter(swatches.map(|before| before.rsplit_once('#').unwrap().1[..6].to_owned()))
-    };
-    let mut other = sample(2);
-    other.cells.insert(key("reduce", 8, 8), cell(20, &[("native", 900), ("binomial", 700), ("rabenseifner", 300)]));
-    let all = [colours(svg(&sample(1), "")), colours(svg(&other, ""))].concat();
-    assert!(all.len() == 4 && all.iter().all(|colour| *colour == all[0]), "{all:?}");
+fn each_winner_has_a_letter_in_its_cells_and_in_the_legend() {
+    let page = svg(&sample(1), "--chart winners");
+    // The legend is in the order of the names, and `shm-split` has three cells.
+    assert_eq!(["A", "B"].map(|letter| page.matches(&format!("\n{letter}\n")).count()), [2, 4]);
 }
 
 #[test]

@@ -74,6 +74,56 @@ fn mistakes_in_a_script_are_named_and_the_rest_stands() {
 }
 
 #[test]
+fn a_setting_counts_if_a_launch_had_it() {
+    for launch in ["mpirun -n 2 \\\n ./app", "time $MPIEXEC ./app", "/opt/bin/aprun ./app"] {
+        let script = format!("export I_MPI_ADJUST_BCAST=8\n{launch}\nunset I_MPI_ADJUST_BCAST");
+        check(&script, &["bcast 2 50 knomial"], &["line...is kept"]);
+    }
+    let script = "srun ./mesh\nexport I_MPI_ADJUST_BCAST=8\nunset I_MPI_ADJUST_BCAST\nsrun ./app";
+    check(script, &["bcast 2 50 native"], &["line 3: note...line 2 gives no rule"]);
+}
+
+#[test]
+fn what_a_script_holds_beside_intels_settings_is_named_and_not_read() {
+    let script = "export I_MPI_ADJUST_BCAST=8\ncat >notes <<'END'\nexport I_MPI_ADJUST_BCAST=1\n{\"collectives\": {}}\nEND\n\
+        mpirun --mca coll_tuned_bcast_algorithm 4 ./app\nexport MPIR_CVAR_BCAST_INTRA_ALGORITHM=binomial";
+    let findings = ["line 3: warning...here-document", "line 6: warning...Open MPI", "line 7: warning...MPICH"];
+    check(script, &["bcast 2 50 knomial"], &findings);
+}
+
+#[test]
+fn a_comment_does_not_decide_the_format() {
+    let leaf = mpich(r#""any": A"#);
+    for (comment, rules, call) in [
+        ("# was I_MPI_ADJUST_BCAST=1\n", "1 7 1 2 1\n0 6 0 0", "bcast 2 8 binomial"),
+        ("// was I_MPI_ADJUST_REDUCE=1\n", &leaf, "reduce 2 8 binomial"),
+        ("/* from a colltune-tuning file */", &leaf, "reduce 2 8 binomial"),
+    ] {
+        check(&format!("{comment}{rules}"), &[call], &["..."][..usize::from(rules == leaf)]);
+    }
+    let dump =
+        "{\n\"format\": \"colltune-tuning\", \"version\": 1,\n\"rules\": [{\"origin\": \"I_MPI_ADJUST_BCAST=1\"}]}";
+    for before in ["# for the large partition\n", "```json\n", "Here it is:\n"] {
+        check(&format!("{before}{dump}"), &[], &["line 1: fatal...not valid JSON"]);
+    }
+}
+
+#[test]
+fn rules_for_han_are_refused_by_name() {
+    for rows in ["0 han\n4096 tuned @simple", "0 6\n4096 3"] {
+        check(&format!("1\n2 # allreduce\n1\n2\n1\n1\n2\n{rows}\n"), &[], &["fatal...component `han`"]);
+    }
+}
+
+#[test]
+fn a_condition_that_a_rule_cannot_ask_is_assumed_or_named() {
+    let tree = r#"{"name=bcast-intra-auto": {"KEY": {"algorithm=MPIR_Bcast_intra_scatter_ring_allgather": {}},
+        "any": {"algorithm=MPIR_Bcast_intra_binomial": {}}}}"#;
+    check(&tree.replace("KEY", "node_regular"), &["bcast 4 8 scatter-ring-allgather"], &["note...node_regular"]);
+    check(&tree.replace("KEY", "moonlit"), &["bcast 4 8 binomial"], &["line 1: error...moonlit"]);
+}
+
+#[test]
 fn mpitunes_tree_gives_upper_bounds() {
     let tree = r#"{"coll=Bcast": {"ppn=2": {"comm_size=2": {"comm_id=-1":
         {"msg_size=300": {"BCAST=1": {}}, "msg_size=-1": {"BCAST=8": {}}}}}}}"#;

@@ -60,6 +60,71 @@ fn open_mpis_list_of_variables_is_extended_wherever_it_is_set() {
 }
 
 #[test]
+fn whatever_reaches_the_ranks_without_run_reaches_them_with_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let show = script(&directory, "show", r#"echo "$OWN,$I_MPI_DEBUG,$LD_PRELOAD""#);
+    let file = directory.path().join("parameters.conf");
+    let list = "LD_PRELOAD=libm.so.6;OWN=kept;I_MPI_DEBUG=0";
+    fs::write(&file, format!("mca_base_env_list = {list}\n")).unwrap();
+    let each = |option: &str| Vec::from_iter(list.split(';').flat_map(|item| [option.to_owned(), item.to_owned()]));
+    let mut ways = Vec::new();
+    for host in [Host::OpenMpi, Host::OpenMpi5] {
+        ways.push((host, each("-x"), None));
+        ways.push((host, ["--mca", "mca_base_env_list", list].map(String::from).into(), None));
+        ways.push((host, Vec::new(), Some(("OMPI_MCA_mca_base_env_list", list))));
+        ways.push((host, Vec::new(), Some(("OMPI_MCA_mca_base_param_files", file.to_str().unwrap()))));
+    }
+    for host in [Host::Mpich, Host::Intel] {
+        ways.push((host, [vec!["-genvnone".into()], each("-genv")].concat(), None));
+        ways.push((host, ["env"].into_iter().chain(list.split(';')).map(String::from).collect(), None));
+    }
+    for (host, mut words, variable) in ways {
+        words.push(show.display().to_string());
+        let (name, value) = variable.unwrap_or(("UNUSED", ""));
+        let alone = Launch::executable(host, 1, &words[0]).args(&words[1..]).env(name, value);
+        let outcome = alone.under_colltune(["run"]).run();
+        let expected = format!("kept,0,libm.so.6:{}", paths::library().display());
+        assert_eq!(outcome.stdout.trim(), expected, "on {host} with {words:?} {name}: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn doctor_runs_its_probe_behind_a_wrapper() {
+    let directory = tempfile::tempdir().unwrap();
+    for (preload, verdict) in [("libm.so.6:$LD_PRELOAD", "reaches every rank"), ("libm.so.6", "missing in 2 of 2")] {
+        let wrapper = script(&directory, "wrapper", &format!(r#"LD_PRELOAD={preload} exec "$@""#));
+        let launch = Launch::executable(Host::Mpich, 2, wrapper).args([compile(Host::Mpich, "workload.c")]);
+        let outcome = launch.under_colltune(["doctor"]).run();
+        assert!(outcome.stdout.contains(verdict), "{outcome}");
+    }
+}
+
+#[test]
+fn a_list_of_communicators_that_matches_none_is_named() {
+    let launch = run(Host::OpenMpi, 2, &[&compile(Host::OpenMpi, "workload.c"), &"allreduce:8:2000"]);
+    for (list, is_named) in [("solver", true), ("0", false)] {
+        let outcome = launch.clone().env("I_MPI_TUNING_AUTO_COMM_LIST", list).run().passed();
+        assert_eq!(outcome.stderr.contains("COMM_LIST"), is_named, "{outcome}");
+    }
+}
+
+#[test]
+fn compare_runs_a_tuning_file_and_a_setting_under_each_launcher() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("tuning.dat");
+    for host in [Host::OpenMpi, Host::Mpich] {
+        let job = Launch::new(host, 2, "workload.c").args([CALLS]);
+        job.clone().under_colltune(["run", "--dump", file.to_str().unwrap()]).run().passed();
+        let options = ["compare", "--runs=3", "--format=json", "--answer=passed", "--try=A=1", "--tune"];
+        let outcome = job.under_colltune(options.into_iter().chain(file.to_str())).run().succeeded();
+        let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+        for variant in report["variants"].as_array().unwrap() {
+            assert!(variant["run_seconds"][2].is_f64() && variant["peak_bytes"].as_f64() > Some(1e6), "{outcome}");
+        }
+    }
+}
+
+#[test]
 fn bench_tunes_alltoallw_and_the_neighbourhood_collectives() {
     let collectives = "alltoallw,ialltoallw,neighbor_allgatherv,neighbor_alltoall,neighbor_alltoallw";
     let options = ["bench", "--no-transfers", "-o", "bench.dat", "-c", collectives];

@@ -5,6 +5,8 @@ use std::process::ExitCode;
 // The modules are declared outside the macro so that rustfmt finds them.
 #[cfg(any(target_os = "linux", windows))]
 pub mod bench;
+#[cfg(any(target_os = "linux", windows))]
+pub mod compare;
 pub mod completions;
 pub mod diff;
 #[cfg(any(target_os = "linux", windows))]
@@ -16,6 +18,7 @@ pub mod import;
 pub mod inspect;
 pub mod man;
 pub mod merge;
+pub mod meter;
 pub mod plot;
 pub mod presets;
 pub mod profile;
@@ -61,8 +64,10 @@ commands! {
     Profile => profile::ProfileArgs,
     #[cfg(any(target_os = "linux", windows))] Bench => bench::BenchArgs,
     Verify => verify::VerifyArgs,
+    #[cfg(any(target_os = "linux", windows))] Compare => compare::CompareArgs,
     #[cfg(any(target_os = "linux", windows))] Doctor => doctor::DoctorArgs,
     #[cfg(any(target_os = "linux", windows))] Rank => rank::RankArgs,
+    Meter => meter::MeterArgs,
     #[cfg(windows)] RankStart => rank_start::RankStartArgs,
 
     // Commands on profiles, timings and stores.

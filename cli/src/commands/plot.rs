@@ -15,7 +15,7 @@ Examples:
 pub struct PlotArgs {
     /// A tuning file or store
     file: PathBuf,
-    /// The picture to write, ending in .svg or .png
+    /// The picture to write, ending in .svg or .png; - sends SVG to standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The charts to draw, from the top down
@@ -29,6 +29,7 @@ pub fn run(args: PlotArgs) -> anyhow::Result<ExitCode> {
     let extension = args.output.extension().unwrap_or_default().to_ascii_lowercase();
     let render = match extension.to_str() {
         Some("svg") => |page: &Page| page.to_svg(),
+        _ if args.output.as_os_str() == "-" => |page: &Page| page.to_svg(),
         Some("png") => |page: &Page| page.to_png(),
         _ => bail!("{}: the picture's name must end in .svg or .png", args.output.display()),
     };

@@ -1,7 +1,9 @@
 use crate::{
+    files,
     launch::{self, LaunchJob, PROFILE},
     output,
-    report::{ProfileReport, shell_words},
+    report::ProfileReport,
+    shell::shell_words,
 };
 use anyhow::Context;
 use colltune_tunefmt::{Cause, check_writable, profile::Profile};
@@ -35,6 +37,7 @@ pub struct ProfileArgs {
 }
 
 pub fn run(args: ProfileArgs) -> anyhow::Result<ExitCode> {
+    anyhow::ensure!(args.output != Path::new("-"), "standard output is the job's, so the profile needs a file");
     // Under a name of its own, this job's profile cannot be mistaken for an earlier one.
     let mut fresh = args.output.clone().into_os_string();
     fresh.push(format!(".{}.new", process::id()));
@@ -59,6 +62,8 @@ pub fn run(args: ProfileArgs) -> anyhow::Result<ExitCode> {
         Err(_) if outcome.summary.is_none() => anyhow::bail!("no profile: {}", launch::NO_MPI_CALL),
         Err(error) => return Err(error).context("the job left no profile"),
     };
+    files::keep_other_kind(&args.output, Some(Profile::ENVELOPE))
+        .with_context(|| format!("the profile stays in {}", fresh.display()))?;
     profile.write(&args.output).with_context(|| format!("the profile stays in {}", fresh.display()))?;
     // A copy that cannot be removed does no harm.
     let _ = fs::remove_file(&fresh);

@@ -5,14 +5,13 @@ use crate::{
 use serde_json::{Map, Value};
 use std::{path::PathBuf, process::ExitCode};
 
-/// Run SQL on the timings of tuning files (needs a build with the polars feature)
+/// Run SQL on the timings of tuning files
 ///
 /// The table `timings` has a row for each cell and preset tried, with the columns collective, ranks, nodes,
 /// ranks_per_node, bytes, max_bytes, preset, calls, median_ns, low_ns, high_ns, gain, winner, decided, gain_low, gain_high,
-/// oversubscribed, cpu, host,
-/// host_version and file.
+/// oversubscribed, cpu, host, host_version and file.
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(hide = !cfg!(feature = "polars"), after_help = "\
 Examples:
   colltune query 'SELECT preset, count(*) AS wins FROM timings WHERE winner GROUP BY preset' tuning.dat
   colltune query 'SELECT file, min(gain) FROM timings WHERE winner GROUP BY file' runs/*.dat")]

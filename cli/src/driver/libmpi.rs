@@ -9,9 +9,8 @@ use std::{
     process::Command,
 };
 
-/// Those that hold an MPI's C functions, as opposed to its bindings.
-const STEMS: [&str; 8] =
-    ["libmpi", "libmpich", "libmpi_abi", "libmpi_cray", "libmpi_gnu", "libmpi_intel", "libmpi_nvidia", "libmpi_ibm"];
+/// What marks a library beside an MPI's own: a language's bindings, or Cray's transport for GPUs.
+const COMPANIONS: [&str; 10] = ["cxx", "f77", "f90", "fort", "gtl", "ilp64", "java", "mpifh", "usempi", "usempif08"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Linkage {
@@ -35,12 +34,12 @@ pub fn linkage(program: &Path) -> Linkage {
 
 fn read_listing(listing: &str) -> Linkage {
     let libraries: Vec<_> = listing.lines().filter_map(|line| line.trim().split_once(" => ")).collect();
-    let stem = |name: &str| {
-        let stem = name.split('.').next().unwrap_or_default();
-        // Cray adds the compiler's version, as in libmpi_gnu_123.
-        STEMS.contains(&stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_'))
+    // Vendors add what they like, as in Cray's libmpi_gnu_123 and libmpi_amd.
+    let is_libmpi = |name: &str| {
+        let mut parts = name.split('.').next().unwrap_or_default().split('_');
+        matches!(parts.next(), Some("libmpi" | "libmpich")) && parts.all(|part| !COMPANIONS.contains(&part))
     };
-    match libraries.iter().find(|(name, _)| stem(name)) {
+    match libraries.iter().find(|(name, _)| is_libmpi(name)) {
         Some((name, place)) => Linkage::Libmpi(place.rsplit_once(" (0x").map_or(*name, |(path, _)| path).into()),
         None if libraries.is_empty() => Linkage::Static,
         None => Linkage::NoMpi,
@@ -105,6 +104,7 @@ mod tests {
         for (listing, linkage) in [
             (format!("{bindings}\tlibmpi.so.40 => /a b/libmpi.so.40 (0x7f)\n"), found("/a b/libmpi.so.40")),
             ("\tlibmpi_gnu_123.so.12 => not found\n".into(), found("libmpi_gnu_123.so.12")),
+            ("\tlibmpi_gtl_hsa.so.0 => /g (0x7f)\n\tlibmpi_amd.so.12 => /m (0x7f)\n".into(), found("/m")),
             ("\tlibc.so.6 => /lib/libc.so.6 (0x7f)\n".into(), Linkage::NoMpi),
             ("\tstatically linked\n".into(), Linkage::Static),
         ] {

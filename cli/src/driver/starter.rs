@@ -1,6 +1,7 @@
 //! The command's side: starts the ranks and reads their answers.
 
 use super::{
+    libmpi::{Linkage, linkage},
     messages::{MARK, RankEvent, RankProcess, RankTask},
     nodes::NodeSizes,
 };
@@ -44,6 +45,7 @@ impl Driver {
             !job.line.has_option(&["app", "configfile", "multi-prog"]),
             "the programs of this line are named in a file; give the line without that option"
         );
+        job.line.recognise_programs(|path| matches!(linkage(path), Linkage::Libmpi(_)));
         job.line.remove_options(&REDIRECTING_OPTIONS);
         for name in REDIRECTING_VARIABLES {
             job.unset(name);

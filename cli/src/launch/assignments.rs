@@ -1,6 +1,12 @@
 //! Finds and edits the values that a launch line gives to variables.
 
-use super::{executable::base_name, line::Line, system::files::os_str};
+use super::{
+    executable::base_name,
+    line::Line,
+    lists::{self, OPEN_MPI_DELIMITER, OPEN_MPI_LIST},
+    system::files::os_str,
+    wrappers::APPTAINER_COMMANDS,
+};
 use std::{
     ffi::{OsStr, OsString},
     ops::Range,
@@ -14,7 +20,7 @@ struct LineAssignment {
 }
 
 impl Line {
-    /// Finds `NAME=VALUE`, as `env`, `-x` and `-genv` take it, `-genv NAME VALUE`, and srun's `--export=NAME=VALUE,...`.
+    /// Finds `NAME=VALUE`, as `env`, `-x` and `-genv` take it, `-genv NAME VALUE`, and the items of lists.
     fn assignments(&self) -> Vec<LineAssignment> {
         let mut found = Vec::new();
         let mut note = |name: &[u8], word, value| {
@@ -25,6 +31,7 @@ impl Line {
             }
         };
         let (words, contexts, exports) = (self.words(), self.contexts(), self.options(&["export"]));
+        let has_apptainer = words.iter().any(|word| APPTAINER_COMMANDS.contains(&base_name(word)));
         let word = |at: Option<usize>| at.map_or(&[][..], |at| words[at].as_encoded_bytes());
         for at in 0..words.len() {
             // Among a program's arguments only `env` sets variables.
@@ -39,20 +46,27 @@ impl Line {
                 note(previous, at, 0..text.len());
                 continue;
             }
-            let list_start = match exports.iter().find(|option| option.words.end == at + 1) {
-                Some(option) => Some(option.value_start),
-                None if text.starts_with(b"--export=") => Some("--export=".len()),
-                None => (previous == b"--export").then_some(0),
+            let in_container_option = has_apptainer.then_some(b',');
+            let (start, separator) = match exports.iter().find(|option| option.words.end == at + 1) {
+                Some(option) => (option.value_start, Some(b',')),
+                None if text.starts_with(b"--export=") => ("--export=".len(), Some(b',')),
+                None if text.starts_with(b"--env=") => ("--env=".len(), in_container_option),
+                None if previous == b"--export" => (0, Some(b',')),
+                None if previous == b"--env" => (0, in_container_option),
+                None if previous == OPEN_MPI_LIST.as_bytes() => (0, Some(self.open_mpi_delimiter().unwrap_or(b';'))),
+                None => (0, None),
             };
-            let mut start = list_start.unwrap_or(0);
-            for item in text[start..].split(|&byte| list_start.is_some() && byte == b',') {
-                if let Some(equals) = item.iter().position(|&byte| byte == b'=') {
-                    note(&item[..equals], at, start + equals + 1..start + item.len());
+            for (name, value) in lists::items(&text[start..], separator) {
+                if let Some(value) = value {
+                    note(name, at, start + value.start..start + value.end);
                 }
-                start += item.len() + 1;
             }
         }
         found
+    }
+
+    pub(super) fn open_mpi_delimiter(&self) -> Option<u8> {
+        self.words().windows(2).rfind(|pair| pair[0] == OPEN_MPI_DELIMITER)?[1].as_encoded_bytes().first().copied()
     }
 
     pub(super) fn assigned_names(&self) -> Vec<String> {
@@ -86,6 +100,9 @@ mod tests {
             (OpenMpi, "mpirun -x A=a,b -x A env A= cat A=c", "mpirun -x A=a,b! -x A env A=! cat A=c"),
             (Srun, "srun --export=ALL,A=a,AA=b sh", "srun --export=ALL,A=a!,AA=b sh"),
             (Srun, "srun --exp=ALL,A=a cat --export=A=b", "srun --exp=ALL,A=a! cat --export=A=b"),
+            (OpenMpi, "mpirun --mca mca_base_env_list A=a;B=b;C sh", "mpirun --mca mca_base_env_list A=a!;B=b;C sh"),
+            (Srun, "srun apptainer exec --env=A=a,B=b i sh", "srun apptainer exec --env=A=a!,B=b i sh"),
+            (Srun, "srun podman run --env A=a,b i sh", "srun podman run --env A=a,b! i sh"),
             (Srun, "srun wrapper env B=b A=a cat", "srun wrapper env B=b A=a! cat"),
         ] {
             let mut line = Line::of(launcher, before);

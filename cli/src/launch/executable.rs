@@ -33,6 +33,15 @@ pub fn is_binary(path: &Path) -> bool {
     File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic.starts_with(BINARY_MAGIC)
 }
 
+/// The text of a program that starts with `#!`. An archive may follow, so only the start is read.
+pub fn read_script(path: &Path) -> Option<String> {
+    const MOST_BYTES: u64 = 1 << 20;
+    let (mut file, mut magic, mut text) = (File::open(path).ok()?, [0; 2], b"#!".to_vec());
+    file.read_exact(&mut magic).ok().filter(|()| magic == *b"#!")?;
+    file.take(MOST_BYTES).read_to_end(&mut text).ok()?;
+    Some(String::from_utf8_lossy(&text).into_owned())
+}
+
 /// The last part of a word that may be a path, without Windows' `.exe`.
 pub fn base_name(word: &OsStr) -> &str {
     without_program_suffix(Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or_default())

@@ -4,6 +4,8 @@ use super::{
     executable::{base_name, find_program},
     job::LaunchJob,
     launcher::Launcher,
+    library,
+    lists::SLURM_LISTS,
     names::{ASAN_OPTIONS, PRELOAD},
     open_mpi,
     scratch::ScratchFolder,
@@ -31,13 +33,14 @@ fn is_for_ranks(name: &str) -> bool {
 
 pub fn to_every_rank(job: &mut LaunchJob, scratch: &ScratchFolder) -> anyhow::Result<()> {
     let mut names = job.names();
-    names.retain(|name| is_for_ranks(name) && job.environment(name).is_some_and(|value| !value.is_empty()));
+    names.retain(|name| is_for_ranks(name) || job.is_chosen(name));
+    let for_apptainer = apptainer(job, &names, scratch);
+    names.retain(|name| job.environment(name).is_some_and(|value| !value.is_empty()));
+    names.extend(for_apptainer);
     // A script may call srun, and so may a launcher.
-    for list in ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"] {
+    for list in SLURM_LISTS {
         job.edit(list, |exported| with_exports(exported, &names));
     }
-    let for_apptainer = apptainer(job, &names, scratch);
-    names.extend(for_apptainer);
     match job.line.launcher() {
         Some(Launcher::Hydra) => hydra(job, &names),
         Some(Launcher::Srun) => srun(job, &names),
@@ -57,27 +60,41 @@ fn apptainer(job: &mut LaunchJob, names: &[String], scratch: &ScratchFolder) -> 
     // `singularity` is often a link to its successor, which complains of the old names.
     let installed = find_program(word).and_then(|path| fs::canonicalize(path).ok());
     let is_apptainer = base_name(installed.as_ref().map_or(word, |path| path.as_os_str())) == "apptainer";
-    let family = if is_apptainer { "APPTAINER" } else { "SINGULARITY" };
+    // Apptainer also reads Singularity's names, but only where its own are unset.
+    let families: &[&str] = if is_apptainer { &["APPTAINER", "SINGULARITY"] } else { &["SINGULARITY"] };
+    let spellings = |ending: &str| Vec::from_iter(families.iter().map(|family| format!("{family}{ending}")));
 
     let mut added = Vec::new();
     for name in names {
-        let inside = format!("{family}ENV_{name}");
-        let mut value = job.get(name).unwrap_or_default();
-        if let Some(users) = job.environment(&inside) {
-            let library = job.library().filter(|_| name == PRELOAD);
-            value = library.map_or(users.clone(), |library| super::library::preload_list(&users, Some(library)));
-        }
-        job.set_environment(&inside, value);
-        added.push(inside);
+        let (ours, library) = (job.get(name).unwrap_or_default(), job.library().map(PathBuf::from));
+        let is_chosen = job.is_chosen(name);
+        added.extend(extend_setting(job, spellings(&format!("ENV_{name}")), |users| match (users, name.as_str()) {
+            (Some(users), PRELOAD) if !is_chosen => library::preload_list(&users, library.as_deref()),
+            (Some(users), ASAN_OPTIONS) => library::sanitizer_options(&users),
+            (Some(users), _) if !is_chosen => users,
+            _ => ours,
+        }));
     }
     let own_ranks = env::current_exe().ok().filter(|path| job.line.words().iter().any(|word| word == path));
     let needed = job.library().map(PathBuf::from).into_iter().chain(own_ranks).chain([scratch.path("")]);
     let nameable = needed.map(OsString::from).filter(|path| !path.to_string_lossy().contains([',', ':']));
-    let bind = format!("{family}_BIND");
-    let binds: Vec<_> = job.get(&bind).into_iter().chain(nameable).collect();
-    job.set_environment(&bind, binds.join(OsStr::new(",")));
-    added.push(bind);
+    let nameable: Vec<_> = nameable.collect();
+    let binds = |users: Option<OsString>| users.into_iter().chain(nameable).collect::<Vec<_>>().join(OsStr::new(","));
+    added.extend(extend_setting(job, spellings("_BIND"), binds));
     added
+}
+
+/// Gives a setting what `extend` makes of the user's value, under its first spelling and any other that is in use.
+fn extend_setting(
+    job: &mut LaunchJob,
+    mut spellings: Vec<String>,
+    extend: impl FnOnce(Option<OsString>) -> OsString,
+) -> Vec<String> {
+    let value = extend(spellings.iter().find_map(|name| job.get(name)));
+    let first = spellings[0].clone();
+    spellings.retain(|name| *name == first || job.get(name).is_some());
+    spellings.iter().for_each(|name| job.set(name, &value));
+    spellings
 }
 
 /// Hydra passes the whole environment on unless it is told not to.

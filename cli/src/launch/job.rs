@@ -1,13 +1,15 @@
 //! A launch line and the variables that its ranks get.
 
 use super::{
+    launcher::Launcher,
     library,
     line::Line,
+    lists::{self, OPEN_MPI_DELIMITER, OPEN_MPI_LIST, SLURM_LISTS},
     names::{BIN, DUMP, MODE, PROFILE, SHUFFLE, STORE, VERIFY},
     tune_option,
 };
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
@@ -19,6 +21,8 @@ pub struct LaunchJob {
     pub line: Line,
     /// Changes to the environment; `None` removes a variable.
     variables: BTreeMap<String, Option<OsString>>,
+    /// Those that were [set](Self::set) for every rank.
+    chosen: BTreeSet<String>,
     library: Option<PathBuf>,
 }
 
@@ -29,7 +33,8 @@ impl LaunchJob {
     }
 
     pub fn host_alone(words: Vec<OsString>) -> Self {
-        let mut job = Self { line: Line::new(words), variables: BTreeMap::new(), library: None };
+        let mut job =
+            Self { line: Line::new(words), variables: BTreeMap::new(), chosen: BTreeSet::new(), library: None };
         if let Some(file) = tune_option::take(&mut job.line) {
             job.set(BIN, file);
         }
@@ -46,18 +51,20 @@ impl LaunchJob {
 
     /// What rank 0 will see, from the launch line or the environment. An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<OsString> {
-        let value = self.line.assigned_value(name).or_else(|| self.environment(name));
+        let value =
+            self.line.assigned_value(name).or_else(|| self.listed_value(name)).or_else(|| self.environment(name));
         value.filter(|value| !value.as_encoded_bytes().trim_ascii().is_empty())
     }
 
     /// Sets a variable for every rank, whatever the launch line says.
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
-        self.line.edit_variable(name, |_| value.as_ref().into());
+        self.edit(name, |_| value.as_ref().into());
+        self.chosen.insert(name.into());
         self.variables.insert(name.into(), Some(value.as_ref().into()));
     }
 
     pub fn unset(&mut self, name: &str) {
-        self.line.edit_variable(name, |_| OsString::new());
+        self.edit(name, |_| OsString::new());
         self.variables.insert(name.into(), None);
     }
 
@@ -84,9 +91,48 @@ impl LaunchJob {
         self.variables.get(name).cloned().unwrap_or_else(|| env::var_os(name))
     }
 
+    pub(super) fn is_chosen(&self, name: &str) -> bool {
+        self.chosen.contains(name)
+    }
+
+    pub(super) fn open_mpi_delimiter(&self) -> u8 {
+        let of_environment =
+            || self.environment(&format!("OMPI_MCA_{OPEN_MPI_DELIMITER}"))?.as_encoded_bytes().first().copied();
+        self.line.open_mpi_delimiter().or_else(of_environment).unwrap_or(b';')
+    }
+
+    /// The variables that hold a launcher's list of the ranks' variables, each with its list and separator.
+    fn lists(&self) -> Vec<(String, OsString, u8)> {
+        let open_mpi = (format!("OMPI_MCA_{OPEN_MPI_LIST}"), self.open_mpi_delimiter());
+        let all = SLURM_LISTS.into_iter().map(|variable| (variable.to_owned(), b',')).chain([open_mpi]);
+        all.filter_map(|(variable, separator)| Some((variable.clone(), self.environment(&variable)?, separator)))
+            .collect()
+    }
+
+    fn listed_value(&self, name: &str) -> Option<OsString> {
+        self.lists().into_iter().find_map(|(_, list, separator)| {
+            Some(lists::part(&list, lists::place_of_value(&list, separator, name)?).into())
+        })
+    }
+
+    /// Whether srun is told a value for the variable. One in its environment would take that value's place.
+    pub(super) fn srun_assigns(&self, name: &str) -> bool {
+        let on_the_line = self.line.option_value(&["export"]).map(OsString::from);
+        let list =
+            on_the_line.or_else(|| SLURM_LISTS.into_iter().rev().find_map(|variable| self.environment(variable)));
+        self.line.launcher() == Some(Launcher::Srun)
+            && list.is_some_and(|list| lists::place_of_value(&list, b',', name).is_some())
+    }
+
     /// Changes a variable wherever it is set.
     pub(super) fn edit(&mut self, name: &str, change: impl Fn(&OsStr) -> OsString) {
         self.line.edit_variable(name, &change);
+        for (variable, list, separator) in self.lists() {
+            if let Some(place) = lists::place_of_value(&list, separator, name) {
+                let value = change(lists::part(&list, place.clone()));
+                self.set_environment(&variable, lists::with_part_replaced(&list, place, &value));
+            }
+        }
         if let Some(value) = self.environment(name) {
             self.variables.insert(name.into(), Some(change(&value)));
         }

@@ -90,6 +90,12 @@ pub(super) fn preload_list(existing: &OsStr, library: Option<&Path>) -> OsString
     kept.chain(library).map(Path::as_os_str).collect::<Vec<_>>().join(OsStr::new(":"))
 }
 
+/// AddressSanitizer refuses to start behind any preloaded library, in case that one replaces `malloc`.
+pub(super) fn sanitizer_options(existing: &OsStr) -> OsString {
+    let ours = OsStr::new("verify_asan_link_order=0");
+    if existing.is_empty() { ours.into() } else { [ours, existing].join(OsStr::new(":")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

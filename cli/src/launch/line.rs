@@ -7,13 +7,14 @@ use super::{
     executable::{base_name, find_program_from, is_bare_name, is_binary},
     grammar::{LineOption, read_options},
     launcher::Launcher,
+    lists::with_part_replaced,
     system::files::os_str,
-    wrappers::{Container, is_prefix},
+    wrappers::{Container, is_prefix, runs_its_arguments},
 };
 use std::{
     ffi::{OsStr, OsString},
     ops::Range,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 /// The options that name the ranks' working directory.
@@ -24,6 +25,8 @@ pub struct Line {
     words: Vec<OsString>,
     /// With the index of its word, which follows any `timeout` or the like.
     launcher: Option<(Launcher, usize)>,
+    /// The words that are known to name MPI programs.
+    recognised: Vec<OsString>,
 }
 
 /// The words of one program of a launch: `-n 2 ./app input`.
@@ -51,7 +54,17 @@ impl Line {
         // A launcher inside a container is not the one that has its name here.
         let outside = words.iter().take_while(|word| Container::named(word).is_none());
         let launcher = outside.enumerate().find_map(|(at, word)| Some((Launcher::named(word)?, at)));
-        Self { words, launcher }
+        Self { words, launcher, recognised: Vec::new() }
+    }
+
+    /// From now on, whatever stands between the launcher's options and a program that `uses_mpi` is a wrapper.
+    pub fn recognise_programs(&mut self, uses_mpi: impl Fn(&Path) -> bool) {
+        for LineContext { command, directory, .. } in
+            self.contexts().into_iter().filter(|context| !context.is_contained)
+        {
+            let is_program = |word: &&OsString| find_program_from(&directory, word).is_some_and(|path| uses_mpi(&path));
+            self.recognised.extend(self.words[command].iter().find(is_program).cloned());
+        }
     }
 
     pub fn words(&self) -> &[OsString] {
@@ -124,10 +137,14 @@ impl Line {
         let command = &mut context.command;
         while command.start < command.end {
             let (word, rest) = (&self.words[command.start], command.start + 1..command.end);
+            let is_wrapper = || {
+                let script = find_program_from(&context.directory, word).filter(|_| !context.is_contained);
+                is_prefix(word) || script.is_some_and(|path| runs_its_arguments(&path))
+            };
             if let Some(container) = Container::named(word) {
                 command.start = rest.start + container.words_before_program(&self.words[rest]);
                 context.is_contained = true;
-            } else if is_prefix(word) {
+            } else if is_wrapper() {
                 let runs = |word: &OsString| {
                     Container::named(word).is_some() || find_program_from(&context.directory, word).is_some()
                 };
@@ -137,6 +154,11 @@ impl Line {
                     None if matches!(base_name(word), "bash" | "sh") => return,
                     None => command.start = rest.end,
                 }
+            } else if let Some(skipped) =
+                self.words[command.clone()].iter().position(|word| self.recognised.contains(word))
+            {
+                command.start += skipped;
+                return;
             } else {
                 return;
             }
@@ -193,8 +215,7 @@ impl Line {
     }
 
     pub(super) fn replace_bytes(&mut self, word: usize, range: Range<usize>, text: OsString) {
-        let bytes = self.words[word].as_encoded_bytes();
-        self.words[word] = [os_str(&bytes[..range.start]), &text, os_str(&bytes[range.end..])].into_iter().collect();
+        self.words[word] = with_part_replaced(&self.words[word], range, &text);
     }
 
     pub(super) fn remove(&mut self, option: &LineOption) {
@@ -250,7 +271,7 @@ impl Line {
 impl Line {
     /// A line whose first word is taken for this launcher, installed or not.
     pub(super) fn of(launcher: Launcher, text: &str) -> Self {
-        Self { words: text.split(' ').map(Into::into).collect(), launcher: Some((launcher, 0)) }
+        Self { words: text.split(' ').map(Into::into).collect(), launcher: Some((launcher, 0)), recognised: Vec::new() }
     }
 
     pub(super) fn text(&self) -> String {
@@ -285,6 +306,25 @@ mod tests {
             line.replace_programs(&["P".into()]);
             assert_eq!(line.text(), after);
         }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_wrapper_stays_but_a_script_with_a_program_of_its_own_is_replaced() {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = tempfile::tempdir().unwrap();
+        let script = folder.path().join("script");
+        for (text, stays) in [("exec \"$@\"", true), ("A=1 numactl -N $B $*", true), ("exec ./app \"$@\"", false)] {
+            std::fs::write(&script, format!("#!/bin/sh\n{text}\n")).unwrap();
+            std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
+            let mut line = Line::of(Hydra, &format!("mpiexec {} -q cat", script.display()));
+            line.replace_programs(&["P".into()]);
+            assert_eq!(line.text().ends_with("script -q P"), stays, "{text}");
+        }
+        let mut line = Line::of(Hydra, "mpiexec ls -l cat input");
+        line.recognise_programs(|path| path.ends_with("cat"));
+        line.replace_programs(&["P".into()]);
+        assert_eq!(line.text(), "mpiexec ls -l P");
     }
 
     #[test]

@@ -10,3 +10,5 @@ pub const SHUFFLE: &str = "COLLTUNE_SHUFFLE";
 pub const SUMMARY: &str = "COLLTUNE_SUMMARY";
 pub const PRELOAD: &str = "LD_PRELOAD";
 pub const ASAN_OPTIONS: &str = "ASAN_OPTIONS";
+/// A site can switch the library off with these, and then it leaves no summary.
+pub const SWITCHES: [&str; 2] = ["COLLTUNE_DISABLE", "COLLTUNE_SKIP_PROGRAMS"];

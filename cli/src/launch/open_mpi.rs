@@ -2,7 +2,14 @@
 //!
 //! They can be named with `-x` or in the parameter `mca_base_env_list`, and version 4 refuses a job that uses both.
 
-use super::{executable::find_program, job::LaunchJob, names::PRELOAD, scratch::ScratchFolder};
+use super::{
+    executable::find_program,
+    job::LaunchJob,
+    launcher::Launcher,
+    lists::{self, OPEN_MPI_DELIMITER, OPEN_MPI_LIST},
+    names::PRELOAD,
+    scratch::ScratchFolder,
+};
 use anyhow::Context;
 use std::{
     ffi::{OsStr, OsString},
@@ -11,10 +18,27 @@ use std::{
     process::Stdio,
 };
 
-const LIST: &str = "mca_base_env_list";
-const DELIMITER: &str = "mca_base_env_list_delimiter";
 const OPTION_FILES: &str = "OMPI_MCA_mca_base_envar_file_prefix";
 const PARAMETER_OPTIONS: [&str; 3] = ["mca", "gmca", "omca"];
+
+/// Moves a list that only Open MPI's files hold into the environment, where its values can be seen and added to.
+pub fn adopt_list_from_files(job: &mut LaunchJob) {
+    let may_be_open_mpi = matches!(job.line.launcher(), None | Some(Launcher::OpenMpi));
+    let Some(ompi_info) = find_ompi_info(job).filter(|_| may_be_open_mpi) else { return };
+    let listing = parameters_in_force(job, &ompi_info);
+    let in_force = |name: &str| {
+        let label = format!("mca:mca:base:param:{name}:value:");
+        let value = listing.lines().find_map(|line| line.strip_prefix(&label))?;
+        // A value with a colon comes in quotes.
+        Some(value.strip_prefix('"').and_then(|value| value.strip_suffix('"')).unwrap_or(value))
+            .filter(|value| !value.is_empty())
+    };
+    for name in [OPEN_MPI_LIST, OPEN_MPI_DELIMITER].into_iter().filter(|_| in_force(OPEN_MPI_LIST).is_some()) {
+        if let (None, Some(value)) = (parameter(job, name), in_force(name)) {
+            job.set_environment(&format!("OMPI_MCA_{name}"), value);
+        }
+    }
+}
 
 pub fn forward(job: &mut LaunchJob, names: &[String], scratch: &ScratchFolder) -> anyhow::Result<()> {
     let is_in_sight = job.line.launcher().is_some() && !job.line.has_option(&["app"]);
@@ -22,15 +46,14 @@ pub fn forward(job: &mut LaunchJob, names: &[String], scratch: &ScratchFolder) -
         // Version 5 has its PMIx collect variables by name.
         append(job, "PMIX_MCA_pmdl_ompi_include_envars", Some("OMPI_*,OPAL_*"), names.join(",").as_ref());
     }
-    let ompi_info = find_ompi_info(job);
-    let is_version_5 = ompi_info.as_ref().is_some_and(|path| !path.with_file_name("orted").exists());
-    let from_files =
-        ompi_info.filter(|_| !is_version_5).map(|path| parameters_in_force(job, &path)).unwrap_or_default();
-    if let Some(list) = parameter(job, &from_files, LIST).filter(|_| !is_version_5) {
-        let delimiter = parameter(job, &from_files, DELIMITER).unwrap_or(";".into());
+    let is_version_5 = find_ompi_info(job).is_some_and(|path| !path.with_file_name("orted").exists());
+    let (list, delimiter) = (parameter(job, OPEN_MPI_LIST), job.open_mpi_delimiter());
+    // A second mention would take the place of a value in the list.
+    let is_listed = |name: &str| list.as_ref().is_some_and(|list| lists::has_item(list, delimiter, name));
+    let names = &Vec::from_iter(names.iter().filter(|name| !is_listed(name)).cloned());
+    if let Some(list) = list.filter(|_| !is_version_5) {
         let items: Vec<&OsStr> = [&*list].into_iter().chain(names.iter().map(OsStr::new)).collect();
-        set_parameter(job, DELIMITER, delimiter.clone());
-        set_parameter(job, LIST, items.join(&delimiter));
+        set_parameter(job, OPEN_MPI_LIST, items.join(OsStr::new(&char::from(delimiter).to_string())));
     } else if is_in_sight {
         export_for_each_program(job, names);
     } else {
@@ -71,19 +94,12 @@ fn line_parameters(job: &LaunchJob) -> Vec<(String, super::grammar::LineOption)>
     options.map(|option| (job.line.words()[option.words.start + 1].to_string_lossy().into_owned(), option)).collect()
 }
 
-/// A parameter's value, from the line, the environment or Open MPI's files, in that order.
-fn parameter(job: &LaunchJob, from_files: &str, name: &str) -> Option<OsString> {
-    if let Some((_, option)) = line_parameters(job).iter().find(|(found, _)| found == name) {
-        return Some(job.line.value_of(option).into());
+/// A parameter's value, from the line or else the environment.
+fn parameter(job: &LaunchJob, name: &str) -> Option<OsString> {
+    match line_parameters(job).iter().find(|(found, _)| found == name) {
+        Some((_, option)) => Some(job.line.value_of(option).into()),
+        None => job.get(&format!("OMPI_MCA_{name}")),
     }
-    if let Some(value) = job.get(&format!("OMPI_MCA_{name}")) {
-        return Some(value);
-    }
-    let label = format!("mca:mca:base:param:{name}:value:");
-    let value = from_files.lines().find_map(|line| line.strip_prefix(&label))?;
-    // A value with a colon comes in quotes.
-    let value = value.strip_prefix('"').and_then(|value| value.strip_suffix('"')).unwrap_or(value);
-    (!value.is_empty()).then(|| value.into())
 }
 
 fn set_parameter(job: &mut LaunchJob, name: &str, value: OsString) {
@@ -124,7 +140,7 @@ mod tests {
         for (before, after) in [
             ("sh : -x A=b sh : sh".into(), "-x A sh : -x A=b sh : -x A sh".into()),
             ("--mca mca_base_env_list B sh".into(), "--mca mca_base_env_list B;A sh".into()),
-            (format!("--gmca {LIST} B {delimiter} sh"), format!("--gmca {LIST} B+A {delimiter} sh")),
+            (format!("--gmca {OPEN_MPI_LIST} B {delimiter} sh"), format!("--gmca {OPEN_MPI_LIST} B+A {delimiter} sh")),
         ] {
             let mut job = LaunchJob::host_alone(Vec::new());
             job.line = Line::of(Launcher::OpenMpi, &format!("mpirun {before}"));

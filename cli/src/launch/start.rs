@@ -6,6 +6,7 @@ use super::{
     library,
     line::Line,
     names::{ASAN_OPTIONS, BIN, DUMP, PRELOAD, PROFILE, STORE, SUMMARY},
+    open_mpi,
     process::{self, Ended},
     scratch::ScratchFolder,
     system::files::NEEDS_STARTER,
@@ -17,7 +18,7 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     path::{self, Path},
-    process::Command,
+    process::{Command, Stdio},
     time::Duration,
 };
 
@@ -40,12 +41,12 @@ pub struct Outcome {
 impl LaunchJob {
     /// Runs the job on this process's standard streams, and passes signals on to it.
     pub fn run(self) -> anyhow::Result<Outcome> {
-        self.launch(process::run)
+        self.launch(false, process::run)
     }
 
     /// As [`LaunchJob::run`], with the job's standard output on standard error.
     pub fn run_aside(self) -> anyhow::Result<Outcome> {
-        self.launch(|mut command| {
+        self.launch(false, |mut command| {
             command.stdout(std::io::stderr());
             process::run(command)
         })
@@ -53,13 +54,26 @@ impl LaunchJob {
 
     /// Runs the job for at most `limit`, and hands each line of its standard output to `on_line`.
     pub fn run_reading(self, limit: Duration, on_line: impl FnMut(&str)) -> anyhow::Result<Outcome> {
-        self.launch(|command| process::run_reading(command, limit, on_line))
+        self.launch(false, |command| process::run_reading(command, limit, on_line))
     }
 
-    fn launch(mut self, run: impl FnOnce(Command) -> anyhow::Result<Ended>) -> anyhow::Result<Outcome> {
+    /// As [`LaunchJob::run_reading`], with standard error too, on which each [meter](super::meter) answers.
+    pub fn run_metered(self, input: Stdio, limit: Duration, on_line: impl FnMut(&str)) -> anyhow::Result<Outcome> {
+        self.launch(true, |mut command| {
+            command.stdin(input);
+            process::run_apart(command, limit, on_line)
+        })
+    }
+
+    fn launch(
+        mut self,
+        is_metered: bool,
+        run: impl FnOnce(Command) -> anyhow::Result<Ended>,
+    ) -> anyhow::Result<Outcome> {
         process::catch_signals()?;
         let scratch = ScratchFolder::create()?;
         let (summary, copy) = (scratch.path("summary"), self.get(SUMMARY));
+        open_mpi::adopt_list_from_files(&mut self);
         self.set(SUMMARY, &summary);
         self.make_paths_absolute();
         if !NEEDS_STARTER {
@@ -67,7 +81,10 @@ impl LaunchJob {
         }
         forward::to_every_rank(&mut self, &scratch)?;
         if NEEDS_STARTER && self.library().is_some() {
-            self.add_starter()?;
+            self.put_in_front(&["rank-start"])?;
+        }
+        if is_metered && !NEEDS_STARTER {
+            self.put_in_front(&["meter", "--"])?;
         }
 
         let (program, arguments) = self.line.words().split_first().context("the launch line is empty")?;
@@ -108,12 +125,16 @@ impl LaunchJob {
         }
     }
 
-    /// The starter's library goes into all its descendants, so where the programs are not in sight it starts the line.
-    fn add_starter(&mut self) -> anyhow::Result<()> {
-        let starter = [env::current_exe().context("cannot find colltune's own path")?.into(), "rank-start".into()];
-        let are_found = self.line.launcher().is_some() && self.line.programs().iter().all(|found| found.path.is_file());
+    /// Has a subcommand start each program. It acts on all its descendants, so where the programs are not in sight it
+    /// starts the line.
+    fn put_in_front(&mut self, subcommand: &[&str]) -> anyhow::Result<()> {
+        let mut starter = vec![env::current_exe().context("cannot find colltune's own path")?.into_os_string()];
+        starter.extend(subcommand.iter().map(OsString::from));
+        let are_found = self.line.launcher().is_some()
+            && !self.line.has_option(&["app", "bcast", "configfile", "multi-prog", "preload-binary", "s"])
+            && self.line.programs().iter().all(|found| found.path.is_file() && !found.is_contained);
         if !(are_found && self.line.wrap_programs(&starter)) {
-            self.line = Line::new([&starter, self.line.words()].concat());
+            self.line = Line::new([&starter[..], self.line.words()].concat());
         }
         Ok(())
     }
@@ -122,16 +143,12 @@ impl LaunchJob {
         let library = self.library().map(Path::to_owned);
         self.edit_or_set(PRELOAD, |existing| library::preload_list(existing, library.as_deref()));
         if library.is_some() {
-            // AddressSanitizer refuses to start behind any preloaded library, in case that one replaces `malloc`.
-            self.edit_or_set(ASAN_OPTIONS, |options| {
-                let ours = OsStr::new("verify_asan_link_order=0");
-                if options.is_empty() { ours.into() } else { [ours, options].join(OsStr::new(":")) }
-            });
+            self.edit_or_set(ASAN_OPTIONS, library::sanitizer_options);
         }
     }
 
     fn edit_or_set(&mut self, name: &str, change: impl Fn(&OsStr) -> OsString) {
-        if self.environment(name).is_none() {
+        if self.environment(name).is_none() && !self.srun_assigns(name) {
             self.set_environment(name, "");
         }
         self.edit(name, change);

@@ -1,7 +1,14 @@
 //! Commands that run the rest of their line: `env`, `timeout`, containers and the like.
 
-use super::executable::base_name;
-use std::ffi::{OsStr, OsString};
+use super::{
+    executable::{base_name, read_script},
+    launcher::Launcher,
+};
+use crate::shell::{ShellScript, is_assignment};
+use std::{
+    ffi::{OsStr, OsString},
+    path::Path,
+};
 
 /// Their options are not read: the program is the first later word that is one.
 const PREFIXES: &str = "bash bwrap chrt env nice nohup numactl setsid sh stdbuf taskset time timeout unshare";
@@ -10,6 +17,24 @@ const OTHER_LAUNCHERS: &str = "aprun flux ibrun jsrun lrun mpiexec mpirun salloc
 
 pub fn is_prefix(word: &OsStr) -> bool {
     PREFIXES.split(' ').chain(OTHER_LAUNCHERS.split(' ')).any(|name| name == base_name(word))
+}
+
+/// Whether a word names a launcher of any kind.
+pub fn starts_ranks(word: &OsStr) -> bool {
+    Launcher::is_name(word) || OTHER_LAUNCHERS.split(' ').any(|name| name == base_name(word))
+}
+
+/// Whether a file is a script that runs its arguments as a command, as one that binds each rank to a GPU does.
+pub fn runs_its_arguments(path: &Path) -> bool {
+    let runs_them = |words: &[&str]| {
+        let are_they = |word: &str| ["$@", "${@}", "$*"].contains(&word.trim_matches('"'));
+        let first = words.iter().find(|&&word| word != "exec" && !is_assignment(word));
+        first.is_some_and(|first| {
+            are_they(first) || is_prefix(first.as_ref()) && words.last().is_some_and(|last| are_they(last))
+        })
+    };
+    read_script(path)
+        .is_some_and(|text| ShellScript::read(&text).commands.iter().any(|command| runs_them(&command.words)))
 }
 
 /// A command that starts a program inside an image, where this process cannot look for it.

@@ -63,7 +63,8 @@ pub fn shortened(text: &str, most_characters: usize) -> String {
 /// The parts that tell a series from its neighbours come before any that is cut off.
 pub fn series_label(series: &Series) -> String {
     let (collective, shape) = (series.collective, describe_shape(series.shape));
-    let mark = if series.is_oversubscribed { " (oversubscribed)" } else { "" };
+    let mark =
+        format!("{}{}", series.variant.suffix(), if series.is_oversubscribed { " (oversubscribed)" } else { "" });
     match series.cells[..] {
         [(class, _)] if collective.kind.is_neighborhood() => {
             format!("{collective}{mark}, {}, {shape}", describe_sizes(collective, class, class))

@@ -3,14 +3,15 @@
 use super::{
     canvas::*,
     lines::{Curve, CurveChart},
-    palette::preset_colour,
+    palette::preset_colours,
 };
 use crate::{output::units, selection::Series};
 use colltune_tunefmt::{Cell, NATIVE};
 use plotters::prelude::DrawingBackend;
 use std::collections::BTreeSet;
 
-pub const GAIN_HEIGHT: u32 = 600;
+const GAIN_COLUMNS: usize = 3;
+const GAIN_PANEL_HEIGHT: u32 = 300;
 const PANEL_HEIGHT: u32 = 460;
 const LONE_PANEL_HEIGHT: u32 = 760;
 /// The presets of a panel that get a colour and a name.
@@ -21,15 +22,25 @@ fn points(series: &Series, value: impl Fn(&Cell) -> Option<f64>) -> Vec<(Option<
     series.cells.iter().filter_map(|(size, cell)| Some((has_size.then(|| size.min_bytes()), value(cell)?))).collect()
 }
 
+fn with_known_gain<'a, 'b>(all: &[&'a Series<'b>]) -> Vec<&'a Series<'b>> {
+    all.iter().copied().filter(|series| !points(series, Cell::gain).is_empty()).collect()
+}
+
+pub fn gain_height(all: &[&Series]) -> u32 {
+    with_known_gain(all).len().div_ceil(GAIN_COLUMNS) as u32 * GAIN_PANEL_HEIGHT
+}
+
+/// A panel for each collective and shape, in which a thin line marks `native`.
 pub fn draw_gain<B: DrawingBackend>(area: &Area<B>, all: &[&Series]) -> Drawn<B> {
-    let native = Curve { name: Some(NATIVE.into()), colour: NATIVE_COLOUR, points: vec![(None, 1.0)] };
-    let gains = all.iter().zip(all_colours()).map(|(series, colour)| Curve {
-        name: Some(series_label(series)),
-        colour,
-        points: points(series, Cell::gain),
-    });
-    let lines = gains.filter(|line| !line.points.is_empty()).chain([native]).collect();
-    CurveChart { lines, show_value: |gain| trimmed(units::ratio(gain)), legend_width: 560 }.draw(area)
+    let all = with_known_gain(all);
+    for (panel, series) in area.split_evenly((all.len().div_ceil(GAIN_COLUMNS).max(1), GAIN_COLUMNS)).iter().zip(all) {
+        label(panel, &shortened(&series_label(series), 56), (MARGIN, 20), 21, INK)?;
+        let gain = Curve { name: Some(String::new()), colour: nth_colour(0), points: points(series, Cell::gain) };
+        let lines = vec![gain, Curve { name: None, colour: NATIVE_COLOUR, points: vec![(None, 1.0)] }];
+        let show_value = |gain| trimmed(units::ratio(gain));
+        CurveChart { lines, show_value, legend_width: 0 }.draw(&panel.margin(30, 6, 0, 16))?;
+    }
+    Ok(())
 }
 
 pub fn times_height(panels: usize) -> u32 {
@@ -57,8 +68,9 @@ fn preset_lines(series: &Series, named: usize) -> Vec<Curve> {
         let lag = units::geometric_mean(cells().filter_map(lag)).unwrap_or(f64::MAX);
         (preset != NATIVE, !cells().any(|cell| cell.preset() == preset), (lag * 1e3) as u64)
     });
+    let colours = preset_colours(presets.iter().copied().take(named));
     let line = |(place, preset): (usize, &str)| {
-        let colour = if place < named { Some(preset_colour(preset)) } else { None };
+        let colour = colours.get(place).copied();
         let points = points(series, |cell| cell.median_ns(preset).map(|ns| ns.max(1.0)));
         Curve { name: colour.map(|_| preset.into()), colour: colour.unwrap_or(OTHER_COLOUR), points }
     };

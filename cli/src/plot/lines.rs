@@ -5,7 +5,8 @@ use crate::output::units;
 use plotters::{
     coord::ranged1d::{DefaultFormatting, KeyPointHint},
     prelude::{
-        ChartBuilder, Circle, Color, DrawingBackend, LineSeries, PathElement, RGBColor, Ranged, ShapeStyle, TRANSPARENT,
+        ChartBuilder, Circle, Color, DrawingBackend, EmptyElement, LineSeries, PathElement, Polygon, RGBColor, Ranged,
+        ShapeStyle, TRANSPARENT,
     },
 };
 use std::ops::Range;
@@ -21,6 +22,7 @@ pub struct Curve {
 pub struct CurveChart {
     pub lines: Vec<Curve>,
     pub show_value: fn(f64) -> String,
+    /// 0 for no legend.
     pub legend_width: u32,
 }
 
@@ -46,30 +48,53 @@ impl CurveChart {
             .draw()?;
 
         // Drawn from the last, so that the first in the legend lies on top.
-        for line in self.lines.iter().rev() {
+        for (place, line) in self.lines.iter().enumerate().rev() {
             let path: Vec<(f64, f64)> = match line.points[..] {
                 [(None, value)] => vec![(span.start, value), (span.end, value)],
                 _ => line.points.iter().filter_map(|&(bytes, value)| Some((position(bytes?), value))).collect(),
             };
-            let (stroke, dot) = if line.name.is_some() { (3, 4) } else { (1, 2) };
+            let stroke = if line.name.is_some() { 3 } else { 1 };
             chart.draw_series(LineSeries::new(path.iter().copied(), line.colour.stroke_width(stroke)))?;
-            if line.points.iter().all(|point| point.0.is_some()) {
-                chart.draw_series(path.iter().map(|&point| Circle::new(point, dot, line.colour.filled())))?;
+            if line.name.is_some() {
+                let marker =
+                    |&point| EmptyElement::at(point) + Polygon::new(marker_at((0, 0), place), line.colour.filled());
+                chart.draw_series(path.iter().map(marker))?;
+            } else if line.points.iter().all(|point| point.0.is_some()) {
+                chart.draw_series(path.iter().map(|&point| Circle::new(point, 2, line.colour.filled())))?;
             }
         }
-        self.draw_legend(&legend)
+        if self.legend_width > 0 { self.draw_legend(&legend) } else { Ok(()) }
     }
 
     fn draw_legend<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<B> {
         let named = self.lines.iter().filter_map(|line| Some((line.name.clone()?, line.colour.stroke_width(4))));
         let unnamed = self.lines.iter().filter(|line| line.name.is_none()).count();
         let rest = (unnamed > 0).then(|| (units::count(unnamed, "other"), ShapeStyle::from(OTHER_COLOUR)));
-        for (y, (name, style)) in (24..).step_by(31).zip(named.chain(rest)) {
-            area.draw(&PathElement::new([(4, y), (28, y)], style))?;
+        for (place, (name, style)) in named.chain(rest).enumerate() {
+            let y = 24 + 31 * place as i32;
+            area.draw(&PathElement::new([(0, y), (32, y)], style))?;
+            if place + unnamed < self.lines.len() {
+                area.draw(&Polygon::new(marker_at((16, y), place), style.color.filled()))?;
+            }
             label(area, &shortened(&name, (self.legend_width as usize - 40) / 9), (36, y), 19, INK)?;
         }
         Ok(())
     }
+}
+
+/// The outline of a line's marker, which tells lines apart where colour does not.
+fn marker_at((x, y): (i32, i32), place: usize) -> Vec<(i32, i32)> {
+    const OUTLINES: [&[(i32, i32)]; 8] = [
+        &[(-6, -3), (-3, -6), (3, -6), (6, -3), (6, 3), (3, 6), (-3, 6), (-6, 3)],
+        &[(-6, -6), (6, -6), (6, 6), (-6, 6)],
+        &[(0, -9), (8, 6), (-8, 6)],
+        &[(0, -9), (8, 0), (0, 9), (-8, 0)],
+        &[(0, 9), (8, -6), (-8, -6)],
+        &[(-7, -8), (7, -8), (1, 0), (7, 8), (-7, 8), (-1, 0)],
+        &[(9, 0), (-6, 8), (-6, -8)],
+        &[(-9, 0), (6, 8), (6, -8)],
+    ];
+    OUTLINES[place % OUTLINES.len()].iter().map(|(right, down)| (x + right, y + down)).collect()
 }
 
 /// Size 0 takes the place of half a byte.

@@ -94,7 +94,7 @@ impl<'a> Page<'a> {
     fn chart_height(&self, chart: ChartKind) -> u32 {
         match chart {
             ChartKind::Winners => winners::height(&self.shown(chart)),
-            ChartKind::Gain => curves::GAIN_HEIGHT,
+            ChartKind::Gain => curves::gain_height(&self.shown(chart)),
             ChartKind::Times => curves::times_height(self.shown(chart).len()),
         }
     }

@@ -1,30 +1,39 @@
 //! The map of winners: a row for each collective and shape, a column for each size class.
 
-use super::{canvas::*, palette::preset_colour};
+use super::{canvas::*, palette::preset_colours};
 use crate::{output::units, selection::Series};
 use colltune_tunefmt::{Cell, NATIVE, SizeClass};
 use plotters::prelude::{DrawingBackend, RGBColor, Rectangle, WHITE};
 use plotters::style::Color;
 use std::collections::BTreeSet;
 
-const ROW_HEIGHT: i32 = 42;
+const ROW_HEIGHT: i32 = 50;
 const LABEL_WIDTH: i32 = 560;
 const AXIS_HEIGHT: i32 = 60;
 const LEGEND_COLUMNS: usize = 4;
 const LEGEND_ROW_HEIGHT: i32 = 34;
 
-fn appearance(cell: &Cell) -> (&str, RGBColor) {
-    match cell.winner.as_deref() {
-        None => ("undecided", RULING),
-        Some(winner) => (winner, preset_colour(winner)),
-    }
+const UNDECIDED: &str = "undecided";
+
+/// What stands for a winner in the map. A large map has more winners than there are distinct colours.
+struct MapKey<'a> {
+    name: &'a str,
+    colour: RGBColor,
+    /// Empty for `native` and for undecided cells.
+    letters: String,
 }
 
-fn legend<'a>(rows: &[&Series<'a>]) -> Vec<(&'a str, RGBColor)> {
-    let mut entries: Vec<_> = rows.iter().flat_map(|row| &row.cells).map(|cell| appearance(cell.1)).collect();
-    entries.sort_by_key(|&(name, colour)| ([NATIVE_COLOUR, RULING].contains(&colour), name));
-    entries.dedup();
-    entries
+fn winner(cell: &Cell) -> &str {
+    cell.winner.as_deref().unwrap_or(UNDECIDED)
+}
+
+fn legend<'a>(rows: &[&Series<'a>]) -> Vec<MapKey<'a>> {
+    let mut names = BTreeSet::from_iter(rows.iter().flat_map(|row| &row.cells).map(|cell| winner(cell.1)));
+    let plain = [(NATIVE, NATIVE_COLOUR), (UNDECIDED, RULING)].into_iter().filter(|(name, _)| names.remove(name));
+    let plain = Vec::from_iter(plain.map(|(name, colour)| MapKey { name, colour, letters: String::new() }));
+    let letters = |place: usize| char::from(b'A' + (place % 26) as u8).to_string().repeat(1 + place / 26);
+    let keys = names.iter().zip(preset_colours(names.iter().copied())).enumerate();
+    keys.map(|(place, (name, colour))| MapKey { name, colour, letters: letters(place) }).chain(plain).collect()
 }
 
 pub fn height(rows: &[&Series]) -> u32 {
@@ -41,6 +50,7 @@ pub fn draw<B: DrawingBackend>(area: &Area<B>, rows: &[&Series]) -> Drawn<B> {
     let width = ((WIDTH as i32 - LABEL_WIDTH - 2 * MARGIN) / columns.len() as i32).min(160);
     let left_of = |column: usize| MARGIN + LABEL_WIDTH + column as i32 * width;
 
+    let legend = legend(rows);
     for (top, row) in (0..).step_by(ROW_HEIGHT as usize).zip(rows) {
         let middle = top + ROW_HEIGHT / 2;
         label(area, &shortened(&series_label(row), 58), (MARGIN, middle), 21, INK)?;
@@ -49,11 +59,14 @@ pub fn draw<B: DrawingBackend>(area: &Area<B>, rows: &[&Series]) -> Drawn<B> {
                 Ok(column) if row.collective.kind.has_size() => (left_of(column), left_of(column + 1)),
                 _ => (left_of(0), left_of(columns.len())),
             };
-            let (_, colour) = appearance(cell);
+            let Some(&MapKey { colour, ref letters, .. }) = legend.iter().find(|key| key.name == winner(cell)) else {
+                continue;
+            };
             area.draw(&Rectangle::new([(left + 1, top + 1), (right - 2, top + ROW_HEIGHT - 2)], colour.filled()))?;
+            centred(area, letters, ((left + right) / 2, middle - 11), 20, legible_on(colour))?;
             if let Some(gain) = cell.gain().filter(|_| cell.preset() != NATIVE && right - left >= 40) {
                 let text = if gain < 9.95 { format!("{gain:.1}") } else { format!("{gain:.0}") };
-                centred(area, &text, ((left + right) / 2, middle), 20, legible_on(colour))?;
+                centred(area, &text, ((left + right) / 2, middle + 11), 20, legible_on(colour))?;
             }
         }
     }
@@ -62,11 +75,12 @@ pub fn draw<B: DrawingBackend>(area: &Area<B>, rows: &[&Series]) -> Drawn<B> {
     for (column, size) in columns.iter().enumerate().step_by((90 / width + 1) as usize) {
         centred(area, &units::bytes(size.min_bytes()), (left_of(column) + width / 2, bottom + 20), 20, FAINT_INK)?;
     }
-    for (index, (name, colour)) in legend(rows).into_iter().enumerate() {
+    for (index, MapKey { name, colour, letters }) in legend.into_iter().enumerate() {
         let x = MARGIN + (index % LEGEND_COLUMNS) as i32 * (WIDTH as i32 - 2 * MARGIN) / LEGEND_COLUMNS as i32;
         let y = bottom + AXIS_HEIGHT + (index / LEGEND_COLUMNS) as i32 * LEGEND_ROW_HEIGHT + 12;
-        area.draw(&Rectangle::new([(x, y - 11), (x + 22, y + 11)], colour.filled()))?;
-        label(area, &shortened(name, 38), (x + 32, y), 21, INK)?;
+        area.draw(&Rectangle::new([(x, y - 13), (x + 26, y + 13)], colour.filled()))?;
+        centred(area, &letters, (x + 13, y), 20, legible_on(colour))?;
+        label(area, &shortened(name, 38), (x + 36, y), 21, INK)?;
     }
     Ok(())
 }

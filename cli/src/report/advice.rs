@@ -5,9 +5,9 @@ use super::{
     lateness::LateRank,
     slowdown::{Slowdown, SlowdownCause},
     totals::{CommunicatorTotals, RunTotals},
-    words::{percent, rank_list, ratio, shell_words},
+    words::{percent, rank_list, ratio},
 };
-use crate::coverage::CoverageShares;
+use crate::{coverage::CoverageShares, shell::shell_words};
 use colltune_tunefmt::{coverage::Reason, profile::Profile, summary::Mode};
 use serde::Serialize;
 

@@ -1,6 +1,7 @@
 //! A small line chart as SVG. Its title and legend are left to the page.
 
 use crate::{output::units, plot::canvas};
+use colltune_tunefmt::Date;
 use plotters::prelude::{ChartBuilder, Circle, Color, IntoDrawingArea, LineSeries, SVGBackend, TRANSPARENT};
 use std::ops::Range;
 
@@ -15,6 +16,10 @@ pub enum Axis {
     Share,
     Count,
     Rank,
+    /// Days since 1970.
+    Day,
+    /// Any number, such as core-hours.
+    Amount,
 }
 
 pub struct ChartLine {
@@ -39,6 +44,9 @@ impl Axis {
             Self::LogTime => least.min(most).floor()..most.floor() + 1.0,
             Self::Share => 0.0..1.0,
             Self::Rank => -0.5..most + 0.5,
+            Self::Day => least.min(most) - 1.0..most + 1.0,
+            Self::Amount if least >= most && most == 0.0 => 0.0..1.0,
+            Self::Amount => 1.05 * least.min(0.0)..1.05 * most,
             Self::Time | Self::Count => 0.0..1.05 * most.max(1.0),
         }
     }
@@ -49,8 +57,10 @@ impl Axis {
             Self::Time if place == 0.0 => "0".into(),
             Self::Time => units::nanoseconds(place),
             Self::Share => format!("{:.0}%", 100.0 * place),
+            Self::Amount => format!("{place:.2e}").parse::<f64>().unwrap_or(place).to_string(),
             _ if !is_whole => String::new(),
             Self::LogTime => units::nanoseconds(10f64.powf(place)),
+            Self::Day => Date::from_days(place.round() as u64).day(),
             Self::Count => format!("{place:.0}"),
             Self::Rank => format!("rank {:.0}", place.abs()),
         }

@@ -7,13 +7,13 @@ use std::fmt;
 const LINE_CHARACTERS: usize = 100;
 
 pub struct Document {
-    pub(super) title: String,
-    pub(super) blocks: Vec<PagePart>,
+    pub title: String,
+    pub blocks: Vec<PagePart>,
     /// The most rows of any table.
-    pub(super) most_rows: usize,
+    pub most_rows: usize,
 }
 
-pub(super) enum PagePart {
+pub enum PagePart {
     Heading(&'static str),
     Text(String),
     /// What the reader came for.
@@ -26,25 +26,25 @@ pub(super) enum PagePart {
     Charts(Vec<Chart>),
 }
 
-pub(super) struct PageTable {
+pub struct PageTable {
     /// As for [`output::Table`].
     pub titles: &'static [&'static str],
     pub rows: Vec<PageRow>,
     pub left_out: usize,
 }
 
-pub(super) struct PageRow {
+pub struct PageRow {
     pub fields: Vec<String>,
     /// The length of a bar beside it from 0 to 1, and the part of that which is waiting.
     pub bar: Option<(f64, f64)>,
 }
 
 impl Document {
-    pub(super) fn push(&mut self, block: PagePart) {
+    pub fn push(&mut self, block: PagePart) {
         self.blocks.push(block);
     }
 
-    pub(super) fn table(&mut self, titles: &'static [&'static str], mut rows: impl Iterator<Item = PageRow>) {
+    pub fn table(&mut self, titles: &'static [&'static str], mut rows: impl Iterator<Item = PageRow>) {
         let shown: Vec<PageRow> = rows.by_ref().take(self.most_rows).collect();
         if !shown.is_empty() {
             self.push(PagePart::Table(PageTable { titles, rows: shown, left_out: rows.count() }));

@@ -17,7 +17,9 @@ mod totals;
 mod trend;
 mod words;
 
+pub use crate::shell::shell_words;
 pub use analysis::ProfileReport;
+pub use chart::{Axis, Chart, ChartLine};
 pub use comparison::Comparison;
-pub use document::Document;
-pub use words::shell_words;
+pub use document::{Document, PagePart, PageRow};
+pub use words::{percent, ratio};

@@ -1,4 +1,4 @@
-//! Shares, ranks and commands as a report writes them.
+//! Shares and ranks as a report writes them.
 
 /// Zero where there is nothing to divide by.
 pub fn ratio(part: f64, whole: f64) -> f64 {
@@ -23,13 +23,4 @@ pub fn rank_list(ranks: &[u32]) -> String {
         0 => format!("ranks {list}"),
         more => format!("ranks {list} and {more} more"),
     }
-}
-
-/// Words as a POSIX shell reads them back.
-pub fn shell_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted = |word: &str| {
-        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=:,./@%".contains(c));
-        if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-    };
-    words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
 }

@@ -126,6 +126,10 @@ impl<'a, T: VendorFormat> BandMaker<'a, T> {
     fn measured(&mut self, collective: Collective) -> BTreeMap<u32, Cells> {
         let mut shapes = BTreeMap::<Shape, Cells>::new();
         for (key, cell) in self.file.cells.iter().filter(|(key, _)| key.collective == collective) {
+            if !key.variant.is_plain() {
+                self.lose(collective, format_args!("the cells for a user's operation or GPU memory are left out"));
+                continue;
+            }
             shapes.entry(key.shape).or_default().insert(*key, cell.clone());
         }
         let mut shapes = Vec::from_iter(shapes);

@@ -1,9 +1,11 @@
-//! Tells the formats apart, and reads a file in any of them.
+//! Reads a file in any of the formats.
 
 use super::{
     diagnostics::{Diagnostic, Diagnostics, Severity},
+    dialect::Dialect,
     intel, mpich, openmpi,
     reading::RuleCollector,
+    recognise::recognise,
 };
 use crate::{
     files::{self, Contents},
@@ -13,24 +15,10 @@ use crate::{
 };
 use colltune_algorithms::find;
 use colltune_tunefmt::{Cores, TuningFile};
-use serde::Serialize;
 use std::{collections::BTreeSet, path::Path};
 
 /// MPICH's own tree takes 60 KiB.
 pub const MAX_VENDOR_BYTES: usize = 16 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    /// A tuning file, or its JSON dump
-    Colltune,
-    /// I_MPI_ADJUST_* settings in a script, or mpitune's text output
-    Intel,
-    /// Open MPI's classic or JSON rules
-    Openmpi,
-    /// MPICH's selection JSON
-    Mpich,
-}
 
 /// What a file turned out to hold.
 pub struct Imported {
@@ -60,8 +48,8 @@ impl Imported {
         if text.trim().is_empty() {
             return Self::refused(dialect, Diagnostic::fatal(None, "the file is empty"));
         }
-        let is_json = starts_like_json(text) || holds_json(text);
-        let Some(dialect) = dialect.or_else(|| recognise(text, is_json)) else {
+        let (found, is_json) = recognise(text);
+        let Some(dialect) = dialect.or(found) else {
             let message = "not in any format that colltune knows: Intel MPI's settings, Open MPI's rules, MPICH's \
                 selection JSON or colltune's own";
             return Self::refused(None, Diagnostic::fatal(None, message));
@@ -74,7 +62,7 @@ impl Imported {
                 let message = format!("larger than the limit of {}", units::bytes(MAX_VENDOR_BYTES as u64));
                 return Self::refused(Some(dialect), Diagnostic::fatal(None, message));
             }
-            Dialect::Intel if is_json && text.contains("coll=") => intel::read_tree,
+            Dialect::Intel if is_json && text.contains("\"coll=") => intel::read_tree,
             Dialect::Intel => intel::read_script,
             Dialect::Openmpi if is_json => openmpi::read_json,
             Dialect::Openmpi => openmpi::read_classic,
@@ -98,40 +86,6 @@ impl Imported {
             Err(finding) => Self::refused(Some(Dialect::Colltune), finding),
         }
     }
-}
-
-/// Whether the first thing after any comments is a brace.
-fn starts_like_json(text: &str) -> bool {
-    let mut rest = text.trim_start();
-    while let Some(end) = [("//", "\n"), ("/*", "*/")].iter().find(|(start, _)| rest.starts_with(start)) {
-        rest = rest.split_once(end.1).map_or("", |(_, after)| after.trim_start());
-    }
-    rest.starts_with('{')
-}
-
-/// Whether one of the JSON formats follows other text, which the JSON parser will then name.
-fn holds_json(text: &str) -> bool {
-    !text.contains("I_MPI_")
-        && text.lines().any(|line| line.trim_start().starts_with('{'))
-        && recognise(text, true).is_some()
-}
-
-fn recognise(text: &str, is_json: bool) -> Option<Dialect> {
-    let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
-    if !is_json {
-        let code = || text.lines().filter_map(|line| line.split('#').next()).map(str::trim).filter(|c| !c.is_empty());
-        let starts_with_count = code().next().is_some_and(|first| first.parse::<u32>().is_ok());
-        let is_script = !starts_with_count && (intel::is_mentioned(text) || has(&["I_MPI_"]) || text.starts_with("#!"));
-        let has_numbers = code().any(|line| line.contains(|c: char| c.is_ascii_digit()));
-        return if is_script { Some(Dialect::Intel) } else { has_numbers.then_some(Dialect::Openmpi) };
-    }
-    let marks: [(&[&str], Dialect); 4] = [
-        (&[json_dump::FORMAT, "\"cells\""], Dialect::Colltune),
-        (&["\"collectives\"", "rule_file_version"], Dialect::Openmpi),
-        (&["\"coll=", "I_MPI_ADJUST_", "I_MPI_TUNING_"], Dialect::Intel),
-        (&["\"collective", "algorithm=", "composition=", "\"name="], Dialect::Mpich),
-    ];
-    marks.into_iter().find(|(marks, _)| has(marks)).map(|(_, dialect)| dialect)
 }
 
 /// The slips that editing a dump by hand can make, and names from another release.

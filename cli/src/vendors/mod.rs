@@ -4,6 +4,7 @@
 
 mod bands;
 mod diagnostics;
+mod dialect;
 mod export;
 mod import;
 mod intel;
@@ -12,11 +13,13 @@ mod mpich;
 mod openmpi;
 mod origin;
 mod reading;
+mod recognise;
 mod release;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
+pub use dialect::Dialect;
 pub use export::{ExportOptions, ExportedRules};
-pub use import::{Dialect, Imported, MAX_VENDOR_BYTES};
+pub use import::{Imported, MAX_VENDOR_BYTES};
 pub use release::{Release, parse_release};
 
 use colltune_algorithms::vendor::Vendor;

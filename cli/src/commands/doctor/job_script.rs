@@ -1,10 +1,9 @@
 //! Finds the launch lines in a job script, so that `doctor` can check one in the environment that the script prepares.
 
-use crate::launch::{Launcher, base_name, is_prefix};
-use std::ops::Range;
-
-/// A command may follow each of these directly.
-const KEYWORDS: [&str; 10] = ["!", "{", "do", "elif", "else", "if", "then", "time", "until", "while"];
+use crate::{
+    launch::{Launcher, PRELOAD, base_name, is_prefix},
+    shell::{ShellScript, is_assignment, line_number},
+};
 
 /// A command of a script that starts an MPI job.
 #[derive(Debug, PartialEq, Eq)]
@@ -17,11 +16,9 @@ pub struct ScriptLaunch {
 
 pub fn launches(script: &str) -> Vec<ScriptLaunch> {
     let mut found = Vec::new();
-    for command in simple_commands(script.as_bytes()) {
-        let keywords = command.iter().take_while(|&word| KEYWORDS.contains(&&script[word.clone()])).count();
-        let words: Vec<&str> = command[keywords..].iter().map(|word| &script[word.clone()]).collect();
-        if let Some(words) = launch_line(&words) {
-            found.push(ScriptLaunch { start: command[keywords].start, words });
+    for command in ShellScript::read(script).commands {
+        if let Some(words) = launch_line(&command.words) {
+            found.push(ScriptLaunch { start: command.start, words });
         }
     }
     found
@@ -45,12 +42,6 @@ fn launch_line(words: &[&str]) -> Option<Vec<String>> {
     Some([env, assignments, before, &command[launcher..]].concat().into_iter().map(String::from).collect())
 }
 
-fn is_assignment(word: &str) -> bool {
-    let is_name =
-        |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    word.split_once('=').is_some_and(|(name, _)| is_name(name))
-}
-
 /// Also takes a variable that is named after one, such as `$MPIRUN`.
 fn is_launcher(word: &str) -> bool {
     let bare = word.replace(['"', '\'', '{', '}'], "");
@@ -58,82 +49,22 @@ fn is_launcher(word: &str) -> bool {
     Launcher::is_name(bare.as_ref()) || variable.is_some_and(|name| Launcher::is_name(name.as_ref()))
 }
 
-/// The words of each command. Comments, redirections, here-documents and what is inside `$(...)` are left out.
-fn simple_commands(text: &[u8]) -> Vec<Vec<Range<usize>>> {
-    let (mut commands, mut words, mut here_documents) = (Vec::new(), Vec::<Range<usize>>::new(), Vec::new());
-    let skip = |from: usize, bytes: &[u8]| from + text[from..].iter().take_while(|byte| bytes.contains(byte)).count();
-    let mut at = 0;
-    while at < text.len() {
-        match &text[at..] {
-            [b' ' | b'\t' | b'\r', ..] => at += 1,
-            [b'\\', b'\n', ..] => at += 2,
-            [b'#', ..] => at = line_end(text, at),
-            [b'<' | b'>', ..] | [b'&', b'>', ..] => {
-                // The number in `2>` is no word.
-                words.pop_if(|word| word.end == at && text[word.clone()].iter().all(u8::is_ascii_digit));
-                let operator = at..skip(at, b"<>&-");
-                let target = skip(operator.end, b" \t");
-                at = word_end(text, target);
-                if matches!(&text[operator], b"<<" | b"<<-") {
-                    here_documents.push(target..at);
-                }
-            }
-            [byte @ (b'\n' | b';' | b'&' | b'|' | b'(' | b')'), ..] => {
-                commands.push(std::mem::take(&mut words));
-                at += 1;
-                if *byte == b'\n' {
-                    for marker in here_documents.drain(..) {
-                        at = here_document_end(text, at, &text[marker]);
-                    }
-                }
-            }
-            _ => {
-                let end = word_end(text, at);
-                words.push(at..end);
-                at = end;
-            }
+/// The first line on which a script throws away the `LD_PRELOAD` that it was given.
+pub fn line_that_drops_the_preload(script: &str) -> Option<usize> {
+    let drops = |words: &[&str]| {
+        let replaces = |word: &&str| {
+            let value = word.trim_matches('"').strip_prefix(PRELOAD).and_then(|rest| rest.strip_prefix('='));
+            value.is_some_and(|value| !value.contains(PRELOAD))
+        };
+        let removes = |pair: &[&str]| matches!(pair, ["-u", PRELOAD] | ["env", "-i" | "-" | "--ignore-environment"]);
+        match words {
+            ["echo" | "printf", ..] => false,
+            ["unset", names @ ..] => names.contains(&PRELOAD),
+            _ => words.iter().any(replaces) || words.windows(2).any(removes),
         }
-    }
-    commands.push(words);
-    commands
-}
-
-fn line_end(text: &[u8], from: usize) -> usize {
-    from + text[from..].iter().take_while(|&&byte| byte != b'\n').count()
-}
-
-fn here_document_end(text: &[u8], mut at: usize, marker: &[u8]) -> usize {
-    let marker: Vec<u8> = marker.iter().copied().filter(|byte| !b"\"'\\".contains(byte)).collect();
-    while at < text.len() {
-        let line = &text[at..line_end(text, at)];
-        at += line.len() + 1;
-        if line.trim_ascii() == marker {
-            break;
-        }
-    }
-    at.min(text.len())
-}
-
-fn word_end(text: &[u8], mut at: usize) -> usize {
-    // The bytes that will close the open quotes and brackets, innermost last.
-    let mut closers = Vec::new();
-    while let Some(&byte) = text.get(at) {
-        let (innermost, previous) = (closers.last().copied(), at.checked_sub(1).map(|before| text[before]));
-        match (byte, innermost) {
-            _ if Some(byte) == innermost => drop(closers.pop()),
-            (_, Some(b'\'')) => {}
-            (b'\\', _) => at += 1,
-            (b'{', _) if previous == Some(b'$') => closers.push(b'}'),
-            (b'(', _) if previous == Some(b'$') => closers.push(b')'),
-            (_, Some(b'"')) => {}
-            (b'(', _) if previous == Some(b'=') || innermost == Some(b')') => closers.push(b')'),
-            (b'\'' | b'"' | b'`', _) => closers.push(byte),
-            (_, None) if b" \t\r\n;&|()<>".contains(&byte) => break,
-            _ => {}
-        }
-        at += 1;
-    }
-    at.min(text.len())
+    };
+    let command = ShellScript::read(script).commands.into_iter().find(|command| drops(&command.words))?;
+    Some(line_number(script, command.start))
 }
 
 #[cfg(test)]
@@ -169,6 +100,16 @@ mod tests {
             "echo \"unclosed srun app \\",
         ] {
             assert_eq!(lines(script), [""; 0], "{script}");
+        }
+    }
+
+    #[test]
+    fn a_script_may_add_to_the_preload_but_not_replace_it() {
+        for line in ["export LD_PRELOAD=a.so", "unset A LD_PRELOAD", "exec env -i app", "env -u LD_PRELOAD app"] {
+            assert_eq!(line_that_drops_the_preload(&format!("cd run\n{line}\n")), Some(2), "{line}");
+        }
+        for line in ["export LD_PRELOAD=a.so:$LD_PRELOAD", "# unset LD_PRELOAD", "cat <<E\nLD_PRELOAD=a.so\nE"] {
+            assert_eq!(line_that_drops_the_preload(line), None, "{line}");
         }
     }
 }

@@ -1,21 +1,24 @@
 //! Checks a launch line by running a probe in place of its programs.
 
-use super::{findings::Checkup, machine, variables};
+use super::{findings::Checkup, job_script, machine, variables};
 use crate::{
     driver::{
         Driver, RankEvent, RankTask,
         libmpi::{self, Linkage},
     },
-    launch::{DUMP, LaunchJob, LineProgram, MODE, PROFILE, STORE, ScratchFolder, changes_identity},
+    launch::{
+        DUMP, LaunchJob, LineProgram, MODE, PROFILE, STORE, SWITCHES, ScratchFolder, changes_identity, read_script,
+    },
 };
 use std::{path::PathBuf, time::Duration};
 
 pub fn check(job: &LaunchJob, libmpi: Option<PathBuf>, limit: Duration) -> anyhow::Result<Checkup> {
     let mut findings = Checkup::default();
-    for program in job.line.programs() {
+    let driver = Driver::new(job.clone(), libmpi)?;
+    for program in driver.job.line.programs() {
         check_program(&program, &mut findings);
     }
-    let library_notices = check_ranks(&Driver::new(job.clone(), libmpi)?, limit, &mut findings)?;
+    let library_notices = check_ranks(&driver, limit, &mut findings)?;
     variables::check(&|name| job.get(name), &job.names(), &library_notices, &mut findings);
     Ok(findings)
 }
@@ -45,14 +48,26 @@ fn check_program(LineProgram { path: program, is_contained }: &LineProgram, find
             "that is fine if it loads one later, as Python does; if MPI is linked in statically, link it dynamically",
         ),
         Linkage::Libmpi(libmpi) => findings.ok(check, format!("{name} is linked to {}", libmpi.display())),
-        Linkage::Unknown => findings.ok(check, format!("{name} is a script, which must keep LD_PRELOAD as it is")),
+        Linkage::Unknown => match read_script(program).as_deref().and_then(job_script::line_that_drops_the_preload) {
+            Some(line) => findings.problem(
+                check,
+                format!("line {line} of {name} replaces LD_PRELOAD, so what it starts runs without the library"),
+                "add to the variable instead: export LD_PRELOAD=other.so:$LD_PRELOAD",
+            ),
+            None => findings.ok(check, format!("{name} is a script, which must keep LD_PRELOAD as it is")),
+        },
     }
 }
 
 /// Returns what the library had to say.
 fn check_ranks(driver: &Driver, limit: Duration, findings: &mut Checkup) -> anyhow::Result<Vec<String>> {
     let (mut driver, scratch) = (driver.clone(), ScratchFolder::create()?);
-    [STORE, PROFILE].iter().for_each(|name| driver.job.unset(name));
+    for name in SWITCHES {
+        let Some(value) = driver.job.get(name) else { continue };
+        let found = format!("{name}={} can switch the library off; the probe runs without it", value.display());
+        findings.warning("variables", found, "unset it, if it applies to this program");
+    }
+    [STORE, PROFILE, "COLLTUNE_JOB_LOG"].iter().chain(&SWITCHES).for_each(|name| driver.job.unset(name));
     driver.job.set(DUMP, scratch.path("unused.dat"));
     if driver.job.get(MODE).is_none_or(|mode| mode.eq_ignore_ascii_case("none")) {
         driver.job.set(MODE, "auto");
@@ -77,7 +92,8 @@ fn check_ranks(driver: &Driver, limit: Duration, findings: &mut Checkup) -> anyh
     }
     let launcher = driver.job.line.launcher();
     findings.ok("launcher", launcher.map_or("not on the line, or not one whose options colltune reads", |l| l.name()));
-    if !machine::check_reach(&processes, driver.job.library(), findings) {
+    let replaces_a_script = driver.job.line.programs().iter().any(|program| read_script(&program.path).is_some());
+    if !machine::check_reach(&processes, driver.job.library(), replaces_a_script, findings) {
         return Ok(Vec::new());
     }
 

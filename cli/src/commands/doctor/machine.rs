@@ -11,12 +11,18 @@ use std::{
 
 const MOST_NODES_NAMED: usize = 4;
 
-/// Whether every rank has the library.
-pub fn check_reach(processes: &[RankProcess], library: Option<&Path>, findings: &mut Checkup) -> bool {
+/// Whether every rank has the library. A probe that `replaces_a_script` cannot see what that script would start.
+pub fn check_reach(
+    processes: &[RankProcess],
+    library: Option<&Path>,
+    replaces_a_script: bool,
+    findings: &mut Checkup,
+) -> bool {
     let without: Vec<_> = processes.iter().filter(|process| !process.is_preloaded).collect();
     let (ranks, library) = (units::count(processes.len(), "rank"), library.unwrap_or(Path::new("")).display());
     if without.is_empty() {
-        findings.ok("library", format!("{library} reaches every rank ({ranks})"));
+        let reached = if replaces_a_script { "the script of each rank" } else { "every rank" };
+        findings.ok("library", format!("{library} reaches {reached} ({ranks})"));
         return true;
     }
     let nodes = BTreeSet::from_iter(without.iter().map(|process| process.node.as_str()));
@@ -25,10 +31,10 @@ pub fn check_reach(processes: &[RankProcess], library: Option<&Path>, findings: 
     findings.problem(
         "library",
         format!(
-            "it is missing in {} of {ranks}, on {nodes}{more}; a job in which only some have it hangs",
+            "it is missing in {} of {ranks}, on {nodes}{more}; a job in which only some have it cannot start",
             without.len()
         ),
-        format!("make sure that these nodes see {library}, and that nothing on the line clears LD_PRELOAD"),
+        format!("make sure that these nodes see {library}, and that no wrapper on the line replaces LD_PRELOAD"),
     );
     false
 }
@@ -143,7 +149,7 @@ pub fn check_cores(
         findings.warning(
             "progress thread",
             "no core is spare, so it runs only while a rank sleeps or by taking time from one",
-            "leave a core free on each node, or unset I_MPI_ASYNC_PROGRESS",
+            "leave a core free on each node and name it in I_MPI_ASYNC_PROGRESS_PIN, or unset I_MPI_ASYNC_PROGRESS",
         );
     }
 }

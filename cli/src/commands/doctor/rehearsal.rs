@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     launch::{self, ScratchFolder, base_name, find_program, is_binary},
-    report::shell_words,
+    shell::{self, shell_words},
 };
 use anyhow::{Context, ensure};
 use std::{
@@ -74,7 +74,7 @@ impl Rehearsal {
         let doctor = doctor_command(libmpi, limit)?;
         let [to_report, to_line_number] = [&report, &line_number].map(|path| shell_words([path.to_string_lossy()]));
         for ScriptLaunch { start, words } in self.launches.iter().rev() {
-            let (number, words) = (self.text[..*start].matches('\n').count() + 1, words.join(" "));
+            let (number, words) = (shell::line_number(&self.text, *start), words.join(" "));
             let check = format!("echo {number} >{to_line_number}; {doctor} -- {words} >{to_report} </dev/null || :");
             // In a subshell, `exit` alone would let the script go on.
             let end = r#"[ "$(exec sh -c 'echo $PPID')" = $$ ] || kill $$; exit 0"#;

@@ -4,7 +4,12 @@ use crate::{
     launch::{self, BIN, DUMP, LaunchJob, MODE, SHUFFLE, STORE, VERIFY},
     output,
 };
-use colltune_tunefmt::{Cause, TuningFile};
+use colltune_tunefmt::{
+    TuningFile,
+    envelope::MAX_PAYLOAD_BYTES,
+    summary::{Mode, RunSummary},
+    write_atomically,
+};
 use std::{
     ffi::OsString,
     fs,
@@ -14,6 +19,7 @@ use std::{
 };
 
 pub const DEFAULT_DUMP: &str = "tuning-results.dat";
+const COMM_LIST: &str = "I_MPI_TUNING_AUTO_COMM_LIST";
 
 /// Run an MPI job with colltune in every rank, to tune it or to use a tuning file
 ///
@@ -54,19 +60,40 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if [MODE, BIN, VERIFY, SHUFFLE].iter().all(|name| job.get(name).is_none()) {
         tune_by_default(&mut job);
     }
-    let kept = job.get(DUMP).and_then(|dump| KeptFile::of(dump.as_ref()));
+    let former = job.get(DUMP).and_then(|dump| FormerDump::of(dump.as_ref()));
+    let switched_off = launch::SWITCHES.into_iter().find(|name| job.get(name).is_some());
+    let listed = job.get(COMM_LIST);
 
     let outcome = job.run()?;
-    drop(kept);
+    if let Some(former) = former {
+        former.keep_if_overwritten();
+    }
     match &outcome.summary {
         _ if args.quiet => {}
         // With stderr closed there is nobody left to tell.
         Some(summary) => drop(io::stderr().write_all(summary::render(summary).as_bytes())),
-        None if outcome.ended.success() => output::notice(launch::NO_MPI_CALL),
+        None if outcome.ended.success() => match switched_off {
+            Some(name) => {
+                output::notice(format_args!("saw no MPI call; {name} is set, which can switch the library off"))
+            }
+            None => output::notice(launch::NO_MPI_CALL),
+        },
         None => output::notice(format_args!(
             "the job ended with status {} and left no summary: it saw no MPI call, or did not reach MPI_Finalize",
             outcome.ended.code()
         )),
+    }
+    let has_timed_nothing = |summary: &RunSummary| {
+        summary.mode == Mode::Tuning
+            && !summary.usage.is_empty()
+            && summary.measured.values().all(|cell| cell.calls() == 0)
+    };
+    if let Some(list) = listed.filter(|_| outcome.summary.as_ref().is_some_and(has_timed_nothing)) {
+        output::notice(format_args!(
+            "nothing was tuned: {COMM_LIST}={} names no communicator that made enough calls. `colltune report` lists \
+             their ids and names",
+            list.display()
+        ));
     }
     Ok(outcome.ended.exit_code())
 }
@@ -91,41 +118,31 @@ fn tune_by_default(job: &mut LaunchJob) {
     }
 }
 
-/// A second name for a foreign file that the dump may replace, such as one that Intel's autotuner wrote.
-struct KeptFile {
-    original: PathBuf,
-    copy: PathBuf,
+/// What the dump's file held before the job. The library keeps whatever it replaces, but where the ranks miss the
+/// library, Intel's own tuner writes over the file.
+struct FormerDump {
+    path: PathBuf,
+    bytes: Vec<u8>,
 }
 
-impl KeptFile {
-    fn of(dump: &Path) -> Option<Self> {
-        if !dump.is_file() || !is_foreign(dump) {
-            return None;
+impl FormerDump {
+    fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().filter(|file| file.is_file() && (1..=MAX_PAYLOAD_BYTES).contains(&file.len()))?;
+        Some(Self { path: path.into(), bytes: fs::read(path).ok()? })
+    }
+
+    fn keep_if_overwritten(self) {
+        let is_lost = |now: Vec<u8>| now != self.bytes && !now.starts_with(&TuningFile::ENVELOPE.magic);
+        if !fs::read(&self.path).is_ok_and(is_lost) {
+            return;
         }
-        let name = |number| {
-            let mut name = dump.as_os_str().to_owned();
-            name.push(format!(".~{number}~"));
-            PathBuf::from(name)
+        let name =
+            |number: u32| PathBuf::from(OsString::from_iter([self.path.as_os_str(), format!(".~{number}~").as_ref()]));
+        let Some(copy) = (1..).map(name).find(|name| fs::symlink_metadata(name).is_err()) else { return };
+        let kept = match write_atomically(&copy, &self.bytes) {
+            Ok(()) => format!("is kept as {}", copy.display()),
+            Err(error) => format!("could not be kept: {error}"),
         };
-        let copy = (1..).map(name).find(|name| fs::symlink_metadata(name).is_err())?;
-        // Where no copy can be made the dump cannot be written either, which the library reports.
-        let copied = fs::canonicalize(dump)
-            .and_then(|file| fs::hard_link(&file, &copy).or_else(|_| fs::copy(file, &copy).map(drop)));
-        copied.ok().map(|()| Self { original: dump.into(), copy })
+        output::notice(format_args!("another tuner wrote over {}; what it held {kept}", self.path.display()));
     }
-}
-
-impl Drop for KeptFile {
-    fn drop(&mut self) {
-        if is_foreign(&self.original) {
-            let _ = fs::remove_file(&self.copy);
-        } else {
-            let (original, copy) = (self.original.display(), self.copy.display());
-            output::notice(format_args!("{original} was no tuning file that colltune reads; it is kept as {copy}"));
-        }
-    }
-}
-
-fn is_foreign(path: &Path) -> bool {
-    TuningFile::read(path).is_err_and(|error| matches!(error.cause, Cause::Foreign { .. } | Cause::Newer { .. }))
 }

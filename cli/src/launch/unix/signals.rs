@@ -1,14 +1,15 @@
 //! Signals and exit statuses.
 
-use rustix::process::{Pid, Signal, kill_process};
+use crate::launch::reach::Reach;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::{
     consts::signal::*,
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
 };
 use std::{
     fs, io,
-    os::unix::process::ExitStatusExt,
-    process::{Child, ExitStatus},
+    os::unix::process::{CommandExt, ExitStatusExt},
+    process::{Child, Command, ExitStatus},
     thread,
     time::Duration,
 };
@@ -29,10 +30,10 @@ impl CaughtSignal {
         ENDING.contains(&self.number)
     }
 
-    pub fn pass_on(&self, child: &Child) {
+    pub fn pass_on(&self, child: &Child, reach: Reach) {
         // The terminal has told the launcher too, which takes a second Ctrl-C as an order to skip its cleanup.
-        if self.number != SIGCHLD && !self.from_keyboard {
-            signal(child, self.number);
+        if self.number != SIGCHLD && (!self.from_keyboard || reach == Reach::Group) {
+            signal(child, self.number, if self.asks_to_end() { reach } else { Reach::Launcher });
         }
     }
 }
@@ -59,14 +60,23 @@ fn ignored_signals() -> u64 {
     mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
 }
 
-pub fn ask_to_end(child: &mut Child) {
-    signal(child, SIGTERM);
+pub fn give_own_group(command: &mut Command) {
+    command.process_group(0);
 }
 
-/// The child is not yet reaped, so its id is still its own.
-fn signal(child: &Child, number: i32) {
+pub fn ask_to_end(child: &mut Child, reach: Reach) {
+    signal(child, SIGTERM, reach);
+}
+
+pub fn kill(child: &mut Child, reach: Reach) {
+    signal(child, SIGKILL, reach);
+}
+
+/// The child is not yet reaped, or its group still has members, so its id is still its own.
+fn signal(child: &Child, number: i32, reach: Reach) {
+    let send = if reach == Reach::Group { kill_process_group } else { kill_process };
     if let Some(signal) = Signal::from_named_raw(number) {
-        let _ = kill_process(Pid::from_child(child), signal);
+        let _ = send(Pid::from_child(child), signal);
     }
 }
 

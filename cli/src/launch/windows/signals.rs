@@ -1,9 +1,10 @@
 //! Ctrl-C and exit statuses.
 
+use crate::launch::reach::Reach;
 use std::{
     io,
     os::windows::process::ExitStatusExt,
-    process::{Child, ExitStatus},
+    process::{Child, Command, ExitStatus},
     time::Duration,
 };
 
@@ -19,7 +20,7 @@ impl CaughtSignal {
     }
 
     /// The console has told every process that is attached to it.
-    pub fn pass_on(&self, _child: &Child) {}
+    pub fn pass_on(&self, _child: &Child, _reach: Reach) {}
 }
 
 /// From here on, Ctrl-C goes to `on_signal` and leaves this process alive.
@@ -28,7 +29,14 @@ pub fn catch(on_signal: impl Fn(CaughtSignal) + Send + Sync + 'static) -> io::Re
 }
 
 /// Windows has no gentler way to reach one process.
-pub fn ask_to_end(child: &mut Child) {
+pub fn ask_to_end(child: &mut Child, reach: Reach) {
+    kill(child, reach);
+}
+
+/// The launchers here end their ranks when they die, and no group is needed for that.
+pub fn give_own_group(_command: &mut Command) {}
+
+pub fn kill(child: &mut Child, _reach: Reach) {
     let _ = child.kill();
 }
 

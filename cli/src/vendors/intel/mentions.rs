@@ -22,6 +22,17 @@ pub fn is_mentioned(text: &str) -> bool {
     !mentions(text).is_empty()
 }
 
+/// The first word of a line that chooses a collective's algorithm for another MPI, and that MPI.
+pub fn other_vendors_setting(line: &str) -> Option<(&str, &'static str)> {
+    line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').find_map(|word| {
+        let is_open_mpis = word.trim_start_matches("OMPI_MCA_").starts_with("coll_")
+            && (word.contains("_algorithm") || word.ends_with("_rules_filename"));
+        let is_mpichs = ["MPIR_CVAR_", "MPICH_", "MVP_", "MV2_"].iter().any(|prefix| word.starts_with(prefix))
+            && ["_ALGORITHM", "_ALGO", "_JSON_FILE", "_TUNING"].iter().any(|ending| word.ends_with(ending));
+        (is_open_mpis || is_mpichs).then_some((word, if is_open_mpis { "Open MPI" } else { "MPICH's family" }))
+    })
+}
+
 /// The variable at the start of `text`, and what follows it.
 pub fn split_name(text: &str) -> Option<(&str, &str)> {
     starts_with_variable(text).then(|| text.split_at(name_length(text)))

@@ -8,7 +8,7 @@ mod tree;
 mod words;
 mod write;
 
-pub use mentions::is_mentioned;
+pub use mentions::{is_mentioned, other_vendors_setting};
 pub use read::read_script;
 pub use tree::read_tree;
 pub use write::write;

@@ -20,7 +20,8 @@ use colltune_tunefmt::{
 pub fn read_script(text: &str, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
     let settings = script::settings(text, &mut reading.findings);
     if !mentions::is_mentioned(text) {
-        return Err(Diagnostic::fatal(None, format!("it sets no {PREFIX}* variable")));
+        let message = format!("it sets no {PREFIX}* variable; of other MPIs, only files of rules can be imported");
+        return Err(Diagnostic::fatal(None, message));
     }
     for (name, setting) in &settings {
         if setting.conditional {

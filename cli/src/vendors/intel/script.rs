@@ -1,11 +1,15 @@
 //! Finds `I_MPI_ADJUST_*` settings in job scripts, module files and notes. Nothing is run or expanded.
 
 use super::{
-    mentions::{TUNING_PREFIX, is_mentioned, is_name, is_tuning_variable, mentions, split_name},
+    mentions::{TUNING_PREFIX, is_mentioned, is_name, is_tuning_variable, mentions, other_vendors_setting, split_name},
     pairs::pairs,
     words::{ShellCommand, ShellWord, commands},
 };
-use crate::vendors::diagnostics::{Diagnostics, Severity, excerpt};
+use crate::{
+    launch::starts_ranks,
+    shell::ShellScript,
+    vendors::diagnostics::{Diagnostics, Severity, excerpt},
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 const COMMENT_MARKS: [&str; 8] = ["#", "-- ", "--set", "--push", "//", "REM ", "rem ", "::"];
@@ -21,7 +25,7 @@ pub struct Setting {
     pub conditional: bool,
 }
 
-/// The settings that stand at the end of `text`, by name.
+/// The last value of each variable, by name. One that is unset before any launch has seen it is left out.
 pub fn settings(text: &str, findings: &mut Diagnostics) -> BTreeMap<String, Setting> {
     let mut scan = Scan {
         settings: BTreeMap::new(),
@@ -29,15 +33,40 @@ pub fn settings(text: &str, findings: &mut Diagnostics) -> BTreeMap<String, Sett
         harmless: BTreeSet::new(),
         findings,
         line: 0,
+        latest_launch: None,
         open_blocks: 0,
         guarded: false,
         feeds_output: false,
     };
-    for line in logical_lines(text) {
+    for line in logical_lines(&without_here_documents(text, scan.findings)) {
         scan.read_line(&line);
         scan.name_the_unread(&line);
+        scan.name_other_vendors(&line);
     }
     scan.settings
+}
+
+/// Their lines stay, empty. What becomes of such text is for the command that reads it to say.
+fn without_here_documents(text: &str, findings: &mut Diagnostics) -> String {
+    let mut documents = ShellScript::read(text).here_documents.into_iter().peekable();
+    let (mut code, mut start) = (String::new(), 0);
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        while documents.next_if(|document| document.end <= start).is_some() {}
+        if documents.peek().is_some_and(|document| document.contains(&start)) {
+            for (_, name) in mentions(line) {
+                let message = format!(
+                    "{} stands in a here-document, which is not read; if that is a script, import it as a file of its own",
+                    excerpt(name)
+                );
+                findings.add(Severity::Warning, number, message);
+            }
+            code.push('\n');
+        } else {
+            code += line;
+        }
+        start += line.len();
+    }
+    code
 }
 
 /// A line with its continuations.
@@ -77,6 +106,8 @@ struct Scan<'a> {
     harmless: BTreeSet<String>,
     findings: &'a mut Diagnostics,
     line: usize,
+    /// The last line of the latest command that started a job.
+    latest_launch: Option<usize>,
     open_blocks: usize,
     guarded: bool,
     /// Whether what the present line prints may become a script.
@@ -139,6 +170,14 @@ impl Scan<'_> {
         }
     }
 
+    fn name_other_vendors(&mut self, line: &LogicalLine) {
+        let code = line.text.split('#').next().unwrap_or_default();
+        if let Some((name, vendor)) = other_vendors_setting(code) {
+            self.line = line.number_at(code.find(name).unwrap_or(0));
+            self.warn(format!("{} is a setting of {vendor}, and gives no rule here", excerpt(name)));
+        }
+    }
+
     fn read_command(&mut self, command: &ShellCommand, line_of: &dyn Fn(&ShellWord) -> usize) {
         self.guarded = command.guarded;
         let words = self.skip_keywords(&command.words);
@@ -152,7 +191,15 @@ impl Scan<'_> {
                 }
             }
             "unset" | "unsetenv" => words.iter().for_each(|word| self.unset(&word.text)),
-            _ => self.read_words(words, line_of),
+            _ => {
+                self.read_words(words, line_of);
+                let starts_a_job = |word: &ShellWord| {
+                    starts_ranks(word.text.trim_matches(['$', '{', '}']).to_ascii_lowercase().as_ref())
+                };
+                if words.iter().any(starts_a_job) {
+                    self.latest_launch = words.last().map(line_of);
+                }
+            }
         }
         if let Some(rest) = &command.cut_off
             && words.last().is_some_and(|last| self.was_set_from(last, line_of(last)))
@@ -268,9 +315,18 @@ impl Scan<'_> {
 
     fn unset(&mut self, name: &str) {
         self.read.insert(name.into());
-        if self.settings.remove(name).is_some() && self.is_conditional() {
-            self.findings.add(Severity::Note, self.line, format!("{name} is unset under a condition, taken as true"));
+        let Some(set_on) = self.settings.get(name).map(|setting| setting.line) else { return };
+        if let Some(launch) = self.latest_launch.filter(|&launch| launch >= set_on) {
+            let message = format!("{name} is unset here, but its rule is kept: the launch on line {launch} had it");
+            return self.findings.add(Severity::Note, self.line, message);
         }
+        self.settings.remove(name);
+        let condition = if self.is_conditional() { " under a condition, taken as true" } else { "" };
+        self.findings.add(
+            Severity::Note,
+            self.line,
+            format!("{name} is unset{condition}, so line {set_on} gives no rule"),
+        );
     }
 
     fn is_conditional(&self) -> bool {

@@ -8,7 +8,7 @@ const MEASURES: [&str; 5] = ["avg_msg_size", "total_msg_size", "comm_size", "com
 
 /// Each yes-or-no question: its subject, the keys for yes and for no, and its name in the newer dialect.
 #[rustfmt::skip]
-const QUESTIONS: [Question; 14] = [
+const QUESTIONS: [Question; 15] = [
     Question("comm_type", "comm_type=intra", "comm_type=inter", ""),
     Question("comm_size", "comm_size=pow2", "", "pof2"),
     Question("comm_size", "comm_size=node_comm_size", "", ""),
@@ -22,6 +22,7 @@ const QUESTIONS: [Question; 14] = [
     Question("is_block_regular", "is_block_regular=yes", "is_block_regular=no", "block_regular"),
     Question("is_node_consecutive", "is_node_consecutive=yes", "is_node_consecutive=no", "node_consecutive"),
     Question("is_multi_threaded", "is_multi_threaded=yes", "is_multi_threaded=no", ""),
+    Question("node_regular", "", "", "node_regular"),
     Question("displs_ordered", "", "", "displs_ordered"),
 ];
 
@@ -86,7 +87,7 @@ impl Test {
 
     /// Whether MPICH evaluates it at each call, and not once for the communicator.
     pub fn is_per_call(self) -> bool {
-        !self.subject().starts_with("comm_") && self.subject() != "is_node_consecutive"
+        !self.subject().starts_with("comm_") && !matches!(self.subject(), "is_node_consecutive" | "node_regular")
     }
 
     /// Whether MPICH refuses a chain that ends with this test.
@@ -104,7 +105,9 @@ impl Test {
     pub fn assumed(self) -> Option<bool> {
         let Self::Answer(Question(subject, yes, ..), answer) = self else { return None };
         match subject {
-            "comm_type" | "displs_ordered" | "is_block_regular" | "is_node_consecutive" => Some(answer),
+            "comm_type" | "displs_ordered" | "is_block_regular" | "is_node_consecutive" | "node_regular" => {
+                Some(answer)
+            }
             "comm_hierarchy" => Some(answer == yes.ends_with("parent")),
             "is_sendbuf_inplace" | "is_multi_threaded" | "the device's paths" => Some(!answer),
             _ => None,

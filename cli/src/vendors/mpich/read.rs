@@ -152,7 +152,17 @@ impl Walk<'_> {
             }
             let lax_ranks = rest.below_call_test && !self.newer;
             let Some(test) = Test::parse(&key, line, lax_ranks, self.reading) else {
-                self.fatal(line, format!("unknown key {}: MPICH aborts while loading", excerpt(written)));
+                // Each build of the newer dialect has its own list of conditions.
+                match self.newer {
+                    true => self.reading.error(
+                        line,
+                        format!(
+                            "colltune does not know the condition {}, and leaves this branch out",
+                            excerpt(written)
+                        ),
+                    ),
+                    false => self.fatal(line, format!("unknown key {}: MPICH aborts while loading", excerpt(written))),
+                }
                 continue;
             };
             rest.below_call_test |= test.is_per_call() && (test != Test::Any || !key.starts_with("comm_"));

@@ -1,6 +1,7 @@
 //! The classic file: counted lists of operations, of blocks by rank count, and of rows by size.
 
 use super::{
+    han::is_for_han,
     numbers::{self, PlacedNumber},
     tuned::{OPERATIONS, TunedRow, tuned_collective},
 };
@@ -27,6 +28,11 @@ struct Section {
 }
 
 pub fn read_classic(text: &str, reading: &mut RuleCollector) -> Result<(), Diagnostic> {
+    if is_for_han(text) {
+        let message = "these rules are for Open MPI's component `han`, and choose other components; colltune reads only \
+            those for `tuned`, which choose algorithms";
+        return Err(Diagnostic::fatal(None, message));
+    }
     let (version, body) = split_version(text, reading)?;
     let numbers = numbers::scan(body, reading)?;
     let has_row_lines = numbers.all.iter().any(|number| matches!(number.columns, 4 | 5));

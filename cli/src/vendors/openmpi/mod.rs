@@ -1,6 +1,7 @@
 //! The rules of Open MPI's `coll/tuned` component: the classic stream of integers, and the JSON of 6.0.
 
 mod classic;
+mod han;
 mod json;
 mod numbers;
 mod tuned;
