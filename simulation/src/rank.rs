@@ -170,14 +170,7 @@ impl SimulatedRank {
         let (open, entry_ns) = (&self.requests[&request], self.host.now_ns());
         self.note_activity(format!("a wait for {}", open.describe()));
         if let Some((slot, task)) = &open.task {
-            let mut waiter = Waiter::new(self.job);
-            while task.is_running() {
-                if slot.poll(1) {
-                    waiter.note_progress();
-                } else if task.is_running() {
-                    waiter.pause();
-                }
-            }
+            task.wait(self.job, |polls| slot.poll(polls));
         } else {
             self.job.advance_all(HostAccess::Everything, None);
             self.block_in_host(|| self.host.world().has_native_ended(open.run));
@@ -197,9 +190,7 @@ impl SimulatedRank {
             None => self.host.world().has_native_ended(open.run),
         };
         if !has_ended {
-            self.job.relieve_shortage();
-            self.job.advance_all(HostAccess::Everything, Some(entry_ns));
-            self.host.pause();
+            Waiter::pause_once(self.job);
         }
         self.settle(request, entry_ns, has_ended);
         has_ended

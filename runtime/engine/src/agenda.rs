@@ -1,10 +1,46 @@
-//! The communicators that have unfinished calls, so that any thread can move all of them on.
+//! The communicators that have unfinished calls, so that any thread can move all of them on, and the host's turns beside them.
 
+use colltune_host::Outside;
 use colltune_platform::BiasedLock;
 use std::sync::atomic::{
-    AtomicBool,
-    Ordering::{Acquire, Release},
+    AtomicBool, AtomicU32, AtomicU64, AtomicUsize,
+    Ordering::{Acquire, Relaxed, Release},
 };
+
+/// Of the calls that never wait, every so many give the host a turn.
+const CALLS_PER_TURN: u32 = 16;
+/// Where calls lie this far apart, each gives it one, since a turn then costs the program about a thousandth.
+const SLOW_PACE_NS: u64 = 25_000;
+
+/// Says which of the calls that never wait drive the host. Threads may lose each other's counts.
+#[derive(Default)]
+pub struct HostTurns {
+    calls: AtomicU32,
+    is_pace_slow: AtomicBool,
+    read_ns: AtomicU64,
+}
+
+impl HostTurns {
+    /// Counts a call.
+    #[inline(always)]
+    pub fn is_due(&self, outside: &dyn Outside) -> bool {
+        let calls = self.calls.load(Relaxed);
+        self.calls.store(calls.wrapping_add(1), Relaxed);
+        if calls.is_multiple_of(CALLS_PER_TURN) {
+            self.read_pace(outside);
+            return true;
+        }
+        self.is_pace_slow.load(Relaxed)
+    }
+
+    #[inline(never)]
+    fn read_pace(&self, outside: &dyn Outside) {
+        let now_ns = outside.now_ns();
+        let pace_ns = now_ns.saturating_sub(self.read_ns.load(Relaxed)) / u64::from(CALLS_PER_TURN);
+        self.read_ns.store(now_ns, Relaxed);
+        self.is_pace_slow.store(pace_ns >= SLOW_PACE_NS, Relaxed);
+    }
+}
 
 /// How far a thread may go into the host while it moves calls on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +73,8 @@ pub struct Agenda {
     unfinished: BiasedLock<Vec<&'static dyn Advanceable>>,
     /// Advancing calls the host, whose progress engine calls back here.
     is_advancing: AtomicBool,
+    introduced: AtomicUsize,
+    pub host_turns: HostTurns,
 }
 
 /// The list is not held during a visit, so a change to it may make one pass skip an entry. The next pass will not.
@@ -47,6 +85,13 @@ fn entry(list: &BiasedLock<Vec<&'static dyn Advanceable>>, index: usize) -> Opti
 impl Agenda {
     pub fn introduce(&self, communicator: &'static dyn Advanceable) {
         self.everyone.lock().push(communicator);
+        self.introduced.fetch_add(1, Relaxed);
+    }
+
+    /// How many [`Agenda::visit_everyone`] visits.
+    #[inline(always)]
+    pub fn introduced(&self) -> usize {
+        self.introduced.load(Relaxed)
     }
 
     /// For one that is not listed already.

@@ -2,14 +2,14 @@
 
 use crate::agenda::HostAccess;
 use crate::call_log::PeerSize;
-use crate::execute::{DenseMemory, Program, Target};
+use crate::execute::{Program, Target};
 use crate::job::Job;
 use crate::lineage::Lineage;
 use crate::peers::Peers;
 use crate::tuning::{BoundPreset, LaneSteering, traits_of};
 use crate::waiter::Waiter;
 use colltune_algorithms::PresetId;
-use colltune_host::{Buffers, DenseCall, Invocation};
+use colltune_host::{Buffers, DenseCall, DenseView, Invocation};
 use colltune_shm::{Delivery, Span};
 use colltune_tunefmt::{Collective, Kind, coverage::Reason};
 use std::sync::Arc;
@@ -121,7 +121,7 @@ impl LiveCommunicator {
         };
         let Some(scratch) = scratch else { return Delivery::InPieces };
         let (stream, log) = self.peers.stream_for(kind);
-        stream.take_dense_steps(kind, program, &DenseMemory { call, scratch }, log.number, polls)
+        stream.take_dense_steps(kind, program, &DenseView { call, scratch }, log.number, polls)
     }
 
     /// Loads a call's buffers and gives its program. `None` leaves the call to the host.

@@ -100,10 +100,12 @@ impl Job {
         self.doorbell.has_unfinished() && self.agenda.advance(access, now_ns)
     }
 
-    /// Makes idle communicators give their mailboxes up, if a busy one has found none free.
+    /// Makes room for peers that wait to send, and has idle communicators give their mailboxes up if busy ones lack them.
     #[inline(always)]
     pub fn relieve_shortage(&self) {
-        if self.machine.node.is_some_and(|node| node.take_shortage()) {
+        let Some(node) = self.machine.node else { return };
+        node.make_room_for_writers();
+        if node.take_shortage(self.agenda.introduced()) {
             self.agenda.visit_everyone(|communicator| communicator.give_up_idle_mailboxes());
         }
     }

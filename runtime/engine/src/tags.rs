@@ -1,15 +1,19 @@
 //! The tags of colltune's messages through the host.
 //!
-//! All of them travel on one communicator, so each stream needs tags of its own. A rank picks those that it listens to by
-//! itself. The first time that it expects a message from a peer, it *greets* the peer with the stream's key and the tag.
-//! So there is nothing for the ranks to agree on, and a rank hears only of the peers that it sends to.
+//! All of them travel on one communicator, so each stream needs tags of its own. A rank picks those that it sends with by
+//! itself. Just ahead of a stream's first message to a peer, it *greets* the peer with the stream's key and the tag. So
+//! there is nothing for the ranks to agree on, and only a receiver ever waits. The world's tags are known to all.
 
-use crate::key::Key;
+use crate::key::{Branch, Key};
 use colltune_host::{Note, Outside, RESERVED_TAGS};
 use colltune_platform::BiasedLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const GREETING_TAG: i32 = RESERVED_TAGS.start;
+/// Each stream has two: an even one for data, and the next for the acknowledgements that it gets.
+const TAGS_PER_STREAM: i32 = 2;
+/// Those below are for the world's two lanes.
+const FIRST_FREE_TAG: i32 = 2 * TAGS_PER_STREAM;
 
 #[derive(Default)]
 struct Greetings {
@@ -19,10 +23,22 @@ struct Greetings {
     heard: FxHashMap<(u32, u64), i32>,
 }
 
+/// A stream may be gone while its last messages are still unread, so tags are handed out in a circle: one comes again only
+/// after all that the host has.
 #[derive(Default)]
 struct Supply {
-    free: Vec<i32>,
-    next: i32,
+    in_use: FxHashSet<i32>,
+    latest: i32,
+}
+
+impl Supply {
+    fn take(&mut self, largest: i32) -> i32 {
+        let (count, first) = (largest / TAGS_PER_STREAM, self.latest / TAGS_PER_STREAM);
+        let mut circle = (first + 1..count).chain(0..=first).map(|nth| nth * TAGS_PER_STREAM);
+        let is_free = |tag: &i32| *tag >= FIRST_FREE_TAG && !RESERVED_TAGS.contains(tag) && self.in_use.insert(*tag);
+        self.latest = circle.find(is_free).expect("the host has two tags for each communicator and request");
+        self.latest
+    }
 }
 
 /// One for the process.
@@ -33,19 +49,6 @@ pub struct TagBook {
 }
 
 impl TagBook {
-    /// The first of two tags: one for data, and one for acknowledgements.
-    fn take_tags(&self) -> i32 {
-        let mut supply = self.supply.lock();
-        if let Some(tag) = supply.free.pop() {
-            return tag;
-        }
-        if supply.next == RESERVED_TAGS.start {
-            supply.next = RESERVED_TAGS.end;
-        }
-        supply.next += 2;
-        supply.next - 2
-    }
-
     fn look_for_greeting(&self, outside: &'static dyn Outside, peer: u32, key: Key) -> Option<i32> {
         // A test may come back here through the host's progress engine.
         let mut greetings = self.greetings.try_lock()?;
@@ -64,62 +67,73 @@ impl TagBook {
 /// One for each stream. Peers are world ranks.
 pub struct Tags {
     key: Key,
+    /// That of all ranks, which needs no greeting.
+    common: Option<i32>,
     own: Option<i32>,
     of_peers: FxHashMap<u32, i32>,
     greeted: FxHashSet<u32>,
-    unsent_greetings: Vec<Note>,
 }
 
 impl Tags {
     pub fn new(key: Key) -> Self {
-        let (of_peers, greeted, unsent_greetings) = Default::default();
-        Self { key, own: None, of_peers, greeted, unsent_greetings }
+        let lane = [Key::WORLD, Key::WORLD.branch(Branch::Nonblocking)].iter().position(|&known| known == key);
+        let (common, (own, of_peers, greeted)) = (lane.map(|lane| lane as i32 * TAGS_PER_STREAM), Default::default());
+        Self { key, common, own, of_peers, greeted }
     }
 
-    /// The tag with which `peer` is to send data to this rank.
-    pub fn tag_for_receive(&mut self, book: &TagBook, outside: &'static dyn Outside, peer: u32) -> i32 {
-        let tag = *self.own.get_or_insert_with(|| book.take_tags());
-        if self.greeted.insert(peer) {
-            self.unsent_greetings.push(Note::send(outside, peer, GREETING_TAG, [self.key.word(), tag as u64]));
+    /// The tag for data to `peer`, and the greeting if one had to be sent.
+    pub fn tag_for_send(&mut self, book: &TagBook, outside: &'static dyn Outside, peer: u32) -> (i32, Option<Note>) {
+        if let Some(tag) = self.common {
+            return (tag, None);
         }
-        tag
-    }
-
-    pub fn for_acknowledgements(&mut self, book: &TagBook) -> i32 {
-        *self.own.get_or_insert_with(|| book.take_tags()) + 1
+        let tag = *self.own.get_or_insert_with(|| book.supply.lock().take(outside.largest_tag()));
+        (tag, self.greeted.insert(peer).then(|| Note::send(outside, peer, GREETING_TAG, [self.key.word(), tag as u64])))
     }
 
     /// `None` until the peer's greeting is here. Only a caller that `may_test` looks for it.
-    pub fn tag_for_send(
+    pub fn tag_for_receive(
         &mut self,
         book: &TagBook,
         outside: &'static dyn Outside,
         peer: u32,
         may_test: bool,
     ) -> Option<i32> {
-        if let Some(&tag) = self.of_peers.get(&peer) {
-            return Some(tag);
-        }
-        if !may_test {
-            return None;
+        let known = self.common.or_else(|| self.of_peers.get(&peer).copied());
+        if known.is_some() || !may_test {
+            return known;
         }
         let tag = book.look_for_greeting(outside, peer, self.key)?;
         self.of_peers.insert(peer, tag);
         Some(tag)
     }
 
-    #[inline]
-    pub fn are_greetings_sent(&mut self, may_test: bool) -> bool {
-        if may_test && !self.unsent_greetings.is_empty() {
-            self.unsent_greetings.retain_mut(|greeting| greeting.poll().is_none());
-        }
-        self.unsent_greetings.is_empty()
-    }
-
-    /// For a stream that has had all its messages.
+    /// For a stream that has sent all its messages.
     pub fn give_back(&mut self, book: &TagBook) {
         if let Some(tag) = self.own.take() {
-            book.supply.lock().free.push(tag);
+            book.supply.lock().in_use.remove(&tag);
         }
+    }
+}
+
+/// The tag with which the readers of one-sided messages answer the data that has this one.
+pub fn acknowledgement_tag(data_tag: i32) -> i32 {
+    data_tag + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_comes_again_only_after_all_others_and_never_while_it_is_in_use() {
+        let (mut supply, largest) = (Supply::default(), RESERVED_TAGS.end + 5);
+        let kept = supply.take(largest);
+        let mut take_and_give_back = || {
+            let tag = supply.take(largest);
+            supply.in_use.remove(&tag);
+            tag
+        };
+        let lap = (kept + 2..RESERVED_TAGS.start).chain(RESERVED_TAGS.end..RESERVED_TAGS.end + 4).step_by(2);
+        assert!(lap.clone().chain(lap).all(|tag| take_and_give_back() == tag));
     }
 }

@@ -1,80 +1,110 @@
-//! What a thread does between two looks for a message: at first nothing, and then what the host's own wait would do.
+//! How a thread waits, and how the host gets the turns that its own call would have given it.
+//!
+//! A host moves all its traffic whenever it waits, and programs lean on that. So colltune drives it in three places:
+//!
+//! - between the looks of a wait, in [`Waiter::pause`];
+//! - now and then in calls that never had to wait, as `HostTurns` decides;
+//! - when a test or a probe finds nothing just after a collective, in [`look_with_host_caught_up`].
 
 use crate::agenda::HostAccess;
 use crate::job::Job;
+use colltune_shm::Progress;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// About 3 us, which covers a message between two cores many times over.
-const QUIET_POLLS: u32 = 128;
-/// Reading the clock and visiting other communicators cost more than a look at the host, so they are rarer.
+/// About 250 ns, which covers a message between two cores.
+const QUIET_POLLS: u32 = 10;
+/// Reading the clock costs as much as a look at the host, so it is rarer.
 const PAUSES_PER_CLOCK_READING: u32 = 16;
 /// Another thread or job may want the core even where the ranks have one each.
 const PAUSES_PER_YIELD: u32 = 1024;
+/// Where the host is told to sleep, a peer that is on its way is still awaited awake.
+const PAUSES_BEFORE_REST: u32 = 64;
+pub const OVERDUE_MINUTES: u64 = 2;
+
+/// Whether one of colltune's collectives has ended since a test or a probe last brought the host up to date.
+static IS_HOST_BEHIND: AtomicBool = AtomicBool::new(false);
+/// Whether the host's turn has fallen on the start of a non-blocking call, which may not drive it.
+static IS_TURN_OWED: AtomicBool = AtomicBool::new(false);
+static HAS_BEEN_OVERDUE: AtomicBool = AtomicBool::new(false);
 
 pub struct Waiter<'a> {
     job: &'a Job,
-    quiet_polls: u32,
+    /// Since anything last moved.
     pauses: u32,
+    stuck_since_ns: Option<u64>,
+    now_ns: Option<u64>,
+    has_paused: bool,
     is_attending: bool,
 }
 
 impl<'a> Waiter<'a> {
     #[inline(always)]
     pub fn new(job: &'a Job) -> Self {
-        Self { job, quiet_polls: Self::quiet_polls(job), pauses: 0, is_attending: false }
+        Self { job, pauses: 0, stuck_since_ns: None, now_ns: None, has_paused: false, is_attending: false }
     }
 
-    /// For a caller that has just made the quiet polls itself.
-    #[inline(always)]
-    pub fn after_quiet_polls(job: &'a Job) -> Self {
-        Self { job, quiet_polls: 0, pauses: 0, is_attending: false }
-    }
-
-    /// How often a message may be looked for before anything else is done.
+    /// How often a message may be looked for between two pauses. It is never 0.
     #[inline(always)]
     pub fn quiet_polls(job: &Job) -> u32 {
-        if job.machine.is_oversubscribed { 0 } else { QUIET_POLLS }
+        if job.machine.is_oversubscribed { 1 } else { QUIET_POLLS }
     }
 
+    /// Polls until that says `Done`, with a pause after each poll that moves nothing.
     #[inline(always)]
-    pub fn note_progress(&mut self) {
-        self.quiet_polls = Self::quiet_polls(self.job);
-    }
-
-    /// Whether the quiet polls are over.
-    #[inline(always)]
-    pub fn is_past_quiet_polls(&self) -> bool {
-        self.quiet_polls == 0
-    }
-
-    /// Now and then it gives the time, for chores of the caller's own.
-    #[inline(always)]
-    pub fn pause(&mut self) -> Option<u64> {
-        self.job.relieve_shortage();
-        if self.quiet_polls == 0 {
-            return self.serve_others();
+    pub fn until(&mut self, mut poll: impl FnMut(&Self) -> Progress) {
+        loop {
+            match poll(self) {
+                Progress::Done => return,
+                Progress::Moved => (self.pauses, self.stuck_since_ns, self.now_ns) = (0, None, None),
+                Progress::Stalled => _ = self.pause(),
+            }
         }
-        self.quiet_polls -= 1;
-        std::hint::spin_loop();
-        None
     }
 
-    /// A one-sided call on another rank may be waiting for this one's host, so the host gets a turn in every pause.
+    /// Gives all else a turn. Now and then it gives the time, for chores of the caller's own.
     #[inline(never)]
-    fn serve_others(&mut self) -> Option<u64> {
+    pub fn pause(&mut self) -> Option<u64> {
         let job = self.job;
-        if !self.is_attending {
+        if !self.is_attending && job.doorbell.has_unfinished() {
             self.is_attending = true;
             job.doorbell.count_attending(1);
         }
-        self.pauses = self.pauses.wrapping_add(1);
-        let now_ns =
-            if self.pauses.is_multiple_of(PAUSES_PER_CLOCK_READING) { Some(job.outside.now_ns()) } else { None };
-        job.advance_all(HostAccess::Everything, now_ns);
-        job.outside.drive_progress();
-        if job.machine.is_oversubscribed || self.pauses.is_multiple_of(PAUSES_PER_YIELD) {
-            job.outside.yield_core();
+        (self.pauses, self.has_paused) = (self.pauses.wrapping_add(1), true);
+        self.now_ns = self.pauses.is_multiple_of(PAUSES_PER_CLOCK_READING).then(|| job.outside.now_ns());
+        self.stuck_since_ns = self.stuck_since_ns.or(self.now_ns);
+        if serve_others(job, self.now_ns) {
+            return self.now_ns;
         }
-        now_ns
+        if self.pauses.is_multiple_of(PAUSES_PER_YIELD) {
+            job.outside.yield_core();
+        } else if self.pauses > PAUSES_BEFORE_REST {
+            job.outside.rest();
+        }
+        self.now_ns
+    }
+
+    /// The pause of a test that has found nothing, since a program may poll with nothing but tests.
+    pub fn pause_once(job: &Job) {
+        serve_others(job, Some(job.outside.now_ns()));
+    }
+
+    /// The time, if the latest pause has read it.
+    #[inline(always)]
+    pub fn now_ns(&self) -> Option<u64> {
+        self.now_ns
+    }
+
+    #[inline(always)]
+    pub fn has_paused(&self) -> bool {
+        self.has_paused
+    }
+
+    /// Whether nothing has moved for minutes. It is true once in a process's life.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        let is_late =
+            |(now_ns, since_ns): (u64, u64)| now_ns.saturating_sub(since_ns) >= OVERDUE_MINUTES * 60_000_000_000;
+        self.now_ns.zip(self.stuck_since_ns).is_some_and(is_late) && !HAS_BEEN_OVERDUE.swap(true, Relaxed)
     }
 }
 
@@ -84,5 +114,86 @@ impl Drop for Waiter<'_> {
         if self.is_attending {
             self.job.doorbell.count_attending(-1);
         }
+    }
+}
+
+/// Says whether one of the rank's other calls has moved.
+#[inline]
+fn serve_others(job: &Job, now_ns: Option<u64>) -> bool {
+    job.relieve_shortage();
+    let has_moved = job.advance_all(HostAccess::Everything, now_ns);
+    job.outside.drive_progress();
+    if job.machine.is_oversubscribed {
+        job.outside.yield_core();
+    }
+    has_moved
+}
+
+/// Follows a blocking call. `has_driven_host` says that it has waited, or tested messages of the host's.
+#[inline(always)]
+pub fn end_blocking_call(job: &Job, has_driven_host: bool) {
+    note_host_behind();
+    if !has_driven_host && job.agenda.host_turns.is_due(job.outside) {
+        take_turn(job);
+    }
+}
+
+/// Follows the start of a non-blocking call, which may have ended at once.
+#[inline(always)]
+pub fn end_start(job: &Job) {
+    note_host_behind();
+    if job.agenda.host_turns.is_due(job.outside) {
+        IS_TURN_OWED.store(true, Relaxed);
+    }
+}
+
+#[inline(always)]
+pub fn is_turn_owed() -> bool {
+    IS_TURN_OWED.load(Relaxed)
+}
+
+/// For every wait and test.
+#[inline(always)]
+pub fn take_owed_turn(job: &Job) {
+    if is_turn_owed() {
+        IS_TURN_OWED.store(false, Relaxed);
+        take_turn(job);
+    }
+}
+
+#[inline(never)]
+fn take_turn(job: &Job) {
+    job.relieve_shortage();
+    job.advance_all(HostAccess::Everything, None);
+    job.outside.drive_progress();
+}
+
+#[inline(always)]
+pub fn note_host_behind() {
+    if !is_host_behind() {
+        IS_HOST_BEHIND.store(true, Relaxed);
+    }
+}
+
+#[inline(always)]
+pub fn is_host_behind() -> bool {
+    IS_HOST_BEHIND.load(Relaxed)
+}
+
+/// Runs a test or a probe, which says whether it has found anything.
+///
+/// The host's own collective would have brought in what its peers sent before it. So the first look after one of ours
+/// that finds nothing drives the host, which may take a turn for each of the `messages`, and looks again.
+#[inline]
+pub fn look_with_host_caught_up(job: &Job, messages: usize, mut look: impl FnMut() -> bool) {
+    if look() || !is_host_behind() {
+        return;
+    }
+    IS_HOST_BEHIND.store(false, Relaxed);
+    for _ in 0..messages {
+        job.outside.drive_progress();
+    }
+    if look() {
+        note_host_behind();
     }
 }

@@ -277,6 +277,11 @@ impl<'a> Completion<'a> {
         self.empty_status(position);
     }
 
+    /// After a test: whether it has reported a request, or that none is active.
+    pub fn has_found_anything(&self) -> bool {
+        self.outcome().get() != 0
+    }
+
     /// After the call: the positions of the requests that it reported as complete.
     pub fn reported(&self) -> impl Iterator<Item = usize> {
         let outcome = usize::try_from(self.outcome().get()).unwrap_or(0);

@@ -55,12 +55,17 @@ fn disarm() -> bool {
     advance().is_none() || IS_ARMED.swap(true, Relaxed)
 }
 
-/// Inside MPICH's progress engine, where `MPI_Test` is not allowed: how to tell that a request is complete.
+/// Whether this thread is inside MPICH's progress engine, where `MPI_Test` is not allowed.
 #[inline]
-pub(crate) fn completion_check() -> Option<impl Fn(usize) -> bool> {
-    let &function = REQUEST_IS_COMPLETE.get().filter(|_| IS_INSIDE_MPICH.get())?;
+pub(crate) fn is_inside_mpich() -> bool {
+    REQUEST_IS_COMPLETE.get().is_some() && IS_INSIDE_MPICH.get()
+}
+
+/// Asks about one of colltune's requests without driving the host. Only MPICH can, once its hook has been armed.
+#[inline]
+pub(crate) fn is_complete(request: usize) -> Option<bool> {
     // SAFETY: it takes a request, and only ours are passed.
-    Some(move |request: usize| unsafe { call!(function, request) } != 0)
+    REQUEST_IS_COMPLETE.get().map(|&function| unsafe { call!(function, request) } != 0)
 }
 
 impl Hook {

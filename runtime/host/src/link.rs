@@ -1,5 +1,8 @@
 //! The host MPI as the engine's [`Outside`]. All of colltune's messages travel on one private communicator.
 
+mod idling;
+
+use crate::abi::Abi;
 use crate::bytes_type::BytesType;
 use crate::comm::{MOST_BYTES, NEVER_SENT_TAG};
 use crate::functions::{call, must};
@@ -7,6 +10,9 @@ use crate::hook;
 use crate::host::Host;
 use crate::outside::{Comm, Ending, Message, NeighborLists, Outside};
 use crate::request::Request;
+use colltune_platform::BiasedLock;
+use idling::Idling;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -18,24 +24,29 @@ pub struct Link {
     host: &'static Host,
     private: Comm,
     print: fn(&str),
+    idling: Idling,
+    largest_tag: i32,
     /// A receive that nothing matches, or 0 before it is first needed. Testing it drives the host on every transport,
     /// which a probe does not.
-    endless_receive: Mutex<usize>,
+    endless_receive: BiasedLock<usize>,
     /// Requests that were seen to be complete inside the host's progress engine, where they cannot be freed.
     unfreed: Mutex<Vec<usize>>,
     has_unfreed: AtomicBool,
+    /// Those from [`Link::placeholder`] that are still colltune's to free.
+    placeholders: BiasedLock<HashSet<Request>>,
 }
 
 impl Link {
     /// `private` returns its errors as codes.
     pub fn new(host: &'static Host, private: Comm, print: fn(&str)) -> Self {
-        let (endless_receive, unfreed, has_unfreed) = Default::default();
-        Self { host, private, print, endless_receive, unfreed, has_unfreed }
+        let (endless_receive, unfreed, has_unfreed, placeholders) = Default::default();
+        let (idling, largest_tag) = (Idling::of(&host.name, |name| std::env::var(name).ok()), tag_upper_bound(host));
+        Self { host, private, print, idling, largest_tag, endless_receive, unfreed, has_unfreed, placeholders }
     }
 
     /// Lends a request that is active and never completes, unless another thread has it.
     pub fn with_endless_request<T>(&self, work: impl FnOnce(Request) -> T) -> Option<T> {
-        let mut request = self.endless_receive.try_lock().ok()?;
+        let mut request = self.endless_receive.try_lock()?;
         if *request == 0 {
             let (host, byte) = (self.host, self.host.constants.byte);
             let me = host.rank(self.private);
@@ -45,10 +56,31 @@ impl Link {
         Some(work(Request(*request)))
     }
 
+    /// A request to stand for one non-blocking call after another.
+    pub fn placeholder(&self) -> Request {
+        let request = self.host.placeholder_request(self.private);
+        self.placeholders.lock().insert(request);
+        request
+    }
+
+    /// For a request that is about to be freed. Says whether it was a placeholder, which it then no longer is.
+    pub fn disown(&self, request: Request) -> bool {
+        self.placeholders.lock().remove(&request)
+    }
+
+    /// Does nothing for any other request, or a second time.
+    pub fn free_placeholder(&self, request: Request) {
+        if self.disown(request) {
+            let Request(mut request) = request;
+            // SAFETY: the request was ours until now.
+            unsafe { must!(self.host, Request_free, &raw mut request) };
+        }
+    }
+
     /// Comes before the private communicator is freed.
     pub fn close(&self) {
         self.free_unfreed();
-        let mut request = self.endless_receive.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut request = self.endless_receive.lock();
         if *request != 0 {
             let (host, constants) = (self.host, &self.host.constants);
             // SAFETY: neither has data, and the request is ours.
@@ -96,6 +128,22 @@ impl Link {
     }
 }
 
+fn tag_upper_bound(host: &Host) -> i32 {
+    let key: usize = match host.abi {
+        Abi::Mpich => 0x6440_0001,
+        Abi::OpenMpi => 0,
+        Abi::Standard => 501,
+    };
+    let (mut value, mut is_set) = (std::ptr::null::<i32>(), 0i32);
+    // SAFETY: the key is `MPI_TAG_UB`, whose value is the address of an `int` that lives as long as the host.
+    unsafe {
+        if let Some(get_attribute) = host.library.function("PMPI_Comm_get_attr") {
+            call!(get_attribute, host.world().0, key, &raw mut value, &raw mut is_set);
+        }
+        if is_set != 0 { *value } else { i16::MAX.into() }
+    }
+}
+
 impl Outside for Link {
     fn now_ns(&self) -> u64 {
         colltune_platform::now_ns()
@@ -103,6 +151,14 @@ impl Outside for Link {
 
     fn yield_core(&self) {
         std::thread::yield_now();
+    }
+
+    fn rest(&self) {
+        self.idling.rest();
+    }
+
+    fn largest_tag(&self) -> i32 {
+        self.largest_tag
     }
 
     fn drive_progress(&self) {
@@ -126,10 +182,11 @@ impl Outside for Link {
     }
 
     unsafe fn test(&self, mut handle: usize, is_receive: bool) -> Option<Ending> {
-        if let Some(is_complete) = hook::completion_check() {
-            if !is_complete(handle) {
-                return None;
-            }
+        // A test that drove the host could run the application's tasks, under the lock of the call that is tested.
+        if hook::is_complete(handle) == Some(false) {
+            return None;
+        }
+        if hook::is_inside_mpich() {
             self.unfreed.lock().unwrap_or_else(PoisonError::into_inner).push(handle);
             self.has_unfreed.store(true, Relaxed);
             return Some(Ending::Complete(None));
@@ -164,7 +221,6 @@ impl Outside for Link {
     fn end_job(&self, line: &str, order: u32) -> ! {
         std::thread::sleep(PAUSE_BETWEEN_LAST_WORDS * order.min(2));
         (self.print)(line);
-        // Not `MPI_Abort`, which this thread may not be allowed to call.
-        colltune_platform::exit_at_once(1)
+        self.host.end_job()
     }
 }

@@ -78,6 +78,14 @@ pub trait Outside: Sync {
     /// Lets another thread or process have the core.
     fn yield_core(&self);
 
+    /// In a wait that has lasted: yields or sleeps, if the user has told the host to.
+    fn rest(&self) {}
+
+    /// Every host has at least this many tags.
+    fn largest_tag(&self) -> i32 {
+        i16::MAX.into()
+    }
+
     /// Lets the host move its own traffic.
     fn drive_progress(&self);
 

@@ -132,12 +132,25 @@ impl Host {
         Request(self.constants.request_null)
     }
 
-    /// A handle to stand for a call of colltune's: a persistent receive that is never started. A generalized request
-    /// would not do, since Open MPI 5's Fortran bindings write past the end of one that they take for a collective's.
+    /// A handle to stand for a call of colltune's: a persistent request that is never started. Open MPI's Fortran bindings
+    /// write into a collective's request from version 5 on, so there it is a collective's. Elsewhere it is a receive.
     pub fn placeholder_request(&self, private: Comm) -> Request {
+        static BYTES: [u8; 2] = [0; 2];
         let (mut request, constants) = (0usize, &self.constants);
-        // SAFETY: it has no data, and a word has room for any handle.
-        unsafe { must!(self, Recv_init, 0, 0, constants.byte, constants.any_source, 0, private.0, &raw mut request) };
+        let (place, byte) = (&raw mut request, constants.byte);
+        // SAFETY: neither is ever started, so no data is touched, and a word has room for any handle.
+        unsafe {
+            match if self.abi == Abi::OpenMpi { self.library.function("PMPI_Allgather_init") } else { None } {
+                // One that is in place would be a smaller request, which has nothing to do.
+                Some(init) => {
+                    let (from, into) = (&raw const BYTES[0], &raw const BYTES[1]);
+                    let code =
+                        call!(init, from, 1, byte, into, 1, byte, constants.comm_self, constants.info_null, place);
+                    assert!(code == 0, "the host's MPI_Allgather_init failed with code {code}");
+                }
+                None => must!(self, Recv_init, 0, 0, byte, constants.any_source, 0, private.0, place),
+            }
+        }
         Request(request)
     }
 
@@ -154,12 +167,6 @@ impl Host {
     /// get a placeholder: MPICH 4 and Intel MPI leak the datatypes of an allgather that is never started.
     pub fn must_make_persistent_requests(&self) -> bool {
         self.abi == Abi::OpenMpi
-    }
-
-    /// For a request from [`Host::placeholder_request`].
-    pub fn free_request(&self, Request(mut request): Request) {
-        // SAFETY: the request is ours.
-        unsafe { must!(self, Request_free, &raw mut request) };
     }
 
     /// The host's `MPI_Start` on one of the application's requests.

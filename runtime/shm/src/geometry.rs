@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! header      the doorbell, and the process to copy from
-//! pairs       for each reader: its acknowledgements of multicasts, a directory, the line that grants the spare
-//!             mailbox, the mailboxes, the spare mailbox
+//! pairs       for each reader: its acknowledgements of multicasts, a directory, the overflow queue's count of bytes
+//!             written, the mailboxes, that queue's count of bytes read, its records
 //! multicasts  a directory, each mailbox's set of readers, the mailboxes
 //! boards      a table of keys and reference counts, the places
 //! rings       one long ring and three short ones
@@ -27,9 +27,11 @@ pub const LONGEST_RING_BYTES: usize = 1536 << 10;
 /// The others serve only while another communicator holds the first.
 pub const SHORT_RING_BYTES: usize = 256 << 10;
 
-/// A slice stays below this up to 1,000 ranks, where a pair is down to one mailbox and the spare one.
+/// A slice stays below this up to 1,000 ranks, where a pair is down to one mailbox and as short an overflow queue.
 const SLICE_BUDGET: usize = 4 << 20;
 const MOST_MAILBOXES: usize = 32;
+/// What a rank's overflow queues share, as far as each is no shorter than a mailbox.
+const OVERFLOW_BUDGET: usize = 128 << 10;
 const LINE_PAIR_BYTES: usize = 2 * LINE_BYTES;
 const BOARD_TABLE_BYTES: usize = 2 * 8 * BOARD_PLACES;
 /// A multiple of every page size in use, so that no page serves two ranks.
@@ -39,16 +41,19 @@ const SLICE_ALIGNMENT: usize = 64 << 10;
 pub struct PairOffsets {
     pub multicast_acknowledgements: usize,
     pub directory: usize,
-    pub grant: usize,
+    pub overflow_written: usize,
     pub mailboxes: usize,
+    /// A line for the count of bytes read, and then the records.
+    pub overflow: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
     pub ranks: usize,
-    /// For each pair, not counting the spare one.
+    /// For each pair.
     pub mailboxes: usize,
     pub mailbox_bytes: usize,
+    pub overflow_bytes: usize,
     pub slice_bytes: usize,
     pair_header_bytes: usize,
     pair_bytes: usize,
@@ -73,14 +78,16 @@ impl Geometry {
 
     fn with_mailboxes(ranks: usize, mailboxes: usize, lines: usize) -> Self {
         let mailbox_bytes = lines * LINE_BYTES;
+        let overflow_bytes = (OVERFLOW_BUDGET / ranks.next_power_of_two()).max(mailbox_bytes);
         let pair_header_bytes = (8 * MULTICASTS + 16 * mailboxes + LINE_BYTES).next_multiple_of(LINE_PAIR_BYTES);
         let mut geometry = Self {
             ranks,
             mailboxes,
             mailbox_bytes,
+            overflow_bytes,
             slice_bytes: 0,
             pair_header_bytes,
-            pair_bytes: pair_header_bytes + (mailboxes + 1) * mailbox_bytes,
+            pair_bytes: pair_header_bytes + mailboxes * mailbox_bytes + overflow_bytes,
             first_ring_bytes: if ranks <= 64 { LONGEST_RING_BYTES } else { 1 << 20 },
         };
         let rings_bytes = geometry.first_ring_bytes + (RINGS - 1) * SHORT_RING_BYTES;
@@ -98,7 +105,13 @@ impl Geometry {
         let start = self.header(writer) + HEADER_BYTES + reader * self.pair_bytes;
         let mailboxes = start + self.pair_header_bytes;
         let directory = start + 8 * MULTICASTS;
-        PairOffsets { multicast_acknowledgements: start, directory, grant: mailboxes - LINE_BYTES, mailboxes }
+        PairOffsets {
+            multicast_acknowledgements: start,
+            directory,
+            overflow_written: mailboxes - LINE_BYTES,
+            mailboxes,
+            overflow: mailboxes + self.mailboxes * self.mailbox_bytes,
+        }
     }
 
     /// What a pair's first communicator touches.
@@ -161,7 +174,7 @@ mod tests {
     fn a_pair_has_as_many_mailboxes_as_the_manual_says() {
         assert_eq!(
             [2, 8, 16, 32, 64, 128, 256, 512].map(|ranks| Geometry::new(ranks).mailboxes),
-            [32, 32, 32, 21, 21, 17, 8, 3]
+            [32, 32, 32, 18, 18, 16, 8, 3]
         );
     }
 
@@ -171,11 +184,8 @@ mod tests {
             let geometry = Geometry::new(ranks);
             assert!(geometry.slice_bytes < 4 << 20, "{} bytes at {ranks} ranks", geometry.slice_bytes);
             let pair = geometry.pair(1, ranks - 1);
-            assert!(pair.directory + 16 * geometry.mailboxes <= pair.grant);
-            assert_eq!(
-                pair.mailboxes + (geometry.mailboxes + 1) * geometry.mailbox_bytes,
-                geometry.multicast_directory(1)
-            );
+            assert!(pair.directory + 16 * geometry.mailboxes <= pair.overflow_written);
+            assert_eq!(pair.overflow + geometry.overflow_bytes, geometry.multicast_directory(1));
             assert!(geometry.board(1, BOARD_PLACES) <= geometry.ring(1, 0).start);
             for offset in [pair.mailboxes, geometry.multicast_lines(1, 0), geometry.board(1, 0)] {
                 assert_eq!(offset % LINE_PAIR_BYTES, 0);

@@ -34,6 +34,7 @@ mod kernel;
 mod layout;
 mod mailbox;
 mod node;
+mod overflow;
 mod prefetch;
 mod remote;
 mod ring;

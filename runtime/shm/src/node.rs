@@ -1,25 +1,29 @@
 //! This rank's view of its node: the segment, and what all of the rank's communicators share.
 
+use crate::data::Data;
 use crate::doorbell::Doorbell;
 use crate::geometry::{Geometry, MULTICAST_LINES, MULTICASTS, RINGS};
 use crate::mailbox::directory::{Directory, Registrar};
 use crate::mailbox::loan::{BufferLoan, LOAN_WORDS};
 use crate::mailbox::multicast::Audience;
-use crate::mailbox::spare::{Askers, Starving};
+use crate::mailbox::overflow::{OverflowQueue, Record};
+use crate::overflow::{Overflow, OverflowReader, OverflowWriter};
 use crate::remote;
 use crate::ring::Ring;
 use crate::scratch::Scratch;
 use crate::segment::Segment;
 use crate::span::Span;
-use crate::word::LINE_WORDS;
+use crate::word::{LINE_BYTES, LINE_WORDS};
 use colltune_platform::{BiasedGuard, BiasedLock, Mapping, ProcessId};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Words of a slice's header, past the doorbell.
 const PROCESS: usize = 32;
 const MAPPED_AT: usize = 33;
+/// Set by a writer that waits for room in an overflow queue to this rank.
+const HAS_STUCK_WRITER: usize = 34;
 /// Up to this many ranks, mapping the peers' first rings ahead of time costs little memory.
 const MOST_RANKS_TO_POPULATE: usize = 4;
 /// On a wider node, most ranks talk to few of their peers.
@@ -27,6 +31,10 @@ const MOST_RANKS_TO_POPULATE_MAILBOXES: usize = 16;
 const LEAST_LONG: usize = 16 << 10;
 /// Mapping them takes about as long as moving this much.
 const BYTES_THAT_REPAY_WHOLE_RINGS: usize = 16 << 20;
+/// A rank sets no more aside for the sake of its writers. They then wait for it, which keeps a producer from running away.
+const MOST_HELD_FOR_WRITERS: usize = 32 << 20;
+/// Asking a channel for its idle mailboxes, and binding them again, costs about as much as so many overflowed messages lose.
+const SHORTAGES_PER_CHANNEL: usize = 16;
 
 /// Tells whether the line with some stamp has been acknowledged.
 pub(crate) enum Receipt {
@@ -46,13 +54,17 @@ pub struct Node {
     multicast_states: [AtomicU64; MULTICASTS],
     multicast_memos: [[AtomicU64; 2]; MULTICASTS],
     /// By the writer's rank.
-    pub(crate) askers: Box<[Mutex<Askers>]>,
+    overflow_readers: Box<[OverflowReader]>,
     /// By the reader's rank.
-    pub(crate) starving: Box<[Mutex<Starving>]>,
+    overflow_writers: Box<[OverflowWriter]>,
+    bytes_set_aside: AtomicUsize,
+    /// Valgrind does not see what another process writes, and would take such data for undefined.
+    pub(crate) is_under_valgrind: bool,
     pub(crate) taking_a_board: Mutex<()>,
     /// Where pieces copied from another process wait to be reduced, while no message needs it.
     pub(crate) idle_bounce: Mutex<Option<Scratch>>,
-    has_shortage: AtomicBool,
+    /// What the lack of mailboxes has cost since it was last relieved, in short messages. Threads may lose each other's additions.
+    shortages: AtomicUsize,
     /// The bytes of long messages so far, until they are enough. Threads may lose each other's additions.
     long_bytes: AtomicUsize,
 }
@@ -82,11 +94,13 @@ impl Node {
             pair_states: defaults(geometry.ranks * geometry.mailboxes),
             multicast_states: Default::default(),
             multicast_memos: Default::default(),
-            askers: defaults(geometry.ranks),
-            starving: defaults(geometry.ranks),
+            overflow_readers: defaults(geometry.ranks),
+            overflow_writers: defaults(geometry.ranks),
+            bytes_set_aside: AtomicUsize::new(0),
+            is_under_valgrind: !is_in_process && remote::is_under_valgrind(),
             taking_a_board: Mutex::default(),
             idle_bounce: Mutex::default(),
-            has_shortage: AtomicBool::new(false),
+            shortages: AtomicUsize::new(0),
             long_bytes: AtomicUsize::new(0),
         };
         let header = node.header(rank);
@@ -122,14 +136,80 @@ impl Node {
         self.doorbell(self.rank)
     }
 
-    /// Whether a channel has found all mailboxes taken since the last call. Idle channels should then give theirs up.
+    /// Whether the lack of mailboxes has cost enough by now that the rank's `channels` should give their idle ones up.
     #[inline]
-    pub fn take_shortage(&self) -> bool {
-        self.has_shortage.load(Relaxed) && self.has_shortage.swap(false, Relaxed)
+    pub fn take_shortage(&self, channels: usize) -> bool {
+        let is_due = self.shortages.load(Relaxed) > channels * SHORTAGES_PER_CHANNEL;
+        if is_due {
+            self.shortages.store(0, Relaxed);
+        }
+        is_due
     }
 
-    pub(crate) fn note_shortage(&self) {
-        self.has_shortage.store(true, Relaxed);
+    pub(crate) fn note_shortage(&self, messages: usize) {
+        self.shortages.store(self.shortages.load(Relaxed) + messages, Relaxed);
+    }
+
+    /// Empties the overflow queues to this rank, if a writer has asked for that.
+    #[inline]
+    pub fn make_room_for_writers(&self) {
+        let flag = &self.header(self.rank)[HAS_STUCK_WRITER];
+        if flag.load(Relaxed) != 0 && self.bytes_set_aside.load(Relaxed) < MOST_HELD_FOR_WRITERS {
+            flag.store(0, Relaxed);
+            self.empty_overflows();
+        }
+    }
+
+    #[cold]
+    fn empty_overflows(&self) {
+        for (writer, reader) in self.overflow_readers.iter().enumerate() {
+            if self.has_overflowed(writer) {
+                reader.set_all_aside(&self.overflow(writer, self.rank), &self.bytes_set_aside);
+            }
+        }
+    }
+
+    /// Wakes the reader's helper if the overflow queue to it is full, unless it has yet to answer the last time.
+    pub(crate) fn ask_for_room(&self, reader: usize) {
+        if self.overflow_writers[reader].is_full() && self.header(reader)[HAS_STUCK_WRITER].swap(1, Relaxed) == 0 {
+            self.doorbell(reader).ring();
+        }
+    }
+
+    /// Says whether there was room. A fragment that is longer than [`Node::longest_overflow_fragment`] may never find any.
+    #[inline]
+    pub(crate) fn post_overflow(&self, reader: usize, record: Record, fragment: Data<'_>) -> bool {
+        self.overflow_writers[reader].post(&self.overflow(self.rank, reader), record, fragment)
+    }
+
+    pub(crate) fn longest_overflow_fragment(&self) -> usize {
+        self.overflow(self.rank, self.rank).queue.longest_fragment()
+    }
+
+    /// False if no channel has a fragment of the writer's to take from the overflow queue.
+    #[inline(always)]
+    pub(crate) fn has_overflowed(&self, writer: usize) -> bool {
+        let written = &self.words(self.geometry.pair(writer, self.rank).overflow_written, 1)[0];
+        self.overflow_readers[writer].has_untaken(written)
+    }
+
+    /// As [`OverflowReader::with_oldest`].
+    #[inline]
+    pub(crate) fn with_overflowed(
+        &self,
+        writer: usize,
+        key: u64,
+        take: impl FnOnce(&Record, Span<'_>) -> bool,
+    ) -> Option<Record> {
+        self.overflow_readers[writer].with_oldest(&self.overflow(writer, self.rank), &self.bytes_set_aside, key, take)
+    }
+
+    #[inline]
+    fn overflow(&self, writer: usize, reader: usize) -> Overflow<'_> {
+        let (pair, len) = (self.geometry.pair(writer, reader), self.geometry.overflow_bytes - LINE_BYTES);
+        let (written, read) = (&self.words(pair.overflow_written, 1)[0], &self.words(pair.overflow, 1)[0]);
+        let queue = OverflowQueue { written, read, words: self.words(pair.overflow + LINE_BYTES, len / 8) };
+        Overflow { queue, bytes: self.span(pair.overflow + LINE_BYTES, len) }
     }
 
     /// Counts `bytes` of a message. Says whether whole rings have become worth their page faults, and maps them then.
@@ -209,23 +289,18 @@ impl Node {
         }
     }
 
-    /// The two parts of a pair's mailbox. The spare one comes after the others.
+    /// The two parts of a pair's mailbox.
     pub(crate) fn pair_mailbox(
         &self,
         writer: usize,
         reader: usize,
         index: usize,
     ) -> (BufferLoan<'_, AtomicU64>, &[AtomicU64]) {
-        assert!(index <= self.geometry.mailboxes);
+        assert!(index < self.geometry.mailboxes);
         let bytes = self.geometry.mailbox_bytes;
         let words = self.words(self.geometry.pair(writer, reader).mailboxes + index * bytes, bytes / 8);
         let (loan, lines) = words.split_first_chunk().expect("a mailbox has lines beyond its loan");
         (BufferLoan(loan), lines)
-    }
-
-    #[inline]
-    pub(crate) fn grant_line(&self, writer: usize, reader: usize) -> &[AtomicU64] {
-        self.words(self.geometry.pair(writer, reader).grant, LINE_WORDS)
     }
 
     #[inline]
@@ -263,7 +338,7 @@ impl Node {
         }
     }
 
-    /// For a chunk of a ring.
+    /// For a chunk of a ring, or an overflow queue's records.
     #[inline]
     pub(crate) fn span(&self, offset: usize, len: usize) -> Span<'_> {
         // SAFETY: the mapping lives as long as `self`; the mailbox protocol keeps a chunk's writer and readers apart.
@@ -277,8 +352,9 @@ impl Node {
         unsafe { std::slice::from_raw_parts(self.span(offset, 8 * count).as_ptr().cast(), count) }
     }
 
+    #[inline]
     fn header(&self, rank: usize) -> &[AtomicU64] {
-        self.words(self.geometry.header(rank), MAPPED_AT + 1)
+        self.words(self.geometry.header(rank), HAS_STUCK_WRITER + 1)
     }
 }
 

@@ -7,6 +7,11 @@ use colltune_platform::{Extent, ProcessId};
 const LEAST_RUN: usize = 1 << 10;
 const RUNS_IN_A_CALL: usize = 64;
 
+/// Each of its tools preloads this library into the program.
+pub fn is_under_valgrind() -> bool {
+    colltune_platform::loader::loaded_paths().iter().any(|path| path.to_string_lossy().contains("vgpreload_core"))
+}
+
 pub fn is_worth_copying_once(data: Data<'_>) -> bool {
     data.dense().is_some() || (data.typical_run() >= LEAST_RUN && data.first_run().is_some())
 }

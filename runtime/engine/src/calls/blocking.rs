@@ -29,7 +29,7 @@ pub fn blocking(slot: &'static Slot, call: &impl Invocation) -> Served {
             };
             match delivery {
                 Delivery::Done => Some(CallOutcome::Taken),
-                _ => load_and_run(communicator, admission, choice, call, delivery == Delivery::Absent),
+                _ => load_and_run(communicator, admission, choice, call),
             }
         },
     );
@@ -46,7 +46,6 @@ fn load_and_run(
     admission: &Admission<'_>,
     choice: BoundPreset,
     call: &dyn Invocation,
-    has_polled: bool,
 ) -> Option<CallOutcome> {
     let (program, buffers, peers) = communicator.load(admission.position, choice, admission.size, call)?;
     if let Transport::Composition(composition) = choice.preset.transport {
@@ -60,11 +59,7 @@ fn load_and_run(
     }
     let (stream, log) = peers.stream_for(choice.preset.kind);
     let run = LoadedCall::new(program, buffers, log.number);
-    if has_polled {
-        stream.run_in_pieces(log, run, true)
-    } else {
-        stream.run(log, run)
-    }
+    stream.run(log, run);
     let outcome = CallOutcome::of_loaded(buffers);
     buffers.deliver();
     buffers.unload();

@@ -15,6 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const ALIGNMENT: u64 = 64;
 /// Shorter messages go by point-to-point calls even in a one-sided preset, since its handshake would cost more.
 const LEAST_ONE_SIDED: u64 = 4096;
+/// The handshake also keeps a root until its readers have come, where hosts let it leave up to this length.
+const MOST_EAGER_BYTES: u64 = 256 << 10;
 /// A single-copy preset sends messages up to this length as a ring preset would.
 const WHOLE_BYTES_BESIDE_SINGLE_COPIES: usize = 8 << 10;
 /// With larger totals, a schedule for made-up blocks may be far longer than the real one, and building matters less.
@@ -70,7 +72,7 @@ pub fn for_any_sizes(target: Target<'_>, buffers: &Buffers) -> Option<Program> {
     let lens = [SEND, RECEIVE].map(|buffer| vec![made_up; buffers.nominal_lens(buffer).len()]);
     let sizes = Sizes { size: if operands.size == 0 { 0 } else { made_up * u64::from(target.group.ranks()) }, lens };
     let (mut program, outcome) = Compiler::new(target, operands, &sizes, 1).finish();
-    program.skips_empty_blocks = operands.kind.has_size();
+    program.skips_empty_blocks = !operands.kind.is_neighborhood();
     if outcome.has_only_blocks && program.needs.scratch == 0 { Some(program) } else { None }
 }
 
@@ -168,6 +170,7 @@ impl<'a> Compiler<'a> {
             host_from,
             whole_bytes: if let Route::Ring(chunk) = route { chunk } else { WHOLE_BYTES_BESIDE_SINGLE_COPIES },
             calls_host: self.has_far_steps || host_from != usize::MAX,
+            has_far_steps: self.has_far_steps,
             skips_empty_blocks: false,
             allows_short_messages: !kind.has_size() || matches!(kind, Kind::Allgatherv | Kind::Scatter),
             steps: schedule.steps.len(),
@@ -210,9 +213,10 @@ impl<'a> Compiler<'a> {
     }
 
     fn way_to(&mut self, rank: u32, len: u64) -> Way {
+        let least_one_sided = if self.operands.kind.has_root() { MOST_EAGER_BYTES + 1 } else { LEAST_ONE_SIDED };
         let way = match (self.target.protocol, self.target.group.position_of(rank)) {
             (Protocol::Shared { .. }, Some(position)) => return Way::Near(position),
-            (Protocol::OneSided, _) if len >= LEAST_ONE_SIDED => Way::OneSided,
+            (Protocol::OneSided, _) if len >= least_one_sided => Way::OneSided,
             _ => Way::PointToPoint,
         };
         self.has_far_steps = true;
@@ -250,7 +254,7 @@ impl<'a> Compiler<'a> {
         round.near_sends.shrink_to_fit();
         round.receives.shrink_to_fit();
         round.locals.shrink_to_fit();
-        let is_near = |step: &Receive| matches!(step.way, Way::Near(_)) && step.landing.is_none();
+        let is_near = |step: &Receive| matches!(step.way, Way::Near(_));
         round.is_near = round.far_sends.is_empty() && round.receives.iter().all(is_near);
         round
     }

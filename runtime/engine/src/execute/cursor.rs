@@ -2,12 +2,11 @@
 
 use super::far::FarSends;
 use super::links::{Links, StrayMessage};
-use super::memory::CallMemory;
 use super::program::{Program, Round};
 use super::receives::Receives;
 use super::sends::{Idleness, NearSends};
 use super::whole::{TakenSteps, take_whole_round};
-use colltune_host::Buffers;
+use colltune_host::{Buffers, CallMemory};
 use colltune_shm::{Channel, Delivery, Progress};
 
 /// Local work is done this much at a time, so that messages keep flowing beside it.
@@ -80,6 +79,11 @@ impl Cursor {
         self.receives.next + 1 == program.rounds[self.round].receives.len()
     }
 
+    /// The rank whose message the call is waiting for, if it is.
+    pub fn awaited_rank(&self, program: &Program) -> Option<u32> {
+        Some(program.rounds.get(self.round)?.receives.get(self.receives.next)?.from)
+    }
+
     /// Turns to all of a round's steps at once.
     #[inline(never)]
     pub fn advance(
@@ -105,12 +109,11 @@ impl Cursor {
             has_moved |= self.work_locally(round, buffers);
             let is_idle = self.next_local == round.locals.len();
             has_moved |= self.receives.advance((program, round), buffers, links, is_idle)?;
-            let are_far_sends_done = self.far_sends.is_empty() || self.far_sends.are_done(links, buffers);
-            let is_done = are_far_sends_done
-                && is_idle
+            // Sends are tested last, since each test of one that has not ended costs a turn of the host.
+            let is_done = is_idle
                 && self.near_sends.are_done(round)
                 && self.receives.next == round.receives.len()
-                && links.tags.are_greetings_sent(links.may_test);
+                && (self.far_sends.is_empty() || self.far_sends.are_done(links, buffers));
             if !is_done {
                 self.was_stalled = !has_moved;
                 return Ok(if has_moved { Progress::Moved } else { Progress::Stalled });
@@ -147,9 +150,9 @@ impl Cursor {
                 Some(reduction) if local.right.is_some() => reduction.unit(),
                 _ => 1,
             };
-            let left_to_do = buffers.local_len(local) - self.local_offset;
+            let left_to_do = local.bytes(buffers) - self.local_offset;
             let len = if left_to_do <= budget { left_to_do } else { budget.next_multiple_of(unit as usize) };
-            buffers.work_on(local, self.local_offset, len);
+            local.work_on(buffers, self.local_offset, len);
             budget = budget.saturating_sub(len.max(1));
             self.local_offset += len;
             if len == left_to_do {

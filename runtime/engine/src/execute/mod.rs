@@ -16,5 +16,4 @@ pub use cache::Programs;
 pub use compile::Target;
 pub use cursor::Cursor;
 pub use links::{Links, StrayMessage};
-pub use memory::DenseMemory;
 pub use program::{Program, Protocol};

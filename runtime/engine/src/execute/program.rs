@@ -69,7 +69,7 @@ pub struct Round {
     pub near_sends: Vec<NearSend>,
     pub receives: Vec<Receive>,
     pub locals: Vec<Local>,
-    /// Whether all its messages stay on this node and need no landing, so that short ones can be taken whole.
+    /// Whether all its messages stay on this node, so that short ones can be taken whole.
     pub is_near: bool,
 }
 
@@ -83,9 +83,11 @@ pub struct Program {
     pub whole_bytes: usize,
     /// Whether running it may call MPI, which only some threads may do.
     pub calls_host: bool,
+    /// Whether some of its messages go through the host whatever their length.
+    pub has_far_steps: bool,
     /// Whether all its rounds are near.
     pub is_near: bool,
-    /// Whether a step on an empty block is left out. That takes a block whose length all ranks know.
+    /// Whether a step on an empty block is left out. Hosts send no message for one, but among neighbours.
     pub skips_empty_blocks: bool,
     /// Whether a message may be shorter than its receive. Hosts allow that where ranks pass counts of their own.
     pub allows_short_messages: bool,

@@ -1,9 +1,9 @@
 //! A round's incoming messages, which are all open at once.
 
-use super::far::FarReceive;
+use super::far::{FarProgress, FarReceive};
 use super::links::{Links, StrayMessage};
 use super::program::{Program, Receive, Round, Way};
-use colltune_host::{Buffers, NearReceive};
+use colltune_host::{Buffers, CallMemory, NearReceive};
 use colltune_shm::Progress;
 
 const DONE: usize = usize::MAX;
@@ -98,20 +98,17 @@ impl Arrival {
                 incoming.received()
             }
             way => match self.far.poll(links, buffers, (from, into, way == Way::OneSided))? {
-                Some(len) => len,
-                None => return Ok(false),
+                FarProgress::Arrived(len) => len,
+                FarProgress::Moved => return Ok(true),
+                FarProgress::Stalled => return Ok(false),
             },
         };
         if len < room && !program.allows_short_messages {
             return Err(StrayMessage { from, len: Some(len), room });
         }
-        if let (Some(landing), Some((with, is_left)), Some(reduction)) =
-            (step.landing, step.with, buffers.operands().reduction)
-        {
-            let [landing, with, into] =
-                [landing, with, step.into].map(|part| buffers.span(part).expect("reductions are dense"));
+        if let (Some(landing), Some((with, is_left))) = (step.landing, step.with) {
             let (left, right) = if is_left { (landing, with) } else { (with, landing) };
-            reduction.apply(left, right, into);
+            buffers.reduce(step.into, left, right, 0, room);
         }
         self.finished = DONE;
         Ok(true)

@@ -4,8 +4,8 @@
 use super::far::FarSends;
 use super::links::Links;
 use super::program::{FarSend, Program, Round};
-use colltune_host::Buffers;
-use colltune_shm::{Outgoing, Progress, Route};
+use colltune_host::{Buffers, NearDeparture};
+use colltune_shm::{Progress, Route};
 
 /// A writer that helps with a single copy leaves the reader's buffer in the wrong cache. In an exchange that makes the reader
 /// the slower rank in the next call too, so there it pays only for messages that no cache holds.
@@ -24,9 +24,9 @@ pub enum Idleness {
 pub struct NearSends {
     /// The sends before this one have ended, or are waiting.
     pub next: usize,
-    current: Outgoing,
+    current: NearDeparture,
     /// The sends that wait for their readers, each with its position in the round.
-    waiting: Vec<(usize, Outgoing)>,
+    waiting: Vec<(usize, NearDeparture)>,
 }
 
 impl NearSends {
@@ -40,19 +40,22 @@ impl NearSends {
     pub fn advance(
         &mut self,
         (program, round): (&Program, &Round),
-        buffers: &Buffers,
+        buffers: &mut Buffers,
         links: &mut Links<'_>,
         far_sends: &mut FarSends,
         idleness: Idleness,
     ) -> bool {
-        let mut poll = |index: usize, outgoing: &mut Outgoing| {
+        let mut poll = |index: usize, outgoing: &mut NearDeparture| {
             let send = &round.near_sends[index];
-            let data = buffers.data(send.data);
+            if program.skips(&*buffers, send.data) {
+                return Progress::Done;
+            }
+            let len = buffers.len_of(send.data);
             // Only the writer can copy data with a layout.
-            let must_push = data.dense().is_none();
-            let may_help = round.receives.is_empty() || data.len() >= LEAST_HELPED_EXCHANGE;
+            let must_push = !buffers.is_dense(send.data);
+            let may_help = round.receives.is_empty() || len >= LEAST_HELPED_EXCHANGE;
             let route = match program.route {
-                _ if data.len() >= program.host_from => Route::Elsewhere,
+                _ if len >= program.host_from => Route::Elsewhere,
                 Route::SingleCopy(piece) if !may_help => Route::UnaidedCopy(piece),
                 route => route,
             };
@@ -61,7 +64,7 @@ impl NearSends {
                 Idleness::Receiving => must_push,
                 Idleness::Idle => must_push || may_help,
             };
-            let progress = links.channel().send(outgoing, &send.readers, data, route, may_push);
+            let progress = buffers.send_near(links.channel(), outgoing, (&send.readers, send.data), route, may_push);
             if progress == Progress::Done && route == Route::Elsewhere {
                 for &position in &send.readers {
                     far_sends.push(FarSend {
@@ -83,12 +86,11 @@ impl NearSends {
             if send.repeats_a_reader && !self.waiting.is_empty() {
                 break;
             }
-            let progress =
-                if program.skips(buffers, send.data) { Progress::Done } else { poll(self.next, &mut self.current) };
+            let progress = poll(self.next, &mut self.current);
             has_moved |= progress != Progress::Stalled;
             let is_last = self.next + 1 == round.near_sends.len();
             match progress {
-                Progress::Done => self.current = Outgoing::default(),
+                Progress::Done => self.current = NearDeparture::default(),
                 _ if is_last || progress == Progress::Moved && !self.current.is_lent() => break,
                 _ => self.waiting.push((self.next, std::mem::take(&mut self.current).overtaken())),
             }

@@ -1,8 +1,8 @@
 //! Takes a round's steps whole and one after another, which is the quickest way for short messages on one node.
 
-use super::memory::CallMemory;
 use super::program::{Program, Round, Way};
-use colltune_shm::{Channel, Delivery, SpanSink};
+use colltune_host::CallMemory;
+use colltune_shm::{Channel, Delivery};
 
 /// How many of a round's steps of each sort have been taken.
 #[derive(Clone, Copy, Default)]
@@ -21,30 +21,27 @@ pub fn take_whole_round(
     channel: &mut Channel,
     polls: u32,
 ) -> Delivery {
-    let short = |part| memory.span(part).filter(|span| span.len() <= program.whole_bytes);
+    let is_short = |part| memory.whole_len(part).is_some_and(|len| len <= program.whole_bytes);
     while let Some(send) = round.near_sends.get(taken.sends) {
-        let Some(data) = short(send.data) else { return Delivery::InPieces };
-        if !program.skips(memory, send.data) && !channel.send_whole(&send.readers, data) {
+        if !(program.skips(memory, send.data)
+            || is_short(send.data) && memory.send_whole(channel, &send.readers, send.data))
+        {
             return Delivery::InPieces;
         }
         taken.sends += 1;
     }
     while let Some(local) = round.locals.get(taken.locals) {
-        let len = memory.local_len(local);
+        let len = local.bytes(memory);
         if len > program.whole_bytes {
             return Delivery::InPieces;
         }
-        memory.work_on(local, 0, len);
+        local.work_on(memory, 0, len);
         taken.locals += 1;
     }
     while let Some(step) = round.receives.get(taken.receives) {
-        let (Way::Near(writer), Some(into)) = (step.way, short(step.into)) else { return Delivery::InPieces };
-        let mut sink = SpanSink { into, reduction: None, incoming_is_left: false };
-        if let Some((with, is_left)) = step.with {
-            (sink.reduction, sink.incoming_is_left) = (memory.streaming_kernel().zip(memory.span(with)), is_left);
-        }
+        let (Way::Near(writer), true) = (step.way, is_short(step.into)) else { return Delivery::InPieces };
         if !program.skips(memory, step.into) {
-            match channel.receive_whole(writer, sink, polls) {
+            match memory.receive_whole(channel, writer, step.into, step.with, polls) {
                 Delivery::Done => {}
                 unfinished => return unfinished,
             }

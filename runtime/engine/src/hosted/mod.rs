@@ -16,4 +16,6 @@ pub use constructors::{
 };
 pub use lifecycle::{before_finalize, initialise, thread_level_shown, variables_hidden_from_intel};
 pub use process::Process;
-pub use requests::{complete, forget_request, has_requests, is_running, keep_arrays, start_all};
+pub use requests::{
+    complete, forget_request, has_requests, is_running, keep_arrays, probe, sees_completions, sees_probes, start_all,
+};

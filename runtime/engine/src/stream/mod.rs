@@ -1,5 +1,6 @@
 //! An ordered stream of calls among a group. Its calls run one after another, so the messages of two never mix.
 
+mod overdue;
 mod queue;
 mod stall_timer;
 mod task;

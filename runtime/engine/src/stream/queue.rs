@@ -1,16 +1,17 @@
 //! Runs a stream's calls: a blocking one at once, and non-blocking ones from a queue.
 
+use super::overdue;
 use super::stall_timer::StallTimer;
 use super::task::{Task, Work};
 use crate::agenda::HostAccess;
 use crate::call_log::{CallLog, Strictness};
-use crate::execute::{Cursor, DenseMemory, Links, Program, StrayMessage};
+use crate::execute::{Cursor, Links, Program, StrayMessage};
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::Key;
 use crate::tags::Tags;
-use crate::waiter::Waiter;
-use colltune_host::Buffers;
+use crate::waiter::{self, Waiter};
+use colltune_host::{Buffers, DenseView};
 use colltune_shm::{Channel, Delivery, FirstMessage, Progress};
 use colltune_tunefmt::Kind;
 use std::collections::VecDeque;
@@ -82,13 +83,13 @@ impl Stream {
     }
 
     /// Takes a call that has not been loaded as far as whole steps go. Unless it is done, it must be loaded and run, or
-    /// begun, before anything else: it then goes on from there.
+    /// begun, before anything else: it then goes on from there. `polls` is 0 for a non-blocking call.
     #[inline(never)]
     pub fn take_dense_steps(
         &mut self,
         kind: Kind,
         program: &Program,
-        memory: &DenseMemory<'_>,
+        memory: &DenseView<'_>,
         number: u64,
         polls: u32,
     ) -> Delivery {
@@ -96,6 +97,28 @@ impl Stream {
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
         let delivery = self.cursor.take_whole_steps::<true>(program, memory, channel, polls);
         self.first_messages[kind as usize] = channel.first_message();
+        match (delivery, polls) {
+            (Delivery::Done, 0) => waiter::end_start(self.job),
+            (Delivery::Done, _) => waiter::end_blocking_call(self.job, false),
+            (Delivery::Absent, 1..) => return self.await_dense_steps(program, memory, polls),
+            _ => {}
+        }
+        delivery
+    }
+
+    /// Loading a call would take longer than most of its waits, so it is put off until the first chores are due.
+    #[inline(never)]
+    fn await_dense_steps(&mut self, program: &Program, memory: &DenseView<'_>, polls: u32) -> Delivery {
+        let (Some(channel), mut delivery) = (&mut self.channel, Delivery::Absent) else { return Delivery::InPieces };
+        let mut waiter = Waiter::new(self.job);
+        waiter.pause();
+        waiter.until(|waiter| {
+            delivery = self.cursor.take_whole_steps::<false>(program, memory, channel, polls);
+            if delivery == Delivery::Absent && waiter.now_ns().is_none() { Progress::Stalled } else { Progress::Done }
+        });
+        if delivery == Delivery::Done {
+            waiter::end_blocking_call(self.job, true);
+        }
         delivery
     }
 
@@ -122,35 +145,34 @@ impl Stream {
 
     /// Runs a blocking call. A stream of those has no queue.
     #[inline(never)]
-    pub fn run(&mut self, log: &mut CallLog, run: LoadedCall<'_>) {
-        let delivery = self.take_whole_steps(&run, Waiter::quiet_polls(self.job));
-        if delivery != Delivery::Done {
-            self.run_in_pieces(log, run, delivery == Delivery::Absent);
-        }
-    }
-
-    /// The same, for a call that whole steps could not finish.
-    #[inline(never)]
-    pub fn run_in_pieces(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>, has_polled: bool) {
-        let mut waiter = if has_polled { Waiter::after_quiet_polls(self.job) } else { Waiter::new(self.job) };
-        let mut stall_timer = StallTimer::default();
-        loop {
-            match self.step(log, &mut run, HostAccess::Everything, 1) {
-                Progress::Done => return,
-                Progress::Moved => waiter.note_progress(),
-                Progress::Stalled => {
-                    let now_ns = waiter.pause();
-                    if now_ns.is_some_and(|now_ns| stall_timer.is_comparison_due(now_ns)) {
-                        log.end_if_ranks_disagree(self.job, Strictness::Any);
+    pub fn run(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) {
+        let (job, mut waiter) = (self.job, Waiter::new(self.job));
+        waiter.until(|waiter| {
+            let progress = self.step(log, &mut run, HostAccess::Everything, Waiter::quiet_polls(job));
+            match (progress, waiter.now_ns()) {
+                (Progress::Stalled, None) => {}
+                (Progress::Stalled, Some(now_ns)) => {
+                    self.look_into_stalled_call(log, now_ns);
+                    if waiter.is_overdue() {
+                        overdue::report(
+                            job,
+                            run.program,
+                            run.buffers,
+                            self.cursor.awaited_rank(run.program).map(|rank| self.group.world_ranks[rank as usize]),
+                        );
                     }
                 }
+                _ => self.stall_timer = StallTimer::default(),
             }
-        }
+            progress
+        });
+        waiter::end_blocking_call(job, waiter.has_paused() || run.program.has_far_steps);
     }
 
     /// Gets a non-blocking call's first messages out, if it is its turn, and says whether that finished it.
     #[inline(always)]
     pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> bool {
+        waiter::end_start(self.job);
         if !self.is_idle() {
             self.advance(log, HostAccess::Posting, 1);
         }
@@ -173,11 +195,12 @@ impl Stream {
             let Work { program: Some(program), buffers, label, .. } = &mut *work else {
                 panic!("a queued task has work")
             };
+            let float_mode = buffers.callers_float_mode();
             let progress = match access {
                 HostAccess::SharedMemory if program.calls_host => Progress::Stalled,
                 _ => self.step(log, &mut LoadedCall { program, buffers, label: *label }, access, polls),
             };
-            drop(work);
+            drop((float_mode, work));
             has_moved |= progress != Progress::Stalled;
             if progress != Progress::Done {
                 self.queue.push_front(task);
@@ -192,13 +215,23 @@ impl Stream {
         has_moved
     }
 
-    /// A queue that stays stuck wakes its peers' helpers, and at last asks whether they have called the same.
     pub fn look_into_stall(&mut self, log: &mut CallLog, now_ns: u64) {
-        let (Some(channel), false) = (&self.channel, self.queue.is_empty()) else { return };
-        if self.stall_timer.is_nudge_due(now_ns) {
+        if !self.is_idle() {
+            self.look_into_stalled_call(log, now_ns);
+        }
+    }
+
+    /// A call that stays stuck wakes its peers' helpers, and at last asks whether they have called the same.
+    fn look_into_stalled_call(&mut self, log: &mut CallLog, now_ns: u64) {
+        let (Some(channel), due) = (&self.channel, self.stall_timer.due(now_ns)) else { return };
+        // No peer can have left a blocking call unfinished.
+        if due.nudge && !self.is_idle() {
             channel.nudge_peers();
         }
-        if self.stall_timer.is_comparison_due(now_ns) {
+        if due.ask_for_room {
+            channel.ask_for_room();
+        }
+        if due.compare {
             log.end_if_ranks_disagree(self.job, Strictness::Any);
         }
     }

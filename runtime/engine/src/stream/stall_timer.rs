@@ -2,6 +2,8 @@
 
 const FIRST_NUDGE_NS: u64 = 50_000;
 const LONGEST_NUDGE_INTERVAL_NS: u64 = 1_000_000;
+/// A reader that is only slow makes room by itself sooner than this.
+const FIRST_REQUEST_FOR_ROOM_NS: u64 = 1_000_000;
 const FIRST_COMPARISON_NS: u64 = 500_000_000;
 
 /// The default is that of a call that has just moved.
@@ -12,28 +14,29 @@ pub struct StallTimer {
     next_comparison_ns: u64,
 }
 
+#[derive(Default)]
+pub struct Remedies {
+    /// To wake the helpers of peers that neglect their non-blocking calls.
+    pub nudge: bool,
+    /// To have peers empty their overflow queues.
+    pub ask_for_room: bool,
+    /// To compare what the ranks have called.
+    pub compare: bool,
+}
+
 impl StallTimer {
-    fn stuck_for_ns(&mut self, now_ns: u64) -> u64 {
-        now_ns.saturating_sub(*self.stuck_since_ns.get_or_insert(now_ns))
-    }
-
-    /// Whether to wake the peers' helpers. They take their cores from the application, so this backs off.
-    pub fn is_nudge_due(&mut self, now_ns: u64) -> bool {
-        let stuck_ns = self.stuck_for_ns(now_ns);
-        if stuck_ns < self.next_nudge_ns.max(FIRST_NUDGE_NS) {
-            return false;
+    /// Helpers take their cores from the application, so all of these back off.
+    pub fn due(&mut self, now_ns: u64) -> Remedies {
+        let stuck_ns = now_ns.saturating_sub(*self.stuck_since_ns.get_or_insert(now_ns));
+        let mut due = Remedies::default();
+        if stuck_ns >= self.next_nudge_ns.max(FIRST_NUDGE_NS) {
+            self.next_nudge_ns = stuck_ns + stuck_ns.min(LONGEST_NUDGE_INTERVAL_NS);
+            (due.nudge, due.ask_for_room) = (true, stuck_ns >= FIRST_REQUEST_FOR_ROOM_NS);
         }
-        self.next_nudge_ns = stuck_ns + stuck_ns.min(LONGEST_NUDGE_INTERVAL_NS);
-        true
-    }
-
-    /// Whether to compare what the ranks have called.
-    pub fn is_comparison_due(&mut self, now_ns: u64) -> bool {
-        let stuck_ns = self.stuck_for_ns(now_ns);
-        if stuck_ns < self.next_comparison_ns.max(FIRST_COMPARISON_NS) {
-            return false;
+        if stuck_ns >= self.next_comparison_ns.max(FIRST_COMPARISON_NS) {
+            self.next_comparison_ns = stuck_ns + stuck_ns / 2;
+            due.compare = true;
         }
-        self.next_comparison_ns = stuck_ns + stuck_ns / 2;
-        true
+        due
     }
 }

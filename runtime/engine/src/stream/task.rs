@@ -1,8 +1,12 @@
 //! A non-blocking call, shared between the request that stands for it and the stream that runs it.
 
+use super::overdue;
 use crate::execute::Program;
+use crate::job::Job;
+use crate::waiter::{self, Waiter};
 use colltune_host::Buffers;
 use colltune_platform::{BiasedGuard, BiasedLock};
+use colltune_shm::Progress;
 use std::sync::Arc;
 use std::sync::atomic::{
     AtomicBool,
@@ -44,6 +48,30 @@ impl Task {
         self.work.lock()
     }
 
+    /// Returns once it has stopped running. `advance` moves its stream on, looking so often for a short message, and says
+    /// whether anything moved.
+    #[inline]
+    pub fn wait(&self, job: &Job, advance: impl Fn(u32) -> bool) {
+        Waiter::new(job).until(|waiter| {
+            let has_moved = self.is_running() && advance(Waiter::quiet_polls(job));
+            if !self.is_running() {
+                return Progress::Done;
+            }
+            if waiter.is_overdue() {
+                self.report_overdue(job);
+            }
+            if has_moved { Progress::Moved } else { Progress::Stalled }
+        });
+    }
+
+    #[cold]
+    pub(crate) fn report_overdue(&self, job: &Job) {
+        let work = self.work();
+        if let Some(program) = &work.program {
+            overdue::report(job, program, &work.buffers, None);
+        }
+    }
+
     /// Whether it holds datatypes of its own.
     pub fn calls_host_when_dropped(&self) -> bool {
         self.work().buffers.has_derived_types()
@@ -56,6 +84,7 @@ impl Task {
         if !self.has_work.load(Relaxed) {
             return;
         }
+        waiter::note_host_behind();
         let mut work = self.work();
         work.buffers.deliver();
         if work.is_persistent {

@@ -131,7 +131,7 @@ impl Relay {
 }
 
 fn wait_until(job: &Job, mut is_done: impl FnMut() -> bool) {
-    let mut waiter = Waiter::after_quiet_polls(job);
+    let mut waiter = Waiter::new(job);
     while !is_done() {
         waiter.pause();
     }

@@ -19,7 +19,8 @@ use std::sync::Arc;
 ///
 /// Messages from one rank to another arrive in order, and only one of them may be unfinished at each end. A message
 /// that has been given to [`Channel::send`] or [`Channel::receive`] must be polled with that same method, and the same
-/// data, until it is done. A send may wait for its reader, but never for another communicator.
+/// data, until it is done. A long send may wait for its reader to come to it, and a short one only for room, which
+/// [`Channel::ask_for_room`] gets. Neither waits for another communicator.
 pub struct Channel {
     sender: Sender,
     receiver: Receiver,
@@ -73,6 +74,14 @@ impl Channel {
         }
     }
 
+    /// Has each peer that has let its overflow queue fill up empty it, whatever that rank is doing.
+    pub fn ask_for_room(&self) {
+        let ChannelIdentity { node, members, .. } = &self.sender.outboxes.identity;
+        for &rank in members.iter() {
+            node.ask_for_room(rank as usize);
+        }
+    }
+
     /// Sends all of `data` as one fragment, or nothing. Only [`Channel::send`] is sure to succeed in the end.
     #[inline(always)]
     pub fn send_whole(&mut self, readers: &[u32], data: Span<'_>) -> bool {
@@ -94,8 +103,11 @@ impl Channel {
     }
 
     /// Moves the message to `readers` on. A rank that `is_idle` helps its readers with a single copy.
+    ///
+    /// # Safety
+    /// The readers may read the data at any time until this says `Done`, so until then its memory must stay valid.
     #[inline]
-    pub fn send(
+    pub unsafe fn send(
         &mut self,
         state: &mut Outgoing,
         readers: &[u32],

@@ -1,22 +1,31 @@
 //! The mailboxes that a channel reads from: how it finds them, and which of them holds a writer's next fragment.
 //!
-//! A writer's fragments come through the pair's mailbox and through a multicast mailbox. A line in the first says how
-//! many fragments went before it through the second. A multicast is next if, after it has been seen, the pair's mailbox
-//! holds nothing that went before it.
+//! A writer's fragments come in three ways: through the pair's mailbox, the pair's overflow queue, and a multicast mailbox.
+//!
+//! - When the writer returns from the overflow queue to the pair's mailbox, it first posts a *detour* there. So an
+//!   overflowed fragment is next if, after it has been seen, that mailbox is empty or holds a detour that counts it.
+//! - A fragment in either of those says how many went before it by multicast. A multicast is next if, after it has been
+//!   seen, neither holds anything that went before it.
 
 use super::identity::ChannelIdentity;
 use crate::mailbox::directory::Binding;
 use crate::mailbox::loan::BufferLoan;
-use crate::mailbox::queue::{LineReader, Tag};
-use crate::mailbox::{multicast, spare};
-use crate::node::lock;
-use std::sync::atomic::{AtomicU64, Ordering::Acquire};
+use crate::mailbox::multicast;
+use crate::mailbox::overflow::Record;
+use crate::mailbox::queue::{LineForm, LineReader, Tag};
+use crate::span::Span;
+use std::sync::atomic::AtomicU64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Via {
     Pair,
     Multicast,
-    Spare,
+}
+
+/// Where a writer's next fragment is.
+pub enum NextFragment {
+    Line(Via, Tag),
+    Overflowed(Record),
 }
 
 pub struct Inbox {
@@ -28,10 +37,10 @@ pub struct Inbox {
 pub struct Correspondent {
     pub pair: Option<Inbox>,
     multicast: Option<Box<Inbox>>,
-    spare: Option<Box<LineReader<'static, AtomicU64>>>,
     /// The fragments taken from its multicast mailboxes.
     pub multicasts: u8,
-    is_asking: bool,
+    /// Those taken from its overflow queue.
+    overflowed: u32,
 }
 
 pub struct Inboxes {
@@ -48,47 +57,78 @@ impl Inboxes {
         Self { identity, peers, may_multicast, has_call_sent: false }
     }
 
-    /// Where the first line of the writer's next fragment is, if it has arrived.
+    /// The writer's next fragment, if it has begun to arrive.
     #[inline(always)]
-    pub fn look(&mut self, writer: u32) -> Option<(Via, Tag)> {
+    pub fn look(&mut self, writer: u32) -> Option<NextFragment> {
         let in_pair = self.look_in_pair(writer);
         if in_pair.is_some() || !self.may_multicast {
             return in_pair;
         }
         let tag = self.look_in_multicast(writer)?;
-        self.stop_asking(writer);
-        self.look_in_pair(writer).or(Some((Via::Multicast, tag)))
+        self.look_in_pair(writer).or(Some(NextFragment::Line(Via::Multicast, tag)))
     }
 
     #[inline(always)]
-    fn look_in_pair(&mut self, writer: u32) -> Option<(Via, Tag)> {
-        let peer = &self.peers[writer as usize];
-        let multicasts = peer.multicasts;
-        let (via, tag) = match peer.pair.as_ref().and_then(peek_if_current) {
-            Some(tag) => (Via::Pair, tag?),
-            None => self.find_pair(writer)?,
+    fn look_in_pair(&mut self, writer: u32) -> Option<NextFragment> {
+        let next = match self.peek_in_pair(writer) {
+            Some(tag) if tag.form() != LineForm::Detour => NextFragment::Line(Via::Pair, tag),
+            None if !self.identity.node.has_overflowed(self.identity.rank_of(writer)) => return None,
+            _ => self.look_beside_overflow(writer)?,
         };
-        if tag.multicasts() == multicasts { Some((via, tag)) } else { None }
+        let (NextFragment::Line(_, tag) | NextFragment::Overflowed(Record { tag, .. })) = next;
+        if tag.multicasts() == self.peers[writer as usize].multicasts { Some(next) } else { None }
     }
 
     #[inline(never)]
-    fn find_pair(&mut self, writer: u32) -> Option<(Via, Tag)> {
+    fn look_beside_overflow(&mut self, writer: u32) -> Option<NextFragment> {
+        let ChannelIdentity { node, key, .. } = self.identity;
+        loop {
+            let oldest = node.with_overflowed(self.identity.rank_of(writer), key, |_, _| false);
+            let Some(tag) = self.peek_in_pair(writer) else { return oldest.map(NextFragment::Overflowed) };
+            if tag.form() != LineForm::Detour {
+                return Some(NextFragment::Line(Via::Pair, tag));
+            }
+            let overflowed = self.peers[writer as usize].overflowed;
+            let reader = self.reader(writer, Via::Pair);
+            if reader.posted()[0] == u64::from(overflowed) {
+                reader.advance();
+                reader.acknowledge();
+            } else if let Some(record) = oldest {
+                return Some(NextFragment::Overflowed(record));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn peek_in_pair(&mut self, writer: u32) -> Option<Tag> {
+        match self.peers[writer as usize].pair.as_ref().and_then(peek_if_current) {
+            Some(tag) => tag,
+            None => self.find_pair(writer),
+        }
+    }
+
+    #[inline(never)]
+    fn find_pair(&mut self, writer: u32) -> Option<Tag> {
         let (node, rank) = (self.identity.node, self.identity.rank_of(writer));
-        self.peers[writer as usize].pair = None;
-        let binding = node.pair_directory(rank, node.rank).find(self.identity.key, |_| true);
-        if binding.is_some() {
-            self.stop_asking(writer);
-        }
-        let peer = &mut self.peers[writer as usize];
-        // The writer binds a mailbox only after it has finished with the spare one.
-        if let Some(spare) = &peer.spare {
-            return Some((Via::Spare, spare.peek()?));
-        }
-        let binding = binding?;
+        let pair = &mut self.peers[writer as usize].pair;
+        *pair = None;
+        let binding = node.pair_directory(rank, node.rank).find(self.identity.key, |_| true)?;
         let (loan, lines) = node.pair_mailbox(rank, node.rank, binding.index);
-        let inbox =
-            peer.pair.insert(Inbox { reader: LineReader::new(lines, loan.acknowledged(), binding.base), binding });
-        Some((Via::Pair, peek_if_current(inbox)??))
+        peek_if_current(
+            pair.insert(Inbox { reader: LineReader::new(lines, loan.acknowledged(), binding.base), binding }),
+        )?
+    }
+
+    /// Gives `accept` the overflowed fragment that a look has just found.
+    #[inline]
+    pub fn take_overflowed(&mut self, writer: u32, accept: impl FnOnce(Span<'_>)) {
+        let take = |_: &Record, fragment: Span<'_>| {
+            accept(fragment);
+            true
+        };
+        self.identity.node.with_overflowed(self.identity.rank_of(writer), self.identity.key, take);
+        let peer = &mut self.peers[writer as usize];
+        peer.overflowed = peer.overflowed.wrapping_add(1);
     }
 
     #[inline(always)]
@@ -116,7 +156,6 @@ impl Inboxes {
         let reader = match via {
             Via::Pair => peer.pair.as_mut().map(|inbox| &mut inbox.reader),
             Via::Multicast => peer.multicast.as_mut().map(|inbox| &mut inbox.reader),
-            Via::Spare => peer.spare.as_deref_mut(),
         };
         reader.expect("a mailbox stays bound while a line is unread")
     }
@@ -124,9 +163,8 @@ impl Inboxes {
     /// For a mailbox in which a look has just found a single copy.
     pub fn loan(&self, writer: u32) -> BufferLoan<'static, AtomicU64> {
         let node = self.identity.node;
-        let index =
-            self.peers[writer as usize].pair.as_ref().map_or(node.geometry.mailboxes, |pair| pair.binding.index);
-        node.pair_mailbox(self.identity.rank_of(writer), node.rank, index).0
+        let pair = self.peers[writer as usize].pair.as_ref().expect("a mailbox stays bound while a line is unread");
+        node.pair_mailbox(self.identity.rank_of(writer), node.rank, pair.binding.index).0
     }
 
     /// Acknowledges the fragment whose lines the reader has passed.
@@ -135,71 +173,6 @@ impl Inboxes {
         self.reader(writer, via).acknowledge();
         let peer = &mut self.peers[writer as usize];
         peer.multicasts = peer.multicasts.wrapping_add((via == Via::Multicast).into());
-    }
-
-    #[inline(always)]
-    pub fn end_message(&mut self, writer: u32) {
-        if self.peers[writer as usize].spare.take().is_some() {
-            let node = self.identity.node;
-            spare::finish_reading(node.grant_line(self.identity.rank_of(writer), node.rank));
-        }
-    }
-
-    /// After a look that found nothing: whether the message may need the spare mailbox.
-    #[inline(always)]
-    pub fn may_need_spare(&self, writer: u32) -> bool {
-        let (node, peer) = (self.identity.node, &self.peers[writer as usize]);
-        peer.pair.is_none() && spare::is_writer_starving(node.grant_line(self.identity.rank_of(writer), node.rank))
-            || peer.is_asking
-            || peer.spare.is_some()
-    }
-
-    /// Says whether the spare mailbox has just been granted. The caller must look and ask until the message has come.
-    #[cold]
-    pub fn ask_for_spare(&mut self, writer: u32) -> bool {
-        let (node, rank) = (self.identity.node, self.identity.rank_of(writer));
-        let peer = &mut self.peers[writer as usize];
-        if peer.spare.is_some() {
-            return false;
-        }
-        let line = node.grant_line(rank, node.rank);
-        let is_granted = lock(&node.askers[rank]).ask(line, self.identity.key, peer.multicasts);
-        peer.is_asking = !is_granted;
-        if is_granted {
-            self.open_spare(writer);
-        }
-        is_granted
-    }
-
-    #[inline(always)]
-    fn stop_asking(&mut self, writer: u32) {
-        if self.peers[writer as usize].is_asking {
-            self.withdraw(writer);
-        }
-    }
-
-    #[cold]
-    fn withdraw(&mut self, writer: u32) {
-        let (node, rank) = (self.identity.node, self.identity.rank_of(writer));
-        self.peers[writer as usize].is_asking = false;
-        if lock(&node.askers[rank]).withdraw(node.grant_line(rank, node.rank), self.identity.key) {
-            self.open_spare(writer);
-        }
-    }
-
-    fn open_spare(&mut self, writer: u32) {
-        let node = self.identity.node;
-        let (loan, lines) = node.pair_mailbox(self.identity.rank_of(writer), node.rank, node.geometry.mailboxes);
-        let reader = LineReader::new(lines, loan.acknowledged(), loan.acknowledged().load(Acquire));
-        self.peers[writer as usize].spare = Some(Box::new(reader));
-    }
-}
-
-impl Drop for Inboxes {
-    fn drop(&mut self) {
-        for writer in 0..self.peers.len() as u32 {
-            self.stop_asking(writer);
-        }
     }
 }
 

@@ -40,8 +40,6 @@ pub struct Mismatch {
 pub(super) enum SendStage {
     #[default]
     New,
-    /// A mailbox was missing, and the caller has had its chance to free one.
-    Short,
     /// Through the channel's multicast mailbox of this number.
     Multicast(usize),
     /// A line for each reader, all in step, so that they share the ring's chunks.
@@ -58,6 +56,8 @@ pub struct Outgoing {
     pub(super) stage: SendStage,
     pub(super) sent: usize,
     pub(super) is_lent: bool,
+    /// The polls in which it has not moved.
+    pub(super) stalls: u32,
 }
 
 impl Outgoing {

@@ -1,23 +1,27 @@
 //! The mailboxes that a channel writes to: how it gets them, and gives them up.
 
 use super::identity::ChannelIdentity;
+use crate::data::Data;
 use crate::geometry::MULTICAST_LINES;
 use crate::mailbox::loan::BufferLoan;
 use crate::mailbox::multicast;
-use crate::mailbox::queue::{LineForm, LineWriter, Tag};
-use crate::node::{Node, Receipt, lock};
+use crate::mailbox::overflow::Record;
+use crate::mailbox::queue::{LineForm, LineWriter, MOST_INLINE_BYTES, PAYLOAD_BYTES, Tag};
+use crate::node::{Node, Receipt};
 use std::sync::atomic::{AtomicU64, Ordering::Acquire};
 
 /// For fewer readers, a line each costs the writer little, and spares each reader a second line to poll.
 pub const LEAST_MULTICAST_READERS: usize = 5;
 /// A leader has a set of readers at each level of the node. Number 0 stands for none.
 const GROUP_NUMBERS: usize = 4;
+/// A detour, and the longest fragment after it.
+const LINES_TO_RETURN: usize = 2 + MOST_INLINE_BYTES / PAYLOAD_BYTES;
 
 pub struct Outbox {
     pub writer: LineWriter<'static, AtomicU64>,
     pub loan: BufferLoan<'static, AtomicU64>,
-    /// In the pair's directory. The spare mailbox has none.
-    index: Option<u8>,
+    /// In the pair's directory.
+    index: u8,
 }
 
 impl Outbox {
@@ -67,7 +71,10 @@ struct Addressee {
     group: u8,
     /// The fragments multicast to it in groups that have been given up.
     earlier_multicasts: u8,
-    is_starving: bool,
+    /// The fragments sent to it through the overflow queue.
+    overflowed: u32,
+    /// Whether some of those are in no detour yet, so that its mailbox may take no fragment.
+    owes_detour: bool,
 }
 
 pub struct Outboxes {
@@ -98,9 +105,15 @@ impl Outboxes {
         Tag::new(form, self.identity.label).after(self.multicasts_to(reader))
     }
 
+    /// The reader's mailbox, if the next fragment may go there.
     #[inline(always)]
     pub fn try_outbox(&mut self, reader: u32) -> Option<&mut Outbox> {
-        self.peers[reader as usize].outbox.as_mut()
+        let peer = &mut self.peers[reader as usize];
+        peer.outbox.as_mut().filter(|_| !peer.owes_detour)
+    }
+
+    pub fn is_bound(&self, reader: u32) -> bool {
+        self.peers[reader as usize].outbox.is_some()
     }
 
     #[inline(always)]
@@ -118,65 +131,55 @@ impl Outboxes {
         self.multicasts[number] = self.multicasts[number].wrapping_add(1);
     }
 
-    /// Says whether each reader now has a mailbox.
+    /// Says whether the next fragment may go to each reader's own mailbox.
     #[inline(always)]
-    pub fn bind_all(&mut self, readers: &[u32]) -> bool {
-        readers.iter().all(|&reader| self.peers[reader as usize].outbox.is_some() || self.bind(reader))
+    pub fn open_all(&mut self, readers: &[u32]) -> bool {
+        readers.iter().all(|&reader| self.try_outbox(reader).is_some() || self.open(reader))
     }
 
-    #[cold]
+    #[inline(never)]
+    fn open(&mut self, reader: u32) -> bool {
+        if !self.is_bound(reader) && !self.bind(reader) {
+            return false;
+        }
+        let (tag, peer) = (self.tag(reader, LineForm::Detour), &mut self.peers[reader as usize]);
+        if let Some(outbox) = &mut peer.outbox
+            && peer.owes_detour
+            && outbox.has_room(LINES_TO_RETURN)
+        {
+            outbox.writer.post(tag, [peer.overflowed.into(), 0, 0]);
+            peer.owes_detour = false;
+        }
+        !peer.owes_detour
+    }
+
     fn bind(&mut self, reader: u32) -> bool {
         let (node, rank) = (self.identity.node, self.identity.rank_of(reader));
         let registrar = node.pair_registrar(rank);
         let mailbox = |index| node.pair_mailbox(node.rank, rank, index);
         let taken = registrar.take(|index, stamp| mailbox(index).0.acknowledged().load(Acquire) >= stamp);
         let Some((index, base)) = taken else {
-            node.note_shortage();
+            node.note_shortage(1);
             return false;
         };
         registrar.bind(index, self.identity.key);
         let (loan, lines) = mailbox(index);
-        let outbox = Outbox { writer: LineWriter::new(lines, base), loan, index: Some(index as u8) };
+        let outbox = Outbox { writer: LineWriter::new(lines, base), loan, index: index as u8 };
         self.peers[reader as usize].outbox = Some(outbox);
         self.bound += 1;
         true
     }
 
-    /// Gets any mailbox for one message. The caller must try until it succeeds, and end with [`Outboxes::end_message`].
-    pub fn bind_or_claim_spare(&mut self, reader: u32) -> bool {
-        if self.bind_all(&[reader]) {
-            self.stop_starving(reader);
-            return true;
+    /// Says whether the pair's overflow queue had room.
+    #[inline]
+    pub fn post_overflow(&mut self, reader: u32, form: LineForm, message_len: usize, fragment: Data<'_>) -> bool {
+        let record = Record { key: self.identity.key, message_len, len: fragment.len(), tag: self.tag(reader, form) };
+        let is_posted = self.identity.node.post_overflow(self.identity.rank_of(reader), record, fragment);
+        if is_posted {
+            let peer = &mut self.peers[reader as usize];
+            (peer.overflowed, peer.owes_detour) = (peer.overflowed.wrapping_add(1), true);
         }
-        let (node, rank) = (self.identity.node, self.identity.rank_of(reader));
-        let (line, multicasts) = (node.grant_line(node.rank, rank), self.multicasts_to(reader));
-        let is_granted = lock(&node.starving[rank]).claim(line, self.identity.key, multicasts);
-        let peer = &mut self.peers[reader as usize];
-        peer.is_starving = !is_granted;
-        if is_granted {
-            let (loan, lines) = node.pair_mailbox(node.rank, rank, node.geometry.mailboxes);
-            peer.outbox =
-                Some(Outbox { writer: LineWriter::new(lines, loan.acknowledged().load(Acquire)), loan, index: None });
-        }
-        is_granted
-    }
-
-    fn stop_starving(&mut self, reader: u32) {
-        if std::mem::take(&mut self.peers[reader as usize].is_starving) {
-            let (node, rank) = (self.identity.node, self.identity.rank_of(reader));
-            lock(&node.starving[rank]).leave(node.grant_line(node.rank, rank), self.identity.key);
-        }
-    }
-
-    pub fn has_spare(&self, reader: u32) -> bool {
-        self.peers[reader as usize].outbox.as_ref().is_some_and(|outbox| outbox.index.is_none())
-    }
-
-    pub fn end_message(&mut self, reader: u32) {
-        if self.has_spare(reader) {
-            self.peers[reader as usize].outbox = None;
-            lock(&self.identity.node.starving[self.identity.rank_of(reader)]).finish_writing();
-        }
+        is_posted
     }
 
     /// The number of a group of just these readers, if they are many and a mailbox can be had.
@@ -199,7 +202,7 @@ impl Outboxes {
         let node = self.identity.node;
         let registrar = node.multicast_registrar();
         let Some((index, base)) = registrar.take(|index, stamp| node.is_read(&Receipt::Multicast(index, stamp))) else {
-            node.note_shortage();
+            node.note_shortage(readers.len());
             return None;
         };
         let ranks = readers.iter().map(|&reader| self.identity.rank_of(reader));
@@ -238,7 +241,7 @@ impl Outboxes {
             if self.bound == 0 {
                 break;
             }
-            let Some(outbox @ Outbox { index: Some(index), .. }) = &peer.outbox else { continue };
+            let Some(outbox @ Outbox { index, .. }) = &peer.outbox else { continue };
             let (registrar, stamp) = (self.identity.node.pair_registrar(rank as usize), outbox.writer.stamp());
             if stamp == registrar.base(usize::from(*index)) || outbox.is_acknowledged() {
                 registrar.give_up(usize::from(*index), stamp);
@@ -255,11 +258,9 @@ impl Drop for Outboxes {
         for group in self.groups.iter().flatten() {
             node.multicast_registrar().retire(group.index, group.writer.stamp());
         }
-        for reader in 0..self.peers.len() as u32 {
-            self.stop_starving(reader);
-            self.end_message(reader);
-            if let Some(Outbox { writer, index: Some(index), .. }) = &self.peers[reader as usize].outbox {
-                node.pair_registrar(self.identity.rank_of(reader)).retire(usize::from(*index), writer.stamp());
+        for (peer, &rank) in self.peers.iter().zip(self.identity.members.iter()) {
+            if let Some(Outbox { writer, index, .. }) = &peer.outbox {
+                node.pair_registrar(rank as usize).retire(usize::from(*index), writer.stamp());
             }
         }
     }

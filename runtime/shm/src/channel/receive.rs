@@ -1,12 +1,12 @@
 //! The reader's side of a message.
 
 use super::borrow::{CopyProgress, Lent, ReductionSlots};
-use super::inboxes::{Inboxes, Via};
+use super::inboxes::{Inboxes, NextFragment, Via};
 use super::inline::read_lines;
 use super::message::{Incoming, Mismatch, Progress};
 use super::sink::Sink;
 use crate::mailbox::loan::Refusal;
-use crate::mailbox::queue::{LineForm, inline_lines};
+use crate::mailbox::queue::{LineForm, Tag, inline_lines};
 
 pub struct Receiver {
     pub inboxes: Inboxes,
@@ -26,25 +26,38 @@ impl Receiver {
         is_idle: bool,
     ) -> Result<Progress, Mismatch> {
         let (node, label) = (self.inboxes.identity.node, self.inboxes.identity.label);
+        let check = |message_len: usize, tag: Tag| match message_len > sink.into.len() || tag.label() != label {
+            true => Err(Mismatch { len: message_len, label: tag.label() }),
+            false => Ok(()),
+        };
         let mut progress = Progress::Stalled;
         loop {
-            let Some((via, tag)) = self.inboxes.look(writer) else {
-                if ready >= sink.into.len() && self.inboxes.may_need_spare(writer) && self.inboxes.ask_for_spare(writer)
-                {
+            let (via, tag) = match self.inboxes.look(writer) {
+                None => return Ok(progress),
+                Some(NextFragment::Line(via, tag)) => (via, tag),
+                Some(NextFragment::Overflowed(record)) => {
+                    check(record.message_len, record.tag)?;
+                    if state.received + record.len > ready {
+                        return Ok(progress);
+                    }
+                    self.inboxes.take_overflowed(writer, |fragment| sink.accept(state.received, fragment));
+                    state.is_elsewhere = record.tag.form() == LineForm::Notice;
+                    state.received += if state.is_elsewhere { record.message_len } else { record.len };
+                    if state.received == record.message_len {
+                        return Ok(Progress::Done);
+                    }
                     progress = Progress::Moved;
                     continue;
                 }
-                return Ok(progress);
             };
             let reader = self.inboxes.reader(writer, via);
             let [message_len, len, offset] = match tag.form() {
                 LineForm::Whole(len) => [len, len, 0],
                 _ => reader.posted().map(|word| word as usize),
             };
-            if message_len > sink.into.len() || tag.label() != label {
-                return Err(Mismatch { len: message_len, label: tag.label() });
-            }
+            check(message_len, tag)?;
             match tag.form() {
+                LineForm::Detour => unreachable!("a look passes detours"),
                 LineForm::Notice => {
                     reader.advance();
                     (state.received, state.is_elsewhere) = (message_len, true);
@@ -78,7 +91,6 @@ impl Receiver {
             }
             self.inboxes.end_fragment(writer, via);
             if state.received == message_len {
-                self.inboxes.end_message(writer);
                 return Ok(Progress::Done);
             }
             progress = Progress::Moved;
@@ -105,6 +117,7 @@ impl Receiver {
         let (len, piece, address) = (len as usize, piece as usize, Some(address).filter(|&address| address != 0));
         let lent = Lent { node, process, loan, stamp: reader.next_stamp(), len, piece, address };
         let borrowing = match sink.reduction {
+            _ if node.is_under_valgrind => CopyProgress::Ended { has_failed: true },
             Some(_) => lent.reduce(state, sink, ready, &mut self.window),
             None if len > ready => CopyProgress::Stalled,
             // SAFETY: the caller's promise.

@@ -16,6 +16,10 @@ use crate::word::LINE_BYTES;
 pub const MOST_CHUNK: usize = SHORT_RING_BYTES / 2;
 /// Below this, a system call and a handshake cost more than a second copy.
 const LEAST_SINGLE_COPY: usize = 16 << 10;
+/// Hosts let the sender of up to this much leave before its reader has come, and programs count on that.
+const MOST_EAGER_BYTES: usize = 64 << 10;
+/// The polls for which a message waits for a quick way, before it takes a slow one.
+const PATIENCE: u32 = 256;
 const LEAST_PIECE: usize = 32 << 10;
 /// Enough pieces for two ranks to end at about the same time.
 const PIECES_WANTED: usize = 4;
@@ -50,10 +54,10 @@ pub struct Sender {
 impl Sender {
     pub fn new(identity: ChannelIdentity) -> Self {
         Self {
+            may_copy_once: !identity.node.is_under_valgrind,
             outboxes: Outboxes::new(identity),
             legs: Vec::new(),
             unfinished: 0,
-            may_copy_once: true,
             is_overtaken: false,
         }
     }
@@ -73,19 +77,28 @@ impl Sender {
         route: Route,
         is_idle: bool,
     ) -> Progress {
-        if matches!(state.stage, SendStage::New | SendStage::Short) {
-            state.stage = self.begin(state.stage, readers, data, route);
+        if state.stage == SendStage::New {
+            state.stage = self.begin(readers, data, route);
         }
         self.is_overtaken = state.is_overtaken;
-        let progress = match state.stage {
-            SendStage::New | SendStage::Short => return Progress::Stalled,
-            SendStage::Done => return Progress::Done,
+        let mut progress = match state.stage {
+            SendStage::New | SendStage::Done => return Progress::Done,
             SendStage::Multicast(number) => {
                 self.stream(&mut state.sent, Recipients { readers, group: Some(number) }, data, route)
             }
             SendStage::Together => self.stream(&mut state.sent, Recipients { readers, group: None }, data, route),
             SendStage::Apart => self.send_apart(state, readers, data, route, is_idle),
         };
+        if progress == Progress::Stalled {
+            state.stalls = state.stalls.saturating_add(1);
+            // Apart, a multicast costs its writer a copy for each reader.
+            let may_part =
+                state.stage == SendStage::Together || state.stage != SendStage::Apart && state.stalls > PATIENCE;
+            if may_part && is_eager(data, route) {
+                state.stage = self.part(readers, Leg::Streaming { sent: state.sent });
+                progress = self.send_apart(state, readers, data, route, is_idle);
+            }
+        }
         if progress == Progress::Done {
             self.unfinished -= 1;
             state.stage = SendStage::Done;
@@ -94,32 +107,40 @@ impl Sender {
     }
 
     #[inline]
-    fn begin(&mut self, stage: SendStage, readers: &[u32], data: Data<'_>, route: Route) -> SendStage {
+    fn begin(&mut self, readers: &[u32], data: Data<'_>, route: Route) -> SendStage {
         if readers.is_empty() {
             return SendStage::Done;
         }
-        let lends =
-            matches!(route, Route::SingleCopy(_) | Route::UnaidedCopy(_)) && self.is_worth_lending(readers, data);
-        let group = if lends { None } else { self.outboxes.group_for(readers) };
-        let is_bound = group.is_some() || self.outboxes.bind_all(readers);
-        if !is_bound && stage == SendStage::New {
-            return SendStage::Short;
-        }
         self.unfinished += 1;
-        if is_bound && !lends {
-            return group.map_or(SendStage::Together, SendStage::Multicast);
+        if self.is_worth_lending(readers, data, route) {
+            return self.part(readers, Leg::ToLend);
         }
+        match self.outboxes.group_for(readers) {
+            Some(number) => SendStage::Multicast(number),
+            None if self.outboxes.open_all(readers) => SendStage::Together,
+            None => self.part(readers, Leg::Streaming { sent: 0 }),
+        }
+    }
+
+    fn part(&mut self, readers: &[u32], leg: Leg) -> SendStage {
         self.legs.resize(self.outboxes.identity.members.len(), Leg::Done);
         for &reader in readers {
-            self.legs[reader as usize] = if lends { Leg::ToLend } else { Leg::Streaming { sent: 0 } };
+            self.legs[reader as usize] = leg;
         }
         SendStage::Apart
     }
 
     /// Only the writer can copy data with a layout, so for several readers it packs it once, into the ring.
-    fn is_worth_lending(&self, readers: &[u32], data: Data<'_>) -> bool {
-        self.may_copy_once
-            && data.len() >= LEAST_SINGLE_COPY
+    #[inline]
+    fn is_worth_lending(&self, readers: &[u32], data: Data<'_>, route: Route) -> bool {
+        let is_long = match route {
+            Route::SingleCopy(_) => data.len() > MOST_EAGER_BYTES,
+            // In an exchange the writer waits for its peers anyway.
+            Route::UnaidedCopy(_) => data.len() >= LEAST_SINGLE_COPY,
+            Route::Ring(_) | Route::Elsewhere => false,
+        };
+        is_long
+            && self.may_copy_once
             && (readers.len() == 1 || data.dense().is_some())
             && remote::is_worth_copying_once(data)
     }
@@ -139,10 +160,9 @@ impl Sender {
         if data.len() <= MOST_INLINE_BYTES {
             return done_if(recipients.post_whole(outboxes, packed(data, &mut joined)));
         }
-        // With every ring busy, a message goes inline: slowly, but it goes. Nor may one that holds a spare mailbox wait
-        // for the ring, whose oldest chunk may be some third rank's. The same holds for one that was overtaken.
+        // With every ring busy, a message goes inline: slowly, but it goes. So does one that was overtaken.
         let mut ring = outboxes.identity.node.ring_for(outboxes.identity.key, data.len());
-        let may_wait_for_ring = ring.is_some() && !self.is_overtaken && !outboxes.has_spare(recipients.readers[0]);
+        let may_wait_for_ring = ring.is_some() && !self.is_overtaken;
         let mut progress = Progress::Stalled;
         while *sent < data.len() {
             let next = |most: usize| data.slice(*sent, most.min(data.len() - *sent));
@@ -170,7 +190,10 @@ impl Sender {
         let (mut has_moved, mut is_done, mut is_lent) = (false, true, true);
         for &reader in readers {
             let mut leg = self.legs[reader as usize];
-            let progress = self.advance(&mut leg, reader, data, route, is_idle);
+            let mut progress = self.advance(&mut leg, reader, data, route, is_idle);
+            if progress == Progress::Stalled {
+                progress = self.overflow(&mut leg, reader, data, route, state.stalls);
+            }
             self.legs[reader as usize] = leg;
             // One piece is enough for one poll, since the caller may have other work by now.
             is_idle &= progress == Progress::Stalled;
@@ -186,8 +209,36 @@ impl Sender {
         }
     }
 
+    /// For a leg that its mailbox does not move. A long message waits for its own reader, but not for long on other channels.
+    fn overflow(&mut self, leg: &mut Leg, reader: u32, data: Data<'_>, route: Route, stalls: u32) -> Progress {
+        let (node, outboxes) = (self.outboxes.identity.node, &mut self.outboxes);
+        let mut sent = match *leg {
+            Leg::Done | Leg::Lent { .. } => return Progress::Stalled,
+            Leg::ToLend => 0,
+            Leg::Streaming { sent } => sent,
+        };
+        if !outboxes.is_bound(reader) {
+            node.note_shortage(data.len() / MOST_INLINE_BYTES);
+        }
+        if !is_eager(data, route) && (outboxes.is_bound(reader) || stalls <= PATIENCE) {
+            return Progress::Stalled;
+        }
+        let (form, len) =
+            if route == Route::Elsewhere { (LineForm::Notice, 0) } else { (LineForm::Inline, data.len()) };
+        let (longest, mut progress) = (node.longest_overflow_fragment(), Progress::Stalled);
+        while outboxes.post_overflow(reader, form, data.len(), data.slice(sent, longest.min(len - sent))) {
+            sent += longest;
+            if sent >= len {
+                *leg = Leg::Done;
+                return Progress::Done;
+            }
+            (*leg, progress) = (Leg::Streaming { sent }, Progress::Moved);
+        }
+        progress
+    }
+
     fn advance(&mut self, leg: &mut Leg, reader: u32, data: Data<'_>, route: Route, is_idle: bool) -> Progress {
-        if matches!(leg, Leg::Done) || !self.outboxes.bind_or_claim_spare(reader) {
+        if matches!(leg, Leg::Done) || !self.outboxes.open_all(&[reader]) {
             return Progress::Stalled;
         }
         let recipients = Recipients { readers: &[reader], group: None };
@@ -226,7 +277,6 @@ impl Sender {
         };
         if progress == Progress::Done {
             *leg = Leg::Done;
-            self.outboxes.end_message(reader);
         }
         progress
     }
@@ -249,6 +299,10 @@ impl Sender {
         outbox.loan.finish_push(has_succeeded);
         Progress::Moved
     }
+}
+
+fn is_eager(data: Data<'_>, route: Route) -> bool {
+    data.len() <= MOST_EAGER_BYTES || route == Route::Elsewhere
 }
 
 #[inline(always)]

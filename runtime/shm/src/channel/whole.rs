@@ -2,7 +2,7 @@
 //!
 //! A message of one line has a path of its own, since there the instructions cost as much as the transfer.
 
-use super::inboxes::{Inboxes, Via};
+use super::inboxes::{Inboxes, NextFragment};
 use super::inline::{payload_span, read_lines, write_lines};
 use super::message::Delivery;
 use super::outboxes::Outboxes;
@@ -29,15 +29,24 @@ fn send_more_than_a_line(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, i
     if data.len() <= MOST_INLINE_BYTES {
         return send_inline(outboxes, reader, data, inline_lines(data.len()), is_first);
     }
-    outboxes.bind_all(&[reader]) && send_through_ring(outboxes, Recipients { readers: &[reader], group: None }, data)
+    outboxes.open_all(&[reader]) && send_through_ring(outboxes, Recipients { readers: &[reader], group: None }, data)
+        || overflow(outboxes, reader, data)
+}
+
+#[inline(never)]
+fn overflow(outboxes: &mut Outboxes, reader: u32, data: Span<'_>) -> bool {
+    data.len() <= outboxes.identity.node.longest_overflow_fragment()
+        && outboxes.post_overflow(reader, LineForm::Inline, data.len(), data.into())
 }
 
 #[inline(always)]
 fn send_inline(outboxes: &mut Outboxes, reader: u32, data: Span<'_>, lines: usize, is_first: bool) -> bool {
     let tag = outboxes.tag(reader, LineForm::Whole(data.len()));
-    let Some(outbox) = outboxes.try_outbox(reader) else { return send_to_any(outboxes, &[reader], data) };
+    let Some(outbox) = outboxes.try_outbox(reader) else {
+        return send_to_any(outboxes, &[reader], data) || overflow(outboxes, reader, data);
+    };
     if !outbox.has_room(lines) {
-        return false;
+        return overflow(outboxes, reader, data);
     }
     write_lines(&mut outbox.writer, tag, data, lines);
     // Asking for room while this message is on its way spares the next one the wait.
@@ -53,7 +62,7 @@ fn send_to_any(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>) -> bool
         return true;
     }
     let recipients = Recipients { readers, group: outboxes.group_for(readers) };
-    if recipients.group.is_none() && !outboxes.bind_all(readers) {
+    if recipients.group.is_none() && !outboxes.open_all(readers) {
         return false;
     }
     if data.len() <= MOST_INLINE_BYTES {
@@ -136,6 +145,7 @@ fn receive_from_pair(
     mut polls: u32,
     take: impl FnOnce(&mut LineReader<'static, AtomicU64>) -> bool,
 ) -> Option<Delivery> {
+    let (node, rank) = (inboxes.identity.node, inboxes.identity.rank_of(writer));
     let (peer, all_polls) = (&mut inboxes.peers[writer as usize], polls);
     let (expected, inbox) = (Tag::new(form, inboxes.identity.label).after(peer.multicasts), peer.pair.as_mut()?);
     loop {
@@ -146,7 +156,7 @@ fn receive_from_pair(
         match tag {
             Some(tag) if tag != expected => return None,
             Some(_) if has_rest => break,
-            None if inboxes.may_multicast => return None,
+            None if inboxes.may_multicast || node.has_overflowed(rank) => return None,
             _ if polls <= 1 => return Some(Delivery::Absent),
             _ => polls -= 1,
         }
@@ -167,21 +177,33 @@ fn receive_from_pair(
 fn receive_from_any(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
     let (node, (form, lines)) = (inboxes.identity.node, shape(sink));
     loop {
-        if let Some((via, tag)) = inboxes.look(writer) {
-            if via == Via::Spare || tag.form() != form || tag.label() != inboxes.identity.label {
-                return Delivery::InPieces;
-            }
-            let reader = inboxes.reader(writer, via);
-            if reader.has_rest(lines) {
-                if !take(node, reader, sink) {
+        match inboxes.look(writer) {
+            None => {}
+            Some(NextFragment::Line(via, tag)) => {
+                if tag.form() != form || tag.label() != inboxes.identity.label {
                     return Delivery::InPieces;
                 }
-                inboxes.end_fragment(writer, via);
+                let reader = inboxes.reader(writer, via);
+                if reader.has_rest(lines) {
+                    if !take(node, reader, sink) {
+                        return Delivery::InPieces;
+                    }
+                    inboxes.end_fragment(writer, via);
+                    return Delivery::Done;
+                }
+            }
+            Some(NextFragment::Overflowed(record)) => {
+                let fills_sink = [record.len, record.message_len] == [sink.into.len(); 2];
+                if !fills_sink || record.tag.form() != LineForm::Inline || record.tag.label() != inboxes.identity.label
+                {
+                    return Delivery::InPieces;
+                }
+                inboxes.take_overflowed(writer, |fragment| sink.accept(0, fragment));
                 return Delivery::Done;
             }
         }
         if polls <= 1 {
-            return if inboxes.may_need_spare(writer) { Delivery::InPieces } else { Delivery::Absent };
+            return Delivery::Absent;
         }
         polls -= 1;
         std::hint::spin_loop();

@@ -38,6 +38,9 @@ pub enum LineForm {
     Lent,
     /// Nothing more: the message comes another way.
     Notice,
+    /// No fragment, but the count of those that the channel has sent to this reader through the overflow queue. They
+    /// all come before the next line.
+    Detour,
 }
 
 /// The low half of a head.
@@ -49,6 +52,7 @@ impl Tag {
     pub fn new(form: LineForm, label: u16) -> Self {
         let code = match form {
             LineForm::Whole(len) => len as u32,
+            LineForm::Detour => 251,
             LineForm::Inline => 252,
             LineForm::Ring => 253,
             LineForm::Lent => 254,
@@ -64,6 +68,16 @@ impl Tag {
     }
 
     #[inline(always)]
+    pub fn word(self) -> u64 {
+        self.0.into()
+    }
+
+    #[inline(always)]
+    pub fn from_word(word: u64) -> Self {
+        Self(word as u32)
+    }
+
+    #[inline(always)]
     pub fn multicasts(self) -> u8 {
         (self.0 >> 24) as u8
     }
@@ -76,6 +90,7 @@ impl Tag {
     #[inline(always)]
     pub fn form(self) -> LineForm {
         match self.0 as u8 {
+            251 => LineForm::Detour,
             252 => LineForm::Inline,
             253 => LineForm::Ring,
             254 => LineForm::Lent,

@@ -1,6 +1,6 @@
 //! Single behaviours of a channel, step by step.
 
-use super::fixtures::{LaidBuffer, UNTOUCHED, channels, contents, nodes, plain, poll, sum_of_bytes};
+use super::fixtures::{LaidBuffer, SendKept, UNTOUCHED, channels, contents, nodes, plain, poll, sum_of_bytes};
 use crate::{Channel, Delivery, Incoming, Mismatch, Outgoing, Progress, Route, Sink, Span, SpanSink};
 
 fn send_byte(channel: &mut Channel, readers: &[u32], byte: u8) -> bool {
@@ -22,7 +22,7 @@ fn a_longer_message_or_another_label_is_reported_and_writes_nothing() {
             let mut ends = channels(nodes(2), 1);
             let (mut data, mut into) = (contents(1, len), vec![UNTOUCHED; room]);
             ends[0].set_label(label);
-            ends[0].send(&mut Outgoing::default(), &[1], Span::of_bytes(&mut data).into(), route, true);
+            ends[0].send_kept(&mut Outgoing::default(), &[1], Span::of_bytes(&mut data).into(), route, true);
             assert_eq!(ends[1].receive_whole(0, plain(&mut into), 1), Delivery::InPieces);
             let outcome = poll(&mut ends[1], &mut Incoming::default(), 0, plain(&mut into).into());
             assert_eq!(outcome, Err(Mismatch { len, label }));
@@ -67,26 +67,52 @@ fn a_reader_that_was_away_takes_nothing_from_the_next_user_of_its_mailbox() {
 }
 
 #[test]
-fn a_shortage_is_reported_and_ends_when_an_idle_channel_gives_way_or_is_dropped() {
+fn a_channel_without_a_mailbox_overflows_until_an_idle_channel_gives_way_or_is_dropped() {
     let nodes = nodes(256);
+    let (mailboxes, has_mailbox) =
+        (nodes[0].geometry.mailboxes, |key| nodes[0].pair_directory(0, 1).find(key, |_| true).is_some());
     let pair = |key| [0, 1].map(|rank| Channel::new(&nodes[rank], key, [0, 1].into(), rank));
-    let mut pairs: Vec<_> = (1..=10).map(pair).collect();
-    for [writer, _] in &mut pairs[..8] {
-        assert!(send_byte(writer, &[1], 7) && !nodes[0].take_shortage());
+    let (mut holders, mut second, mut third) = (Vec::from_iter((1..=mailboxes as u64).map(pair)), pair(102), pair(103));
+    for [writer, _] in &mut holders {
+        assert!(send_byte(writer, &[1], 7) && !nodes[0].take_shortage(0));
     }
-    pairs[0][0].give_up_idle_mailboxes();
-    assert!(!send_byte(&mut pairs[8][0], &[1], 8), "an unread message keeps its mailbox");
-    assert!(nodes[0].take_shortage() && !nodes[0].take_shortage());
-    assert_eq!(receive_byte(&mut pairs[0][1], 0), Some(7));
-    pairs[0][0].give_up_idle_mailboxes();
-    assert!(send_byte(&mut pairs[8][0], &[1], 8));
+    holders[0][0].give_up_idle_mailboxes();
+    assert!(send_byte(&mut second[0], &[1], 8) && !has_mailbox(102), "an unread message keeps its mailbox");
+    assert!(!nodes[0].take_shortage(mailboxes) && nodes[0].take_shortage(0) && !nodes[0].take_shortage(0));
+    assert_eq!(receive_byte(&mut holders[0][1], 0), Some(7));
+    holders[0][0].give_up_idle_mailboxes();
+    assert!(send_byte(&mut second[0], &[1], 9) && has_mailbox(102));
 
-    let [writer, mut reader] = pairs.swap_remove(1);
+    let [writer, mut reader] = holders.swap_remove(1);
     drop(writer);
-    assert!(!send_byte(&mut pairs[1][0], &[1], 9), "so does that of a dropped channel");
+    assert!(send_byte(&mut third[0], &[1], 10) && !has_mailbox(103), "so does that of a dropped channel");
     assert_eq!(receive_byte(&mut reader, 0), Some(7));
-    assert!(send_byte(&mut pairs[1][0], &[1], 9));
-    assert_eq!(receive_byte(&mut pairs[1][1], 0), Some(9));
+    assert!(send_byte(&mut third[0], &[1], 11) && has_mailbox(103));
+    assert!(std::iter::from_fn(|| receive_byte(&mut third[1], 0)).eq([10, 11]));
+    assert!(std::iter::from_fn(|| receive_byte(&mut second[1], 0)).eq([8, 9]));
+}
+
+#[test]
+fn a_writer_of_short_messages_leaves_however_far_behind_its_readers_are() {
+    for (ranks, len, messages) in [(2, 8, 5000), (2, 64 << 10, 20), (4, 3000, 300), (7, 100, 600), (256, 300, 3)] {
+        let nodes = nodes(ranks);
+        let (mut ends, readers) = (channels(nodes, 1), Vec::from_iter(1..ranks as u32));
+        for seed in 0..messages {
+            let (mut data, mut state) = (contents(seed, len), Outgoing::default());
+            let data = Span::of_bytes(&mut data).into();
+            let is_done = |_| {
+                ends[0].ask_for_room();
+                nodes.iter().for_each(|node| node.make_room_for_writers());
+                ends[0].send_kept(&mut state, &readers, data, Route::SingleCopy(1 << 20), true) == Progress::Done
+            };
+            assert!((0..1000).any(is_done), "message {seed} of {len} bytes waits on {ranks} ranks");
+        }
+        for (end, seed) in (1..ranks).flat_map(|end| (0..messages).map(move |seed| (end, seed))) {
+            let mut into = vec![0; len];
+            assert_eq!(poll(&mut ends[end], &mut Incoming::default(), 0, plain(&mut into).into()), Ok(Progress::Done));
+            assert!(into == contents(seed, len));
+        }
+    }
 }
 
 #[test]
@@ -109,7 +135,7 @@ fn single_copies_to_several_readers_end_in_any_order() {
     let readers = [&[1, 2][..], &[3]];
     let mut send = |ends: &mut [Channel], sends: &mut [Outgoing], index: usize| {
         let data = Span::of_bytes(&mut data).into();
-        ends[0].send(&mut sends[index], readers[index], data, Route::SingleCopy(1 << 20), true)
+        ends[0].send_kept(&mut sends[index], readers[index], data, Route::SingleCopy(1 << 20), true)
     };
     for index in 0..2 {
         assert_eq!(send(&mut ends, &mut sends, index), Progress::Moved);
@@ -138,7 +164,7 @@ fn a_writer_pushes_pieces_ahead_of_a_reduction_and_a_failure_midway_loses_none()
         let (lent, into) = (Span::of_bytes(&mut data).into(), Span::of_bytes(&mut sum));
         let sink = SpanSink { into, reduction: Some((sum_of_bytes(), into)), incoming_is_left: true }.into();
         let (mut outgoing, mut incoming, mut polls) = (Outgoing::default(), Incoming::default(), 0);
-        let mut send = |end: &mut Channel| end.send(&mut outgoing, &[1], lent, Route::SingleCopy(LEN), true);
+        let mut send = |end: &mut Channel| end.send_kept(&mut outgoing, &[1], lent, Route::SingleCopy(LEN), true);
         send(&mut ends[0]);
         while poll(&mut ends[1], &mut incoming, 0, sink) != Ok(Progress::Done) {
             polls += 1;
@@ -165,7 +191,7 @@ fn long_runs_are_copied_once_and_short_ones_go_through_the_ring() {
         let (mut outgoing, mut incoming) = (Outgoing::default(), Incoming::default());
         let sink = Sink { into: into.data(), reduction: None, incoming_is_left: false };
         while poll(&mut ends[1], &mut incoming, 0, sink) != Ok(Progress::Done) {
-            ends[0].send(&mut outgoing, &[1], from.data(), Route::SingleCopy(1 << 20), true);
+            ends[0].send_kept(&mut outgoing, &[1], from.data(), Route::SingleCopy(1 << 20), true);
         }
         assert_eq!(outgoing.is_lent(), is_lent);
         assert!(into.bytes == LaidBuffer::new(&contents(1, 600_000), readers_run).bytes);

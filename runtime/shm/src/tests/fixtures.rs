@@ -1,7 +1,7 @@
 //! Nodes, layouts and messages for the tests.
 
 use crate::{Channel, Data, Element, Incoming, InstructionSet, Kernel, Layout, Mismatch, Node, Operator, Progress};
-use crate::{Sink, Span, SpanSink};
+use crate::{Outgoing, Route, Sink, Span, SpanSink};
 
 /// Fills what a message must leave alone.
 pub const UNTOUCHED: u8 = 0xee;
@@ -37,6 +37,32 @@ pub fn plain(into: &mut [u8]) -> SpanSink<'_> {
 pub fn poll(channel: &mut Channel, state: &mut Incoming, writer: u32, sink: Sink<'_>) -> Result<Progress, Mismatch> {
     // SAFETY: the tests keep their buffers while any writer is polled.
     unsafe { channel.receive(state, writer, &sink, sink.into.len(), true) }
+}
+
+pub trait SendKept {
+    /// A send of data that the test keeps until it is done.
+    fn send_kept(
+        &mut self,
+        state: &mut Outgoing,
+        readers: &[u32],
+        data: Data<'_>,
+        route: Route,
+        is_idle: bool,
+    ) -> Progress;
+}
+
+impl SendKept for Channel {
+    fn send_kept(
+        &mut self,
+        state: &mut Outgoing,
+        readers: &[u32],
+        data: Data<'_>,
+        route: Route,
+        is_idle: bool,
+    ) -> Progress {
+        // SAFETY: the tests keep their buffers while any reader is polled.
+        unsafe { self.send(state, readers, data, route, is_idle) }
+    }
 }
 
 pub struct Random(pub u64);

@@ -6,8 +6,8 @@ use crate::board::table::BoardTable;
 use crate::mailbox::directory::{Directory, Registrar};
 use crate::mailbox::loan::{BufferLoan, LOAN_WORDS, Offer, Refusal};
 use crate::mailbox::multicast::{self, Audience};
+use crate::mailbox::overflow::{OverflowQueue, Record};
 use crate::mailbox::queue::{LineForm, LineReader, LineWriter, Tag};
-use crate::mailbox::spare::{self, Askers, Starving};
 use crate::word::LINE_WORDS;
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicU64;
@@ -157,31 +157,30 @@ fn multicast_data_is_reused_only_after_every_reader_has_acknowledged() {
     model(1, write, read);
 }
 
-#[test]
-fn the_spare_mailbox_goes_to_the_key_that_both_sides_have() {
-    let write = |memory: &ModelMemory| {
-        let mut starving = Starving::default();
-        assert!(!starving.claim(&memory.words, 3, 0));
-        wait(|| starving.claim(&memory.words, 2, 0));
-    };
-    let read = |memory: &ModelMemory| {
-        let mut askers = Askers::default();
-        assert!(!askers.ask(&memory.words, 1, 0));
-        wait(|| askers.ask(&memory.words, 2, 0));
-        spare::finish_reading(&memory.words);
-    };
-    model(1, write, read);
+/// The model's second record does not fit after its first, and needs a filler.
+fn overflow(memory: &ModelMemory) -> OverflowQueue<'_, AtomicU64> {
+    OverflowQueue { written: &memory.words[0], read: &memory.words[1], words: &memory.words[LINE_WORDS..] }
 }
 
 #[test]
-fn a_request_that_is_withdrawn_is_granted_in_the_eyes_of_both_sides_or_neither() {
-    let write = |memory: &ModelMemory| Starving::default().claim(&memory.words, 1, 0);
-    let read = |memory: &ModelMemory| {
-        let mut askers = Askers::default();
-        askers.ask(&memory.words, 1, 0);
-        askers.withdraw(&memory.words, 1)
+fn an_overflowed_record_is_read_whole_and_its_room_is_reused_only_after_that() {
+    fn record(key: u64) -> Record {
+        Record { key, message_len: 9, len: if key == 1 { 33 } else { 8 }, tag: tag() }
+    }
+    let write = |memory: &ModelMemory| {
+        let mut known_read = 0;
+        for key in [1, 2] {
+            wait(|| overflow(memory).post(&mut known_read, record(key), |_| memory.set(0, key)));
+        }
     };
-    model(1, write, read);
+    let read = |memory: &ModelMemory| {
+        for key in [1, 0, 2] {
+            let (found, _) = until(|| overflow(memory).front());
+            assert!(found.key == key && (key == 0 || (found, memory.get(0)) == (record(key), key)));
+            overflow(memory).pass(&found);
+        }
+    };
+    model(3, write, read);
 }
 
 fn loan(memory: &ModelMemory) -> BufferLoan<'_, AtomicU64> {

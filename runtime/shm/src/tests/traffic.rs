@@ -3,7 +3,7 @@
 //! Each communicator has a script of messages, and each rank plays its part in that order. That ends even if every send
 //! waits for its readers, so any lasting stall is the channel's fault.
 
-use super::fixtures::{LaidBuffer, Random, UNTOUCHED, channels, contents, nodes, sum_of_bytes};
+use super::fixtures::{LaidBuffer, Random, SendKept, UNTOUCHED, channels, contents, nodes, sum_of_bytes};
 use crate::{Channel, Delivery, Incoming, Node, Outgoing, Progress, Route, Sink, Span, SpanSink};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -91,16 +91,20 @@ impl Player {
         let mut step = self.step.take().unwrap_or_else(|| self.prepare(&message));
         let (channel, is_idle) = (self.channel.as_mut().unwrap(), self.random.below(4) > 0);
         channel.set_label(message.seed as u16);
-        if self.random.below(16) == 0 || self.node.take_shortage() {
+        if self.random.below(16) == 0 || self.node.take_shortage(0) {
             channel.give_up_idle_mailboxes();
         }
+        if self.random.below(64) == 0 {
+            channel.ask_for_room();
+        }
+        self.node.make_room_for_writers();
         let is_done = match &mut step {
             PlayerStep::Send { buffer, .. } if self.tries_whole => {
                 self.tries_whole = false;
                 channel.send_whole(&message.readers, buffer.data().dense().unwrap())
             }
             PlayerStep::Send { buffer, state } => {
-                channel.send(state, &message.readers, buffer.data(), message.route, is_idle) == Progress::Done
+                channel.send_kept(state, &message.readers, buffer.data(), message.route, is_idle) == Progress::Done
             }
             PlayerStep::Receive { buffer, expected, reduces, ready, state } => {
                 let into = buffer.data();
@@ -245,7 +249,7 @@ fn communicators_that_stall_with_unread_messages_starve_no_other() {
                 clog.send_whole(readers, Span::of_bytes(&mut bytes));
             }
         }
-        // Other communicators wait for rank 0 all the while, and take their turns at asking.
+        // Other communicators wait for rank 0 all the while.
         let mut waiting: Vec<_> = stalled.iter_mut().filter(|player| player.own != 0).take(60).collect();
         let mut busy = Vec::from_iter(busy);
         let mut rounds = 0;
@@ -254,8 +258,8 @@ fn communicators_that_stall_with_unread_messages_starve_no_other() {
             rounds += 1;
             assert!(rounds < 50_000, "seed {seed} is stuck");
         }
-        let (spare, _) = nodes[0].pair_mailbox(0, 1, nodes[0].geometry.mailboxes);
-        assert!(spare.acknowledged().load(Relaxed) > 0, "the spare mailbox was not needed");
+        let written = &nodes[0].words(nodes[0].geometry.pair(0, 1).overflow_written, 1)[0];
+        assert!(written.load(Relaxed) > 0, "the overflow queue was not needed");
     }
 }
 

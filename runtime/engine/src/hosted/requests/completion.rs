@@ -1,11 +1,12 @@
 //! Waits and tests, on any mixture of colltune's requests and the host's. The host sees only its own.
 
-use super::table::{OpenRequest, Owner, table, watches_the_host};
+use super::table::{OpenRequest, Owner, has_open_requests, table, watches_the_host};
 use crate::agenda::HostAccess;
 use crate::hosted::process::Process;
-use crate::waiter::Waiter;
+use crate::waiter::{self, Waiter};
 use colltune_host::{Arity, Completion, EarlyEnding, Manner, Request};
 use colltune_platform::now_ns;
+use colltune_shm::Progress;
 use smallvec::SmallVec;
 
 /// Searching a longer array would show beside the host's `MPI_Waitany`, which stops at the first request that is done.
@@ -18,41 +19,78 @@ struct Known {
     entry: OpenRequest,
 }
 
+/// While this is false, such waits or tests go straight to the host.
+#[inline(always)]
+pub fn sees_completions(manner: Manner) -> bool {
+    has_open_requests() || waiter::is_turn_owed() || manner != Manner::Wait && waiter::is_host_behind()
+}
+
+/// The same for `MPI_Iprobe` and `MPI_Improbe`.
+#[inline(always)]
+pub fn sees_probes() -> bool {
+    waiter::is_host_behind()
+}
+
+/// Runs one of those two. `native` is the host's own call, which gives its return code and its flag.
+pub fn probe(mut native: impl FnMut() -> (i32, bool)) -> i32 {
+    let Some(process) = Process::active() else { return native().0 };
+    let mut outcome = (0, false);
+    waiter::look_with_host_caught_up(process.job, 1, || {
+        outcome = native();
+        outcome != (0, false)
+    });
+    outcome.0
+}
+
 #[inline]
 pub fn complete(call: &Completion<'_>) -> i32 {
     let Some(process) = Process::started() else { return complete_unstarted(call) };
-    if call.arity == Arity::One && call.manner != Manner::Peek && complete_lone(call) {
-        return 0;
+    if !Process::is_active() {
+        return complete_mixture(process, call);
     }
-    complete_mixture(process, call)
+    waiter::take_owed_turn(process.job);
+    if call.manner == Manner::Wait {
+        return if call.arity == Arity::One && wait_for_lone(call) { 0 } else { complete_mixture(process, call) };
+    }
+    let mut code = 0;
+    waiter::look_with_host_caught_up(process.job, call.requests.len(), || {
+        code = complete_mixture(process, call);
+        code != 0 || call.has_found_anything()
+    });
+    code
 }
 
-/// The quick way for an `MPI_Wait` or `MPI_Test` on an untimed call of colltune's that ends soon. Says whether it has.
+/// The quick way for an `MPI_Wait` on an untimed call of colltune's. Says whether it was one.
 #[inline]
-fn complete_lone(call: &Completion<'_>) -> bool {
+fn wait_for_lone(call: &Completion<'_>) -> bool {
     let (request, mut open) = (call.requests.get(0), table());
-    let Some(OpenRequest { owner: Owner::Colltune { slot, task, is_persistent: false }, stopwatch: None, .. }) =
-        open.get(request)
+    let Some(OpenRequest { owner: Owner::Colltune { slot, task, is_persistent }, stopwatch: None }) = open.get(request)
     else {
         return false;
     };
-    let (slot, task) = (*slot, task.clone());
+    let (slot, task, is_persistent) = (*slot, task.clone(), *is_persistent);
     drop(open);
-    if task.is_running() && call.manner == Manner::Wait {
-        slot.poll(Waiter::quiet_polls(slot.job).max(1));
-    }
-    if task.is_running() {
-        return false;
-    }
+    task.wait(slot.job, |polls| slot.poll(polls));
     task.finish();
-    table().recycle(request);
-    call.requests.set(0, call.host().null_request());
+    close(call, 0, request, is_persistent);
     call.report(0);
     true
 }
 
+#[inline]
+fn close(call: &Completion<'_>, index: usize, request: Request, is_persistent: bool) {
+    table().close(request);
+    if !is_persistent {
+        call.requests.set(index, call.host().null_request());
+    }
+}
+
 #[inline(never)]
 fn complete_mixture(process: &Process, call: &Completion<'_>) -> i32 {
+    if !has_open_requests() {
+        process.job.advance_all(HostAccess::Everything, None);
+        return call.forward();
+    }
     if call.arity == Arity::Any
         && call.manner != Manner::Peek
         && call.requests.len() > LONG_ARRAY
@@ -108,7 +146,7 @@ fn find_known(call: &Completion<'_>) -> SmallVec<[Known; 2]> {
     if call.arity == Arity::Any {
         // One call that has ended is all that is needed.
         table.visit(call.requests, |index, request, entry| {
-            if entry.is_due() && !entry.is_running() {
+            if entry.has_ended() {
                 known.push(Known { index, request, entry: entry.clone() });
             }
             known.is_empty()
@@ -120,41 +158,41 @@ fn find_known(call: &Completion<'_>) -> SmallVec<[Known; 2]> {
             true
         });
     }
+    known.sort_unstable_by_key(|known| known.index);
     known
 }
 
 #[inline]
 fn with_own(process: &Process, call: &Completion<'_>, known: &[Known]) -> i32 {
-    let job = process.job;
-    let is_lone_wait = call.manner == Manner::Wait && call.requests.len() == 1;
-    let (mut waiter, mut polls) = match is_lone_wait {
-        true => (Waiter::new(job), Waiter::quiet_polls(job).max(1)),
-        false => (Waiter::new(job), 1),
-    };
-    let mut hosts = HostRequests::default();
-    loop {
+    let (job, mut hosts, mut code) = (process.job, HostRequests::default(), 0);
+    let polls = if call.manner == Manner::Wait && call.requests.len() == 1 { Waiter::quiet_polls(job) } else { 1 };
+    let running = || known.iter().filter_map(|known| known.entry.task()).filter(|(_, task)| task.is_running());
+    Waiter::new(job).until(|waiter| {
         let (mut has_moved, mut last_slot) = (false, None);
-        for (slot, task) in known.iter().filter_map(|known| known.entry.task()) {
-            if task.is_running() && last_slot.replace(std::ptr::from_ref(slot)) != Some(slot) {
+        for (slot, _) in running() {
+            if last_slot.replace(std::ptr::from_ref(slot)) != Some(slot) {
                 has_moved |= slot.poll(polls);
             }
         }
-        if let Some(code) = attempt(process, call, known, &hosts) {
-            return code;
+        let outcome = attempt(process, call, known, &hosts);
+        if outcome.is_some() || call.manner != Manner::Wait {
+            code = outcome.unwrap_or_else(|| report_nothing(process, call, known));
+            return Progress::Done;
         }
-        if call.manner != Manner::Wait {
-            return report_nothing(process, call, known);
-        }
-        polls = 1;
         if has_moved {
-            waiter.note_progress();
-            continue;
+            return Progress::Moved;
         }
-        if call.arity == Arity::All && waiter.is_past_quiet_polls() {
+        if call.arity == Arity::All && waiter.has_paused() {
             hosts.test_next(call, known);
         }
-        waiter.pause();
-    }
+        if waiter.is_overdue()
+            && let Some((_, task)) = running().next()
+        {
+            task.report_overdue(job);
+        }
+        Progress::Stalled
+    });
+    code
 }
 
 /// The host's share of an `MPI_Waitall`. Some requests, such as those of MPI-IO, move only while they are tested, and a peer
@@ -211,10 +249,7 @@ fn attempt(process: &Process, call: &Completion<'_>, known: &[Known], hosts: &Ho
         };
         return Some(call.add_early_endings(&hosts.endings, code));
     }
-    if !known.iter().any(|known| known.entry.is_due()) {
-        return Some(call.forward_without(call.manner, &hidden, None));
-    }
-    let mut ended = known.iter().filter(|known| known.entry.is_due() && !known.entry.is_running());
+    let mut ended = known.iter().filter(|known| known.entry.has_ended());
     if call.arity == Arity::Any
         && let Some(first) = ended.next()
     {
@@ -231,22 +266,15 @@ fn attempt(process: &Process, call: &Completion<'_>, known: &[Known], hosts: &Ho
     if code != 0 || call.reported().next().is_some() { Some(code) } else { None }
 }
 
-/// A program may poll with nothing but tests, so these do a waiter's chores too.
 fn report_nothing(process: &Process, call: &Completion<'_>, known: &[Known]) -> i32 {
-    let (job, hidden) = (process.job, own_requests(known));
-    job.relieve_shortage();
-    job.advance_all(HostAccess::Everything, Some(now_ns()));
+    let hidden = own_requests(known);
+    Waiter::pause_once(process.job);
     let mut code = 0;
     if (call.arity, call.manner) == (Arity::All, Manner::Test) && hidden.len() < call.requests.len() {
         // Beside a request that never ends, the host moves its own but may end none of them.
         let tested =
             process.link.with_endless_request(|endless| call.forward_without(Manner::Test, &hidden, Some(endless)));
         code = tested.unwrap_or(0);
-    } else if matches!(call.arity, Arity::One | Arity::All) {
-        job.outside.drive_progress();
-    }
-    if job.machine.is_oversubscribed {
-        job.outside.yield_core();
     }
     call.report_nothing();
     code
@@ -256,37 +284,34 @@ fn report_nothing(process: &Process, call: &Completion<'_>, known: &[Known]) -> 
 #[inline]
 fn settle(call: &Completion<'_>, known: &[Known], entry_ns: Option<u64>) {
     let exit_ns = entry_ns.map_or(0, |_| now_ns());
-    for known_request in known {
-        let is_reported = match call.arity {
-            Arity::One | Arity::All => call.reported().next().is_some(),
-            Arity::Any | Arity::Some => call.reported().any(|index| index == known_request.index),
-        };
-        if let (Some(stopwatch), Some(entry_ns)) = (&known_request.entry.stopwatch, entry_ns) {
+    if let Some(entry_ns) = entry_ns {
+        for stopwatch in known.iter().filter_map(|known| known.entry.stopwatch.as_ref()) {
             // What a call on several requests spends is shared among them.
             stopwatch.add((exit_ns - entry_ns) / known.len() as u64);
-            if is_reported {
-                stopwatch.stop(exit_ns);
-            }
         }
-        if is_reported {
-            finish(call, known_request);
+    }
+    let end = |known: &Known| {
+        if let Some(stopwatch) = &known.entry.stopwatch {
+            stopwatch.stop(exit_ns);
+        }
+        finish(call, known);
+    };
+    match call.arity {
+        Arity::One | Arity::All if call.reported().next().is_some() => known.iter().for_each(end),
+        _ => {
+            let find = |index| known.binary_search_by_key(&index, |known| known.index).ok();
+            call.reported().filter_map(find).for_each(|at| end(&known[at]));
         }
     }
 }
 
 #[inline]
 fn finish(call: &Completion<'_>, known: &Known) {
-    let is_ending = call.manner != Manner::Peek;
     match &known.entry.owner {
         Owner::Colltune { task, is_persistent, .. } => {
             task.finish();
-            if is_ending && *is_persistent {
-                if let Some(entry) = table().get(known.request) {
-                    entry.is_active = false;
-                }
-            } else if is_ending {
-                table().recycle(known.request);
-                call.requests.set(known.index, call.host().null_request());
+            if call.manner != Manner::Peek {
+                close(call, known.index, known.request, *is_persistent);
             }
         }
         // The host has freed it. Another thread may have been given its handle since.

@@ -1,27 +1,22 @@
 //! Starting and freeing requests, some of which may be colltune's.
 
-use super::table::{OpenRequest, Owner, table};
+use super::table::{OpenRequest, Owner, RequestTable, table};
 use crate::calls::start_persistent;
 use crate::hosted::process::Process;
 use colltune_host::{Request, RequestArray};
-use colltune_platform::now_ns;
+use colltune_platform::{BiasedGuard, now_ns};
 
 /// `MPI_Start` and `MPI_Startall`. `native` is the host's own call.
 pub fn start_all(requests: RequestArray<'_>, native: impl FnOnce() -> i32) -> i32 {
-    let mut has_own = false;
-    table().visit(requests, |_, _, entry| {
-        has_own |= entry.task().is_some();
-        !has_own
-    });
-    let (Some(process), true) = (Process::active(), has_own) else { return native() };
+    let has_own =
+        |mut table: BiasedGuard<'_, RequestTable>| (0..requests.len()).any(|index| table.is_own(requests.get(index)));
+    let Some(process) = Process::active().filter(|_| has_own(table())) else { return native() };
     for index in 0..requests.len() {
-        let owner = table().get(requests.get(index)).map(|entry| {
-            entry.is_active = true;
-            entry.owner.clone()
-        });
-        let code = match owner {
-            Some(Owner::Colltune { slot, task, .. }) if start_persistent(slot, &task) => 0,
-            Some(Owner::Colltune { .. }) => process.host.constants.err_other,
+        let request = requests.get(index);
+        let own = table().activate(request);
+        let code = match own {
+            Some((slot, task)) if start_persistent(slot, &task) => 0,
+            _ if table().is_own(request) => process.host.constants.err_other,
             _ => process.host.start(requests, index),
         };
         if code != 0 {
@@ -33,7 +28,7 @@ pub fn start_all(requests: RequestArray<'_>, native: impl FnOnce() -> i32) -> i3
 
 /// Comes before the host's `MPI_Request_free`.
 pub fn forget_request(request: Request) {
-    let Some(OpenRequest { owner, stopwatch, .. }) = table().remove(request) else { return };
+    let Some(OpenRequest { owner, stopwatch, .. }) = table().forget(request) else { return };
     if let Some(stopwatch) = stopwatch {
         stopwatch.stop(now_ns());
     }
@@ -42,7 +37,9 @@ pub fn forget_request(request: Request) {
         // Any thread may be the one to end it, and not all may call MPI.
         std::mem::forget(task);
     }
-    if is_persistent && let Some(process) = Process::active() {
-        process.registry.release(slot);
+    match Process::active() {
+        Some(process) if is_persistent => process.registry.release(slot),
+        Some(process) => _ = process.link.disown(request),
+        None => {}
     }
 }

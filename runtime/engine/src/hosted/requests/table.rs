@@ -1,4 +1,5 @@
-//! The open requests that colltune knows.
+//! The requests that colltune knows. A persistent one that is not started lies apart, since waits and tests can leave it to
+//! the host, to which it is just as inactive.
 
 use crate::hosted::process::Process;
 use crate::slot::Slot;
@@ -33,8 +34,6 @@ pub enum Owner {
 #[derive(Clone)]
 pub struct OpenRequest {
     pub owner: Owner,
-    /// False for a persistent request that is not started.
-    pub is_active: bool,
     pub stopwatch: Option<Arc<Stopwatch>>,
 }
 
@@ -52,16 +51,17 @@ impl OpenRequest {
         self.task().is_some_and(|(_, task)| task.is_running())
     }
 
-    /// Whether it is a call of colltune's that has been started and not yet reported.
+    /// Whether it is a call of colltune's that only has to be reported.
     #[inline]
-    pub fn is_due(&self) -> bool {
-        self.task().is_some() && self.is_active
+    pub fn has_ended(&self) -> bool {
+        self.task().is_some_and(|(_, task)| !task.is_running())
     }
 }
 
 pub struct RequestTable {
     few: Vec<(Request, OpenRequest)>,
     more: FxHashMap<Request, OpenRequest>,
+    idle: FxHashMap<Request, (&'static Slot, Arc<Task>)>,
     /// The host's handles for colltune's calls, kept for reuse.
     spares: Vec<(Request, Arc<Task>)>,
     serials: usize,
@@ -70,15 +70,22 @@ pub struct RequestTable {
 static TABLE: BiasedLock<RequestTable> = BiasedLock::new(RequestTable {
     few: Vec::new(),
     more: FxHashMap::with_hasher(FxBuildHasher),
+    idle: FxHashMap::with_hasher(FxBuildHasher),
     spares: Vec::new(),
     serials: 0,
 });
 static HAS_OPEN: AtomicBool = AtomicBool::new(false);
+static HAS_IDLE: AtomicBool = AtomicBool::new(false);
 static OPEN_OF_THE_HOST: AtomicUsize = AtomicUsize::new(0);
 
-/// While this is false, waits and tests go straight to the host.
+/// While this is false, calls that start or free requests go straight to the host.
 #[inline(always)]
 pub fn has_requests() -> bool {
+    has_open_requests() || HAS_IDLE.load(Relaxed)
+}
+
+#[inline(always)]
+pub fn has_open_requests() -> bool {
     HAS_OPEN.load(Relaxed)
 }
 
@@ -148,12 +155,40 @@ impl RequestTable {
         Some(entry)
     }
 
-    /// For a finished call of colltune's that is not persistent.
+    /// For a finished call of colltune's.
     #[inline]
-    pub fn recycle(&mut self, request: Request) {
-        if let Some(OpenRequest { owner: Owner::Colltune { task, .. }, .. }) = self.remove(request) {
-            self.spares.push((request, task));
+    pub fn close(&mut self, request: Request) {
+        match self.remove(request).map(|entry| entry.owner) {
+            Some(Owner::Colltune { task, is_persistent: false, .. }) => self.spares.push((request, task)),
+            Some(Owner::Colltune { slot, task, is_persistent: true }) => _ = self.idle.insert(request, (slot, task)),
+            _ => {}
         }
+    }
+
+    /// Whether it is a request of colltune's, started or not.
+    #[inline]
+    pub fn is_own(&mut self, request: Request) -> bool {
+        self.idle.contains_key(&request) || self.get(request).is_some_and(|entry| entry.task().is_some())
+    }
+
+    /// Opens a persistent request of colltune's that is not started, and gives its slot and task.
+    #[inline]
+    pub fn activate(&mut self, request: Request) -> Option<(&'static Slot, Arc<Task>)> {
+        let (slot, task) = self.idle.remove(&request)?;
+        let owner = Owner::Colltune { slot, task: task.clone(), is_persistent: true };
+        self.insert(request, OpenRequest { owner, stopwatch: None });
+        Some((slot, task))
+    }
+
+    /// For a request that the application frees.
+    pub fn forget(&mut self, request: Request) -> Option<OpenRequest> {
+        self.activate(request);
+        let entry = self.remove(request);
+        // Open ones may become idle again, so the flag falls only when there is none of either.
+        if self.idle.is_empty() && !has_open_requests() {
+            HAS_IDLE.store(false, Relaxed);
+        }
+        entry
     }
 
     /// Forgets what has had this handle: another thread may just have ended it, and hosts give one handle to all the calls
@@ -169,7 +204,7 @@ impl RequestTable {
         self.serials += 1;
         let owner = Owner::Host { serial: self.serials, is_duplicate, arrays: arrays.map(Arc::new) };
         OPEN_OF_THE_HOST.fetch_add(1, Relaxed);
-        self.insert(request, OpenRequest { owner, is_active: true, stopwatch: None });
+        self.insert(request, OpenRequest { owner, stopwatch: None });
     }
 }
 
@@ -186,22 +221,23 @@ pub fn open_request(
         Some(spare) => spare,
         None => {
             drop(open);
-            let request = process.host.placeholder_request(process.private);
+            let request = process.link.placeholder();
             open = table();
             open.make_way_for(request);
             (request, Arc::default())
         }
     };
     let owner = Owner::Colltune { slot, task: task.clone(), is_persistent: false };
-    open.insert(request, OpenRequest { owner, is_active: true, stopwatch });
+    open.insert(request, OpenRequest { owner, stopwatch });
     place.set(0, request);
     task
 }
 
 pub fn open_persistent(request: Request, slot: &'static Slot, task: Arc<Task>) {
-    let (mut open, owner) = (table(), Owner::Colltune { slot, task, is_persistent: true });
+    let mut open = table();
     open.make_way_for(request);
-    open.insert(request, OpenRequest { owner, is_active: false, stopwatch: None });
+    open.idle.insert(request, (slot, task));
+    HAS_IDLE.store(true, Relaxed);
 }
 
 /// Times a call of the host's.
@@ -231,6 +267,6 @@ pub fn keep_arrays(request: Request, arrays: Vec<Vec<i32>>) {
 pub fn free_spare_requests(process: &Process) {
     let spares = std::mem::take(&mut table().spares);
     for (request, _) in spares {
-        process.host.free_request(request);
+        process.link.free_placeholder(request);
     }
 }
