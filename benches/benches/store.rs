@@ -1,11 +1,15 @@
-//! What a store adds to `MPI_Init` and `MPI_Finalize` after 10,000 jobs.
+//! What a store adds to `MPI_Init` and `MPI_Finalize` after 10,000 jobs, when every cell is full of runs.
 //!
 //!     cargo bench -p colltune-benches --bench store [-- DIR]
 //!
 //! Filling the store takes most of the time. A `DIR` keeps it for the next run, and puts it on the file system of
 //! your choice.
 
-use colltune_tunefmt::{Cell, CellKey, Collective, Kind, NATIVE, Platform, RunId, Shape, SizeClass, TuningFile, store};
+use colltune_planner::Knowledge;
+use colltune_tunefmt::{
+    Cell, CellKey, Collective, Cores, Date, Kind, Loaded, NATIVE, Platform, RunId, RunOrigin, Shape, SizeClass,
+    TuningFile, store,
+};
 use std::{
     error::Error,
     path::{Path, PathBuf},
@@ -15,11 +19,11 @@ use std::{
 const JOBS: usize = 10_000;
 const CELLS: usize = 1000;
 const CELLS_PER_JOB: usize = 40;
-const PRESETS: [&str; 8] = [NATIVE, "binomial", "bruck", "knomial", "pairwise", "rabenseifner", "ring", "shm"];
+const PRESETS: [&str; 8] = ["shm-direct-8k", "binomial", "bruck", "direct", "pairwise", "rabenseifner", "ring", NATIVE];
 const CALLS_PER_PRESET: usize = 20;
-/// Enough jobs to pass through every state between two compactions several times.
-const TIMED_JOBS: usize = 48;
-const LOAD_LIMIT: Duration = Duration::from_millis(50);
+const PROGRAMS: usize = 5;
+const TIMED_JOBS: usize = 24;
+const LOAD_LIMIT: Duration = Duration::from_millis(20);
 
 fn platform() -> Platform {
     Platform::new("Benchmark CPU", "MPICH", "4")
@@ -27,7 +31,10 @@ fn platform() -> Platform {
 
 /// Times have a heavy tail, which fills many buckets.
 fn job(random: &mut fastrand::Rng) -> TuningFile {
-    let mut file = TuningFile::new(platform());
+    let (mut file, run) = (TuningFile::new(platform()), RunId::fresh());
+    let program = format!("program-{}", random.usize(..PROGRAMS));
+    file.runs.insert(run);
+    file.origins.insert(run, RunOrigin { date: Some(Date::now()), program, ..RunOrigin::default() });
     for _ in 0..CELLS_PER_JOB {
         let index = random.usize(..CELLS);
         let (size, kind, ranks) = (index % 20, Kind::ALL[index / 20 % 10], 2 << (index / 200));
@@ -44,7 +51,7 @@ fn job(random: &mut fastrand::Rng) -> TuningFile {
 
 fn time_adding(dir: &Path, job: &TuningFile) -> Result<Duration, Box<dyn Error>> {
     let start = Instant::now();
-    store::Writer::new(dir, RunId::fresh()).save(job)?;
+    store::add(dir, job)?;
     Ok(start.elapsed())
 }
 
@@ -60,20 +67,26 @@ fn main() -> Result<(), Box<dyn Error>> {
     let scratch = tempfile::tempdir()?;
     let dir = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).map_or(scratch.path().into(), PathBuf::from);
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in store::load(&dir, &platform()).0.runs.len()..JOBS {
-        time_adding(&dir, &job(&mut random))?;
+    if store::load(&dir, &platform()).0.runs.is_empty() {
+        let mut import = store::StoreImport::new(&dir);
+        for _ in 0..JOBS {
+            import.add(job(&mut random));
+        }
+        import.finish()?;
     }
 
     let (mut loads, mut adds) = (Vec::new(), Vec::new());
     for _ in 0..TIMED_JOBS {
+        // All that rank 0 does with the store in `MPI_Init`.
         let start = Instant::now();
-        let (file, skipped) = store::load(&dir, &platform());
+        let loaded = Loaded::read(&[], Some(&dir), &platform(), false);
+        let knowledge = Knowledge::new(&loaded.file.serving(Cores::Enough), Shape::one_node(32));
         loads.push(start.elapsed());
-        assert!(skipped.is_empty() && file.runs.len() >= JOBS, "the store lost evidence: {skipped:?}");
+        assert!(loaded.file.cells.len() == CELLS && !knowledge.is_empty(), "{:?}", loaded.store_notices);
         adds.push(time_adding(&dir, &job(&mut random))?);
     }
     for each in store::status(&dir)?.platforms {
-        println!("{} jobs, {} cells, {} calls, {} KiB", each.runs, each.cells, each.calls, each.bytes >> 10);
+        println!("{} runs kept, {} cells, {} calls, {} KiB", each.runs, each.cells, each.calls, each.bytes >> 10);
     }
     summarise("add", adds);
     let worst = summarise("load", loads);

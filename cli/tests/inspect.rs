@@ -107,7 +107,7 @@ fn a_winner_edited_in_the_dump_holds_and_a_slip_is_named_by_line() {
 #[test]
 fn the_sample_dumps_hold_the_sample_tuning_files() {
     let desk = Desk::new();
-    for version in [1, 2] {
+    for version in [1, 2, 3] {
         let read = |name| std::fs::read(format!("{}/../datasets/formats/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         desk.write("sample.json", read(format!("dump-v{version}.json")));
         desk.write("sample.dat", read(format!("tuning-v{version}.dat")));

@@ -2,6 +2,7 @@
 
 use crate::{
     TuningFile,
+    atomic::{Draft, folder_of},
     backup::{self, Backup},
 };
 use std::{
@@ -32,7 +33,16 @@ impl Dump {
 
     /// Gives the copy that was kept of a file which the new one does not cover. After an error, the old file is whole.
     pub fn write(&self, file: &TuningFile) -> Result<Option<Backup>, String> {
-        let (path, _turn) = (&self.path, take_turn(&self.path));
+        let path = &self.path;
+        // A missing file cannot be locked, but only one job can give a file its name.
+        let create = || {
+            let bytes = TuningFile::ENVELOPE.to_readable_bytes(file).ok()?;
+            Draft::write(folder_of(path), &bytes, None).and_then(|draft| draft.link_to(path)).ok()
+        };
+        if !path.exists() && create().is_some() {
+            return Ok(None);
+        }
+        let _turn = take_turn(path);
         let has_changed = state(path).is_some_and(|state| Some(state) != self.replaces);
         let theirs = has_changed.then(|| TuningFile::read(path).ok()).flatten();
         if let Some(theirs) = theirs.filter(|theirs| theirs.platform.goes_with(&file.platform)) {
@@ -51,7 +61,7 @@ fn state(path: &Path) -> Option<(u64, SystemTime)> {
     Some((found.len(), found.modified().ok()?))
 }
 
-/// Locks the file at `path`, made empty if there is none. The lock ends with its process, so a killed job holds nobody
+/// Locks the file at `path`. The lock ends with its process, so a killed job holds nobody
 /// up. Where the file system has no locks, or a stopped job keeps one, the write goes ahead without.
 #[cfg(unix)]
 fn take_turn(path: &Path) -> Option<File> {
@@ -59,11 +69,11 @@ fn take_turn(path: &Path) -> Option<File> {
     const PAUSE: Duration = Duration::from_millis(2);
     const LONGEST_TURN: Duration = Duration::from_secs(20);
 
-    if path.exists() && !path.is_file() {
+    if !path.is_file() {
         return None;
     }
     loop {
-        let file = File::options().append(true).create(true).open(path).ok()?;
+        let file = File::options().append(true).open(path).ok()?;
         let mut waited = Duration::ZERO;
         while let Err(error) = file.try_lock() {
             if !matches!(error, TryLockError::WouldBlock) || waited > LONGEST_TURN {

@@ -197,7 +197,10 @@ impl TuningFile {
             let run = match self.runs.first() {
                 Some(&only) if self.runs.len() == 1 => only,
                 Some(_) => RunId::of(&self.runs),
-                None => RunId::of(&self),
+                None => {
+                    let timed = self.all_cells().filter(|(_, cell)| is_nameless(cell));
+                    RunId::of(&Vec::from_iter(timed.map(|(key, cell)| (key, &cell.evidence))))
+                }
             };
             if self.runs.len() > 1 {
                 self.origins.insert(run, RunOrigin { parts: self.runs.clone(), ..RunOrigin::default() });

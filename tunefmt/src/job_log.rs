@@ -16,8 +16,8 @@ use std::{
     path::Path,
 };
 
-/// The end of a record's name.
-pub const EXTENSION: &str = "job";
+/// Ten times the longest record that is written.
+const MOST_BYTES: u64 = 64 << 10;
 /// A record names this many of the job's cells, the costliest first, and as many winners that were taken back.
 const MOST_CELLS: usize = 16;
 
@@ -127,6 +127,9 @@ impl JobRecord {
     }
 
     pub fn read(path: &Path) -> Result<Self, FileError> {
+        if path.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
+            return Err(Cause::Damaged("it is too long for a job record".into()).at(path));
+        }
         let record: Self = Self::ENVELOPE.read(path)?;
         let TimeSaved { estimate, low, high } = record.saved;
         let times = [record.total_seconds, record.collective_seconds, estimate, low, high].into_iter();
@@ -139,7 +142,7 @@ impl JobRecord {
 
     /// It does not wait for the disk, since a record that is cut short is only skipped.
     pub fn write_into(&self, dir: &Path) -> Result<(), FileError> {
-        let path = dir.join(format!("{}.{EXTENSION}", self.run));
+        let path = dir.join(format!("{}.job", self.run));
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

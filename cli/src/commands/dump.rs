@@ -6,16 +6,15 @@ use std::{
     process::ExitCode,
 };
 
-/// Write a tuning file out as JSON, CSV or Parquet
+/// Write a tuning file out as JSON or as a table
 ///
-/// JSON holds everything, and `colltune import` reads it back. CSV and Parquet have a row for each cell and preset
+/// JSON holds everything, and `colltune import` reads it back. A table has a row for each cell and preset
 /// tried.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   colltune dump tuning.dat > tuning.json
-  colltune dump --format csv tuning.dat
-  colltune dump --format parquet tuning.dat -o tuning.parquet")]
+  colltune dump --format csv tuning.dat")]
 pub struct DumpArgs {
     /// A tuning file or store
     file: PathBuf,
@@ -31,7 +30,7 @@ pub struct DumpArgs {
 enum DumpFormat {
     Json,
     Csv,
-    /// Needs a build with the polars feature
+    #[value(hide = !cfg!(feature = "polars"))]
     Parquet,
 }
 

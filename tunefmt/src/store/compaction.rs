@@ -40,27 +40,42 @@ pub(super) fn rewrite(
     platform: PlatformId,
     mut edit: impl FnMut(&mut TuningFile) -> bool,
 ) -> Result<Compacted, FileError> {
-    for _ in 0..ATTEMPTS {
-        let Snapshot { mut pack, generation, loose, mut skipped } = Snapshot::take(dir, platform, Depth::Runs)?;
-        // A pack that is only newer, or closed to this user, holds evidence that the next generation would lack.
-        let is_pack = |name: &Name| matches!(name.1, StorePart::Pack(_));
-        if let Some(at) = skipped.iter().position(|(name, error)| is_pack(name) && !is_broken(&error.cause)) {
-            return Err(skipped.swap_remove(at).1);
-        }
-        let has_news = edit(&mut pack.file) || loose > 0;
-        if has_news && !publish(dir, Name(platform, StorePart::Pack(generation + 1)), &pack)? {
-            continue;
-        }
-        // A broken pack keeps its name until a later generation exists, so that generations never count down.
-        if has_news || !skipped.iter().any(|(name, _)| is_pack(name)) {
-            for (name, error) in skipped.iter().filter(|(_, error)| is_broken(&error.cause)) {
-                let _ = fs::rename(&error.path, dir.join(format!("{name}{SET_ASIDE_SUFFIX}")));
-            }
-            sweep(dir, platform)?;
-        }
-        return Ok(Compacted { folded: loose, skipped: skipped.into_iter().map(|(_, error)| error).collect() });
+    let done = (0..ATTEMPTS).find_map(|_| try_rewrite(dir, platform, &mut edit).transpose());
+    let beaten = || Cause::Store(format!("other jobs came first in each of {ATTEMPTS} attempts to write the store"));
+    done.unwrap_or_else(|| Err(beaten().at(dir)))
+}
+
+/// Folds a job's last entry, unless another job does so first.
+pub(super) fn fold(dir: &Path, entry: Name) {
+    // The evidence is safe by now, and after a failure the next job that ends will try again.
+    let is_settled = |_| !entry.path(dir).exists() || !matches!(try_rewrite(dir, entry.0, |_| false), Ok(None));
+    (0..ATTEMPTS).any(is_settled);
+}
+
+/// Gives nothing if another process has published a pack meanwhile.
+fn try_rewrite(
+    dir: &Path,
+    platform: PlatformId,
+    edit: impl FnOnce(&mut TuningFile) -> bool,
+) -> Result<Option<Compacted>, FileError> {
+    let Snapshot { mut pack, generation, loose, mut skipped } = Snapshot::take(dir, platform, Depth::Runs)?;
+    // A pack that is only newer, or closed to this user, holds evidence that the next generation would lack.
+    let is_pack = |name: &Name| matches!(name.1, StorePart::Pack(_));
+    if let Some(at) = skipped.iter().position(|(name, error)| is_pack(name) && !is_broken(&error.cause)) {
+        return Err(skipped.swap_remove(at).1);
     }
-    Err(Cause::Store(format!("other jobs came first in each of {ATTEMPTS} attempts to write the store")).at(dir))
+    let has_news = edit(&mut pack.file) || loose > 0;
+    if has_news && !publish(dir, Name(platform, StorePart::Pack(generation + 1)), &pack)? {
+        return Ok(None);
+    }
+    // A broken pack keeps its name until a later generation exists, so that generations never count down.
+    if has_news || !skipped.iter().any(|(name, _)| is_pack(name)) {
+        for (name, error) in skipped.iter().filter(|(_, error)| is_broken(&error.cause)) {
+            let _ = fs::rename(&error.path, dir.join(format!("{name}{SET_ASIDE_SUFFIX}")));
+        }
+        sweep(dir, platform)?;
+    }
+    Ok(Some(Compacted { folded: loose, skipped: skipped.into_iter().map(|(_, error)| error).collect() }))
 }
 
 /// Says whether the pack is now the newest. A compaction that stalled can get a number that was used and freed.

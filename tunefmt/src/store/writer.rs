@@ -1,7 +1,7 @@
 //! Adds evidence to a store.
 
 use super::{
-    compaction::rewrite,
+    compaction::fold,
     draft::draft,
     listing::{EntryId, Name, PlatformId, StorePart},
     reading::load,
@@ -40,9 +40,8 @@ impl Writer {
 
     /// Folds the last save into the pack, so that the jobs that read the store have no pooling to do.
     pub fn finish(self) {
-        // The evidence is safe by now, and after a failure the next job that ends will try again.
-        if let Some(Name(platform, _)) = self.latest {
-            let _ = rewrite(&self.dir, platform, |_| false);
+        if let Some(entry) = self.latest {
+            fold(&self.dir, entry);
         }
     }
 }

@@ -7,8 +7,8 @@ use crate::{
         ranks::{COMPUTING, IMAGE_BYTES},
     },
     output::{Table, printable, units},
-    report::shell_words,
     selection::describe_shape,
+    shell::shell_words,
 };
 use colltune_tunefmt::{CellKey, Collective, NATIVE, Platform, Shape, TuningFile};
 use serde::Serialize;

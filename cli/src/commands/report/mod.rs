@@ -1,7 +1,12 @@
+mod accounts;
+mod accounts_page;
+mod job_log;
+
 use crate::{
     files, output,
     report::{Comparison, Document, ProfileReport, layout},
 };
+use accounts::SiteAccounts;
 use colltune_tunefmt::profile::Profile;
 use std::{
     num::NonZeroUsize,
@@ -10,14 +15,18 @@ use std::{
 };
 
 /// Say where a profiled job's time went, what is wrong with it, and whether tuning is worth it
+///
+/// Given the directory that COLLTUNE_JOB_LOG names, it gives a site's accounts instead: the core-hours in collectives
+/// and saved, the jobs that had no evidence, the winners that were taken back, and what to measure next.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   colltune report app.profile
   colltune report app.profile -o report.html
-  colltune report mpich.profile --against openmpi.profile")]
+  colltune report mpich.profile --against openmpi.profile
+  colltune report /site/jobs -o accounts.html")]
 pub struct ReportArgs {
-    /// A file that `colltune profile` wrote
+    /// A file that `colltune profile` wrote, or a job log's directory
     profile: PathBuf,
     /// Compare it with another run
     #[arg(long, value_name = "PROFILE")]
@@ -44,10 +53,10 @@ enum ReportFormat {
 
 pub fn run(args: ReportArgs) -> anyhow::Result<ExitCode> {
     let read = |path: &Path| Profile::read(path).map(|profile| ProfileReport::new(&profile, path));
-    let report = read(&args.profile)?;
     let text = match &args.against {
-        None => args.render(&report, layout::report)?,
-        Some(other) => args.render(&Comparison::new(report, read(other)?), layout::comparison)?,
+        None if args.profile.is_dir() => args.render(&SiteAccounts::read(&args.profile)?, accounts_page::lay_out)?,
+        None => args.render(&read(&args.profile)?, layout::report)?,
+        Some(other) => args.render(&Comparison::new(read(&args.profile)?, read(other)?), layout::comparison)?,
     };
     if let Some(path) = args.output.as_ref().filter(|path| path.is_file() && Profile::read(path).is_ok()) {
         anyhow::bail!("{} is a profile, which the report would replace; name another file", path.display());
