@@ -3,8 +3,11 @@
 
 use crate::call_spec::CallSpec;
 use crate::payload::Payload;
+use crate::seeds::mix;
 use colltune_algorithms::{Preset, PresetId, presets_for};
-use colltune_host::{Buffers, Combine, Invocation, Membership, Operands, RECEIVE, Reduction, SEND, Size};
+use colltune_host::{
+    Buffers, Combine, DenseBuffer, DenseCall, Invocation, MembershipCache, Operands, RECEIVE, Reduction, SEND, Size,
+};
 use colltune_tunefmt::Kind;
 
 /// Its maker keeps the payload until the engine has finished the call, or will never run again.
@@ -17,6 +20,16 @@ pub struct SimulatedCall<'a> {
     pub native: &'a dyn Fn(),
 }
 
+impl SimulatedCall<'_> {
+    fn operands(&self, size: u64) -> Operands {
+        let (spec, in_place) = (self.spec, self.spec.is_in_place_on(self.payload.rank));
+        Operands {
+            is_listed: spec.is_listed(),
+            ..Operands::new(spec.kind, size, self.root(), in_place, self.reduction())
+        }
+    }
+}
+
 impl Invocation for SimulatedCall<'_> {
     fn kind(&self) -> Kind {
         self.spec.kind
@@ -26,14 +39,14 @@ impl Invocation for SimulatedCall<'_> {
         if self.spec.kind.has_root() { self.spec.root } else { 0 }
     }
 
-    fn size(&self, membership: &Membership) -> Option<Size> {
-        Some(Size::exactly(self.spec.size(membership.ranks) as u64))
+    fn size(&self, _: &MembershipCache) -> Option<Size> {
+        Some(Size::exactly(self.spec.size(self.payload.ranks) as u64))
     }
 
-    fn volume(&self, membership: &Membership) -> u64 {
+    fn volume(&self, _: &MembershipCache) -> u64 {
         match self.spec.kind {
-            Kind::Gatherv | Kind::Scatterv => self.spec.block_len(membership.rank, membership.rank) as u64,
-            kind if kind.has_size() => self.spec.size(membership.ranks) as u64,
+            Kind::Gatherv | Kind::Scatterv => self.spec.block_len(self.payload.rank, self.payload.rank) as u64,
+            kind if kind.has_size() => self.spec.size(self.payload.ranks) as u64,
             _ => self.payload.receive.blocks().map(|(_, len)| len as u64).sum(),
         }
     }
@@ -42,10 +55,9 @@ impl Invocation for SimulatedCall<'_> {
         if self.spec.kind.reduces() { Some(Reduction::of_words(Combine::Sum)) } else { None }
     }
 
-    fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool {
-        let (spec, root) = (self.spec, self.root());
-        let operands = Operands::new(spec.kind, size, root, spec.is_in_place_on(membership.rank), self.reduction());
-        buffers.begin(Operands { is_listed: spec.is_listed(), ..operands });
+    fn load(&self, _: &MembershipCache, size: u64, buffers: &mut Buffers) -> bool {
+        let spec = self.spec;
+        buffers.begin(self.operands(size));
         for (index, buffer) in [(SEND, &self.payload.send), (RECEIVE, &self.payload.receive)] {
             if spec.is_listed() {
                 for (address, len) in buffer.blocks() {
@@ -65,18 +77,37 @@ impl Invocation for SimulatedCall<'_> {
         true
     }
 
+    fn dense(&self, _: &MembershipCache) -> Option<DenseCall<'_>> {
+        let (spec, operands) = (self.spec, self.operands(self.spec.size(self.payload.ranks) as u64));
+        // One rank in four acts as if it had a derived type, so that the two paths meet.
+        let is_derived = mix(&[spec.shape_seed, self.payload.rank.into()]).is_multiple_of(4);
+        if is_derived
+            || operands.size == 0 && spec.kind.has_size()
+            || spec.kind == Kind::ReduceScatter && operands.in_place
+        {
+            return None;
+        }
+        let buffers = [&self.payload.send, &self.payload.receive].map(|buffer| {
+            let (address, len) = buffer.blocks().next().unwrap_or_default();
+            match spec.is_listed() {
+                true => DenseBuffer::Listed { address, lens: &buffer.lens, offsets: &buffer.offsets },
+                false => DenseBuffer::Whole { address, len: len * buffer.lens.len() },
+            }
+        });
+        // SAFETY: as in `load`.
+        Some(unsafe { DenseCall::new(&operands, buffers) })
+    }
+
     fn note_preset(&self, id: u16) {
-        (self.begin)(PresetId(id).preset().expect("the engine runs presets of the table"));
+        if !self.payload.has_begun.replace(true) {
+            (self.begin)(PresetId(id).preset().expect("the engine runs presets of the table"));
+        }
     }
 
     fn native(&self) -> i32 {
         (self.begin)(&presets_for(self.spec.kind)[0]);
         (self.native)();
         0
-    }
-
-    fn with_spare_output(&self, _size: u64, _run: &mut dyn FnMut(&dyn Invocation)) {
-        panic!("nothing runs a call twice");
     }
 
     fn report_truncation(&self) -> i32 {

@@ -72,6 +72,7 @@ impl LoneRank {
     /// unless the host would serve the call.
     pub fn set_up(&self, comm: &SimulatedComm, call: &LoneCall) -> Option<&'static Preset> {
         let (slot, chosen) = (self.registry.find(comm.handle)?, Cell::new(None));
+        call.payload.has_begun.set(false);
         let begin = |preset| chosen.set(Some(preset));
         let call = SimulatedCall { spec: call.spec, payload: &call.payload, begin: &begin, native: &|| {} };
         let (request_slot, _) = calls::make_persistent(&self.registry, slot, &call).ok()?;

@@ -5,7 +5,7 @@ use crate::comm::SimulatedComm;
 use crate::seeds::mix;
 use colltune_shm::{Scratch, Span};
 use colltune_tunefmt::Kind;
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 /// Fills what a call must not read or write.
 const FILLER: u8 = 0xA5;
@@ -67,6 +67,9 @@ pub struct UserBuffer {
     memory: Scratch,
     /// Where the blocks lie in the memory.
     places: Vec<Range<usize>>,
+    /// The same as a call's arrays.
+    pub lens: Vec<i64>,
+    pub offsets: Vec<i64>,
     /// Blocks by their position, as they are before the call and as they must be after it.
     before: Vec<(usize, Content)>,
     after: Vec<(usize, Content)>,
@@ -79,6 +82,8 @@ impl UserBuffer {
         let (mut buffer, mut end) = (Self::default(), GUARD_BYTES);
         for block in blocks {
             buffer.places.push(end..end + block.len);
+            buffer.lens.push(block.len as i64);
+            buffer.offsets.push((end - GUARD_BYTES) as i64);
             end += block.len + gap;
         }
         buffer.memory.reserve(end + GUARD_BYTES);
@@ -120,6 +125,10 @@ impl UserBuffer {
 }
 
 pub struct Payload {
+    pub rank: u32,
+    pub ranks: u32,
+    /// Whether its call has heard which preset serves it.
+    pub has_begun: Cell<bool>,
     pub send: UserBuffer,
     pub receive: UserBuffer,
     data_seed: u64,
@@ -154,7 +163,7 @@ impl Payload {
                 receive.undefined = GUARD_BYTES + output[0].len..receive.memory.span().len() - GUARD_BYTES;
             }
         }
-        Self { send, receive, data_seed: 0 }
+        Self { rank: comm.rank, ranks: comm.ranks(), has_begun: Cell::new(false), send, receive, data_seed: 0 }
     }
 
     /// Comes before each run of the call. All ranks give the same seed.

@@ -56,6 +56,9 @@ pub struct ExplainArgs {
     /// The reduction is a user's operation that does not commute
     #[arg(long)]
     non_commutative: bool,
+    /// Some rank's buffer is in a GPU's memory
+    #[arg(long)]
+    gpu_memory: bool,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -112,6 +115,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
         count: args.count,
         builtin_op: !args.user_op && !args.non_commutative,
         commutative: !args.non_commutative,
+        gpu_memory: args.gpu_memory,
         ..Query::new(collective, shape(&args, &file)?, bytes.unwrap_or(0))
     };
     let job = DescribedJob::new(policy(&file), &file, query.shape);

@@ -2,7 +2,7 @@
 //! nearly all those of a communicator of one rank.
 
 use crate::lineage::Lineage;
-use colltune_host::{Invocation, Membership};
+use colltune_host::{Invocation, MembershipCache};
 use colltune_tunefmt::{Collective, Kind, coverage::Reason};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
@@ -13,7 +13,6 @@ const WAKING_BYTES: u64 = 64 << 10;
 #[derive(Default)]
 pub struct Dormancy {
     calls_left: AtomicU32,
-    rank: AtomicU32,
     ranks: AtomicU32,
     /// Whether a file has to give the same sums here as on every other communicator of this shape.
     keeps_sums: AtomicBool,
@@ -21,10 +20,9 @@ pub struct Dormancy {
 
 impl Dormancy {
     pub fn begin(&self, lineage: &Lineage, follows_file: bool) {
-        self.keeps_sums.store(follows_file && lineage.membership.ranks > 2, Relaxed);
+        self.keeps_sums.store(follows_file && lineage.ranks > 2, Relaxed);
         self.calls_left.store(lineage.dormant_calls(), Relaxed);
-        self.rank.store(lineage.membership.rank, Relaxed);
-        self.ranks.store(lineage.membership.ranks, Relaxed);
+        self.ranks.store(lineage.ranks, Relaxed);
     }
 
     pub fn end(&self) {
@@ -48,10 +46,8 @@ impl Dormancy {
 
     #[inline]
     fn reason_while_dormant(&self, call: &(impl Invocation + ?Sized)) -> Option<Reason> {
-        let membership =
-            Membership { rank: self.rank.load(Relaxed), ranks: self.ranks.load(Relaxed), ..Membership::default() };
         let size = if call.kind().has_size() {
-            call.size(&membership).map(|size| size.bytes.max(size.at_root))
+            call.size(&MembershipCache::default()).map(|size| size.bytes.max(size.at_root))
         } else {
             Some(1)
         };

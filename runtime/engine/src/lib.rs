@@ -28,6 +28,7 @@ mod clock;
 mod communicator;
 mod dormancy;
 mod execute;
+mod gpu_census;
 mod group;
 pub mod hosted;
 mod job;

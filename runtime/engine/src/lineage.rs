@@ -3,7 +3,7 @@
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::{Branch, Key};
-use colltune_host::{Comm, Membership};
+use colltune_host::{Comm, Membership, MembershipCache};
 use colltune_tunefmt::{Collective, Kind};
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ const DORMANT_CALLS: u32 = 256;
 pub struct TopologyFacts {
     /// The most sources or destinations of any rank.
     pub most_neighbors: u32,
-    /// The host gives these calls' blocks in the wrong order, so that it cannot take turns with a preset.
+    /// The host puts these calls' blocks where no preset would, so they stay with it.
     pub misordered: &'static [Collective],
 }
 
@@ -28,8 +28,9 @@ pub struct Lineage {
     pub key: Key,
     /// This process's handle.
     pub comm: Comm,
-    /// This process's, without the neighbours until they are needed.
-    pub membership: Membership,
+    pub ranks: u32,
+    /// This process's.
+    pub membership: MembershipCache,
     /// If this process knows it yet.
     pub group: Option<Arc<Group>>,
     /// The id that users see, if any will. It is the same from run to run, and 0 for the world.
@@ -47,7 +48,8 @@ impl Lineage {
         Self {
             key,
             comm,
-            membership: Membership { rank: group.rank, ranks: group.ranks(), ..Membership::default() },
+            ranks: group.ranks(),
+            membership: MembershipCache::default(),
             group: Some(group),
             id: if key == Key::WORLD { Some(0) } else { None },
             is_reproducible: false,
@@ -76,8 +78,8 @@ impl Lineage {
     }
 
     /// For a child that is no duplicate.
-    pub fn regroup(&mut self, membership: Membership) {
-        (self.membership, self.group, self.topology) = (membership, None, TopologyFacts::default());
+    pub fn regroup(&mut self, Membership { ranks, .. }: Membership) {
+        (self.ranks, self.group, self.topology) = (ranks, None, TopologyFacts::default());
     }
 
     /// What a call of this size is classed by.
@@ -88,6 +90,6 @@ impl Lineage {
 
     /// How many calls the host is to serve before colltune sets the communicator up.
     pub fn dormant_calls(&self) -> u32 {
-        if self.was_born_dormant && self.topology.misordered.is_empty() { DORMANT_CALLS } else { 0 }
+        if self.was_born_dormant { DORMANT_CALLS } else { 0 }
     }
 }

@@ -3,6 +3,16 @@
 use colltune_algorithms::Place;
 use colltune_shm::Node;
 
+/// Whether a call's buffers may be in a GPU's memory.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum GpuMemory {
+    #[default]
+    Absent,
+    /// Each rank can ask its driver about a buffer.
+    Askable,
+    Unknowable,
+}
+
 /// Unless a field says otherwise, it is the same on all ranks.
 #[derive(Default)]
 pub struct Machine {
@@ -20,4 +30,5 @@ pub struct Machine {
     pub has_spare_cores: bool,
     /// Whether a call's messages through the host move on whichever MPI call the rank is in.
     pub can_message_unattended: bool,
+    pub gpu_memory: GpuMemory,
 }

@@ -45,9 +45,6 @@ impl Peers {
         if self.neighborhood.is_none()
             && let Some(lists) = self.job.outside.neighbors(self.lineage.comm)
         {
-            let membership = &mut self.lineage.membership;
-            (membership.sources, membership.destinations) =
-                (lists.sources.len() as u32, lists.destinations.len() as u32);
             let neighbors = match lists.is_cartesian {
                 true => Neighbors::cartesian(lists.sources),
                 false => Neighbors::graph(lists.sources, lists.destinations),

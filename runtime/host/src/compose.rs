@@ -1,16 +1,18 @@
 //! Collectives made of the host's other collectives, which keeps any offload that it has for those. Buffers are dense
 //! and below 2 GiB.
 
+use crate::buffers::Buffers;
 use crate::functions::must;
 use crate::host::Host;
 use crate::outside::Comm;
+use crate::part::{RECEIVE, SEND};
 use crate::pool::SpareMemory;
-use crate::reduction::Reduction;
-use colltune_shm::Span;
 
 impl Host {
-    /// `input` may be `output`.
-    pub fn allreduce_by_reduce_scatter(&self, comm: Comm, reduction: &Reduction, input: Span<'_>, output: Span<'_>) {
+    pub fn allreduce_by_reduce_scatter(&self, comm: Comm, buffers: &Buffers) {
+        let (operands, output) = (buffers.operands(), buffers.whole(RECEIVE));
+        let reduction = operands.reduction.as_ref().expect("an allreduce has one");
+        let input = if operands.in_place { output } else { buffers.whole(SEND) };
         assert!(
             input.len() == output.len() && i32::try_from(input.len()).is_ok() && reduction.is_right_on_every_host()
         );
@@ -34,7 +36,8 @@ impl Host {
         }
     }
 
-    pub fn broadcast_by_scatter(&self, comm: Comm, root: u32, data: Span<'_>) {
+    pub fn broadcast_by_scatter(&self, comm: Comm, buffers: &Buffers) {
+        let (root, data) = (buffers.operands().root, buffers.whole(RECEIVE));
         assert!(i32::try_from(data.len()).is_ok());
         let (ranks, rank, byte) = (self.size(comm) as usize, self.rank(comm), self.constants.byte);
         let (share, rest) = (data.len() / ranks, data.len() % ranks);

@@ -17,14 +17,8 @@ impl Host {
             else {
                 continue;
             };
-            let (mut size, mut lower_bound, mut extent) = (0u64, 0i64, 0u64);
-            // SAFETY: both take places for `MPI_Count`s.
-            unsafe {
-                must!(self, Type_size_x, handle, &raw mut size);
-                must!(self, Type_get_extent_x, handle, &raw mut lower_bound, &raw mut extent);
-            }
-            if size > 0 {
-                table.add(handle, family, size, extent, self.true_bounds(handle).1);
+            if let Some(size @ 1..) = self.size_of_derived_type(handle) {
+                table.add(handle, family, size, self.extent(handle) as u64, self.true_bounds(handle).1);
             }
         }
         self.predefined_types.get_or_init(|| table);
@@ -69,10 +63,18 @@ impl Host {
                     extent: size as i64,
                     placement: Placement::Dense { offset: 0 },
                     matches_bytes: true,
+                    is_packed_whole: false,
                 })
             }
             _ => self.describe(handle),
         }
+    }
+
+    pub(crate) fn extent(&self, handle: usize) -> i64 {
+        let (mut lower_bound, mut extent) = (0i64, 0i64);
+        // SAFETY: it takes places for `MPI_Count`s.
+        unsafe { must!(self, Type_get_extent_x, handle, &raw mut lower_bound, &raw mut extent) };
+        extent
     }
 
     /// Where an element's data starts, relative to its address, and how far it reaches from there.

@@ -3,9 +3,11 @@
 
 use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
+use crate::block_order::SwappedPairs;
+use crate::buffers::Operands;
 use crate::call_memory::{CallMemory, PartViews, Seal};
 use crate::host::Host;
-use crate::outside::Membership;
+use crate::membership::MembershipCache;
 use crate::part::{BufferPart, Portion, RECEIVE, SCRATCH, SEND};
 use crate::predefined::Predefined;
 use crate::reduction::operator_of;
@@ -38,14 +40,16 @@ pub struct DenseCall<'a> {
     /// With the bytes of an element.
     kernel: Option<(Kernel, u64)>,
     sides: [DenseSide; 2],
+    swapped: SwappedPairs,
     call: PhantomData<&'a ()>,
 }
 
 impl Arguments {
     /// Its size is the one that [`Arguments::size`] gives, and is not 0 if its kind has one.
     #[inline(always)]
-    pub fn dense<'a>(&self, host: &'a Host, membership: &Membership) -> Option<DenseCall<'a>> {
+    pub fn dense<'a>(&self, host: &'a Host, known: &MembershipCache) -> Option<DenseCall<'a>> {
         use Kind::*;
+        let membership = &self.membership(host, known);
         let (kind, rank) = (self.kind, membership.rank);
         if matches!(kind, Alltoallw | NeighborAlltoallw)
             || kind == ReduceScatter && membership.ranks > MOST_RANKS_TO_ADD_UP
@@ -53,6 +57,9 @@ impl Arguments {
             return None;
         }
         if kind.has_root() && self.root as u32 >= membership.ranks {
+            return None;
+        }
+        if self.sides_on_a_gpu(host, membership) != [false; 2] {
             return None;
         }
         let in_place = self.is_in_place(host, rank);
@@ -63,6 +70,7 @@ impl Arguments {
             is_wide: self.is_wide,
             kernel: None,
             sides: Default::default(),
+            swapped: self.swapped_pairs(host, known),
             call: PhantomData,
         };
         let mut known = None;
@@ -177,7 +185,38 @@ fn regular_side(sizes: &mut ElementSizes<'_>, side: &BufferArguments, blocks: us
     Some((DenseSide { address: side.address, len: block_bytes * blocks, ..DenseSide::default() }, block_bytes))
 }
 
-impl DenseCall<'_> {
+/// One buffer of a call that has no MPI behind it.
+#[derive(Clone, Copy)]
+pub enum DenseBuffer<'a> {
+    Whole {
+        address: usize,
+        len: usize,
+    },
+    /// In bytes.
+    Listed {
+        address: usize,
+        lens: &'a [i64],
+        offsets: &'a [i64],
+    },
+}
+
+impl<'a> DenseCall<'a> {
+    /// # Safety
+    /// As for [`crate::Buffers::set_dense`], while the call lives.
+    pub unsafe fn new(operands: &Operands, buffers: [DenseBuffer<'a>; 2]) -> Self {
+        let sides = buffers.map(|buffer| match buffer {
+            DenseBuffer::Whole { address, len } => DenseSide { address, len, ..DenseSide::default() },
+            DenseBuffer::Listed { address, lens, offsets } => {
+                let (counts, displacements) = (lens.as_ptr().expose_provenance(), offsets.as_ptr().expose_provenance());
+                DenseSide { address, len: 0, blocks: lens.len().min(offsets.len()), unit: 1, counts, displacements }
+            }
+        });
+        let kernel = operands.reduction.and_then(|reduction| Some((reduction.streaming_kernel()?, reduction.unit())));
+        let &Operands { size, root, in_place, .. } = operands;
+        let swapped = SwappedPairs::default();
+        Self { size: size as usize, root, in_place, is_wide: true, kernel, sides, swapped, call: PhantomData }
+    }
+
     #[inline(always)]
     pub fn size(&self) -> u64 {
         self.size as u64
@@ -201,7 +240,7 @@ impl DenseCall<'_> {
 
     /// For a part of a program for any sizes.
     #[inline(always)]
-    pub fn span<'a>(&'a self, part: BufferPart, scratch: Span<'a>) -> Span<'a> {
+    fn span<'s>(&'s self, part: BufferPart, scratch: Span<'s>) -> Span<'s> {
         match part.portion {
             Portion::Scaled { offset, len } if part.buffer == SCRATCH => {
                 scratch.slice(offset * self.size, len * self.size)
@@ -220,6 +259,7 @@ impl DenseCall<'_> {
     fn block(&self, buffer: usize, block: u32) -> Span<'_> {
         let (side, index) = (&self.sides[buffer], block as usize);
         assert!(index < side.blocks, "a step reaches outside its buffer");
+        let index = if buffer == RECEIVE { self.swapped.place_of(index) } else { index };
         // SAFETY: the side's arrays have an entry for each block, and the maker of the arguments promised the blocks.
         unsafe {
             let entry = |array: usize, index: usize| match self.is_wide {

@@ -64,6 +64,13 @@ unsafe fn rename(from: &str, to: &str) {
 /// Whether this process could have a GPU's memory: a device file is there, or a GPU runtime is loaded.
 pub fn has_gpu() -> bool {
     colltune_platform::has_gpu_device()
-        || crate::library::is_loaded(&["libcuda.so", "libamdhip64", "libze_loader", "nvcuda.dll", "ze_loader.dll"])
+        || crate::library::is_loaded(&[
+            "libcuda.so",
+            "libamdhip64",
+            "libhsa-runtime64",
+            "libze_loader",
+            "nvcuda.dll",
+            "ze_loader.dll",
+        ])
         || is_set("I_MPI_OFFLOAD") && std::path::Path::new("/dev/dri").exists()
 }

@@ -2,7 +2,8 @@
 
 use crate::buffers::Buffers;
 use crate::dense::DenseCall;
-use crate::outside::{Membership, Size};
+use crate::membership::MembershipCache;
+use crate::outside::Size;
 use crate::reduction::Reduction;
 use colltune_tunefmt::Kind;
 
@@ -16,21 +17,27 @@ pub trait Invocation {
     fn root(&self) -> u32;
 
     /// What decides the call's cell. It takes no more than the sizes of the datatypes.
-    fn size(&self, membership: &Membership) -> Option<Size>;
+    fn size(&self, membership: &MembershipCache) -> Option<Size>;
 
     /// The bytes that this rank moves, for the kinds that have no size.
-    fn volume(&self, membership: &Membership) -> u64;
+    fn volume(&self, membership: &MembershipCache) -> u64;
 
     /// The operation, if the call has one that colltune can apply.
     fn reduction(&self) -> Option<Reduction>;
 
     /// Describes the call's memory, for a cell of `size` bytes. The engine unloads `buffers` before a blocking call
     /// returns, and before a request is reported as complete or freed.
-    fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool;
+    fn load(&self, membership: &MembershipCache, size: u64, buffers: &mut Buffers) -> bool;
 
     /// A quicker view of what [`Invocation::size`] and [`Invocation::load`] would say, for a call that allows one.
-    fn dense(&self, _membership: &Membership) -> Option<DenseCall<'_>> {
+    fn dense(&self, _membership: &MembershipCache) -> Option<DenseCall<'_>> {
         None
+    }
+
+    /// Whether this rank passes a GPU's memory, which [`Invocation::load`] gives a copy. A dense call never does.
+    #[inline(always)]
+    fn has_gpu_memory(&self, _membership: &MembershipCache) -> bool {
+        false
     }
 
     /// For a non-blocking call that has ended at once: gives the application a request that is already complete, of which
@@ -39,15 +46,12 @@ pub trait Invocation {
         false
     }
 
-    /// Tells the call which preset is about to serve it. The simulated job checks by this that all ranks agree.
+    /// Tells the call which preset is about to serve it, once or more. The simulated job checks by this that all ranks agree.
     #[inline(always)]
     fn note_preset(&self, _id: u16) {}
 
     /// Runs or starts the host's own collective, and gives its return code.
     fn native(&self) -> i32;
-
-    /// Gives `run` the same reduction of `size` bytes with its result sent to memory that nobody reads.
-    fn with_spare_output(&self, size: u64, run: &mut dyn FnMut(&dyn Invocation));
 
     /// Tells the application that the block that it sent to itself did not fit, and gives the return code.
     fn report_truncation(&self) -> i32;

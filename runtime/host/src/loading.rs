@@ -6,9 +6,11 @@
 use crate::abi::Abi;
 use crate::arguments::{Arguments, BufferArguments};
 use crate::block_counts::lists_blocks;
+use crate::block_order::SwappedPairs;
 use crate::buffers::{Buffers, Operands};
 use crate::host::Host;
 use crate::lone_call::Flaw;
+use crate::membership::MembershipCache;
 use crate::outside::Membership;
 use crate::part::{RECEIVE, SEND};
 use crate::reduction::Reduction;
@@ -22,7 +24,8 @@ struct Adopted {
     extent: isize,
     offset: isize,
     number: u32,
-    /// For an uncommitted one, which the host may take on one side only: that side.
+    /// The side that it serves, unless it serves both. The host may take an uncommitted one on one side only, and only one
+    /// side may be on a GPU.
     only_for: Option<usize>,
 }
 
@@ -30,6 +33,8 @@ struct Loader<'a> {
     arguments: &'a Arguments,
     host: &'a Host,
     buffers: &'a mut Buffers,
+    is_on_a_gpu: [bool; 2],
+    swapped: SwappedPairs,
     /// Most calls have one datatype, which is then looked up once.
     latest: Option<Adopted>,
 }
@@ -40,10 +45,16 @@ impl Arguments {
         if self.kind.reduces() { Reduction::of(host, self.op, self.receive.datatype) } else { None }
     }
 
+    #[inline(always)]
+    pub fn has_gpu_memory(&self, host: &Host, known: &MembershipCache) -> bool {
+        self.sides_on_a_gpu(host, &self.membership(host, known)).contains(&true)
+    }
+
     /// `size` is the cell's. `None` leaves the call to the host, which will report its error.
     #[inline(always)]
-    pub fn load(&self, host: &Host, membership: &Membership, size: u64, buffers: &mut Buffers) -> Option<()> {
+    pub fn load(&self, host: &Host, known: &MembershipCache, size: u64, buffers: &mut Buffers) -> Option<()> {
         use Kind::*;
+        let (membership, swapped) = (&self.membership(host, known), self.swapped_pairs(host, known));
         let (kind, in_place) = (self.kind, self.is_in_place(host, membership.rank));
         let reduction = if kind.reduces() { Some(self.reduction(host)?) } else { None };
         let mut operands = Operands::new(kind, size, self.root as u32, in_place, reduction);
@@ -51,7 +62,14 @@ impl Arguments {
         buffers.begin(operands);
 
         let [has_send, has_receive] = self.significant_sides(membership.rank, in_place);
-        let mut loader = Loader { arguments: self, host, buffers, latest: None };
+        let mut loader = Loader {
+            arguments: self,
+            host,
+            buffers,
+            is_on_a_gpu: self.sides_on_a_gpu(host, membership),
+            swapped,
+            latest: None,
+        };
         match kind {
             ReduceScatter => loader.reduce_scatter(membership, has_send)?,
             _ if operands.is_listed => loader.listed(membership, has_send, has_receive)?,
@@ -82,6 +100,9 @@ impl Loader<'_> {
             }
             None => return None,
         };
+        let only_for = only_for.or(self.is_on_a_gpu.contains(&true).then_some(buffer));
+        let description =
+            if self.is_on_a_gpu[buffer] { self.host.describe_on_a_gpu(handle, description) } else { description };
         let (size, extent) = (description.size as usize, description.extent as isize);
         let (offset, number) = self.buffers.adopt(handle, description);
         self.latest = Some(Adopted { handle, size, extent, offset, number, only_for });
@@ -148,7 +169,9 @@ impl Loader<'_> {
         }
         let datatype = match self.host.predefined(side.datatype) {
             // Such as the one pair of most calls with `MPI_MINLOC`.
-            Some(one) if one.is_dense || one.is_one_run && side.count == 1 && blocks == 1 => {
+            Some(one)
+                if (one.is_dense || one.is_one_run && side.count == 1 && blocks == 1) && !self.is_on_a_gpu[buffer] =>
+            {
                 let size = one.size as usize;
                 Adopted { handle: side.datatype, size, extent: size as isize, offset: 0, number: 0, only_for: None }
             }
@@ -219,6 +242,7 @@ impl Loader<'_> {
             return None;
         }
         for block in 0..blocks as usize {
+            let block = if buffer == RECEIVE { self.swapped.place_of(block) } else { block };
             let (mut handle, mut count) = (side.datatype, side.count);
             let mut displacement = (block as i64).wrapping_mul(count);
             if has_arrays {

@@ -158,8 +158,8 @@ impl Arguments {
     /// tried only among neighbours, where no data need move.
     #[cold]
     pub(crate) fn is_excused(&self, host: &Host, flaw: Flaw, side: usize) -> bool {
-        type Question = (Kind, CallForm, Flaw, usize);
-        static ANSWERS: Mutex<Vec<(Question, bool)>> = Mutex::new(Vec::new());
+        type FlawedCall = (Kind, CallForm, Flaw, usize);
+        static ANSWERS: Mutex<Vec<(FlawedCall, bool)>> = Mutex::new(Vec::new());
         assert!(flaw != Flaw::NullBuffer || self.kind.is_neighborhood());
         let (question, mut answers) =
             ((self.kind, self.form, flaw, side), ANSWERS.lock().unwrap_or_else(PoisonError::into_inner));

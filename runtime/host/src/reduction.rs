@@ -56,11 +56,19 @@ pub(crate) fn operator_of(host: &Host, op: usize) -> Option<usize> {
 impl Reduction {
     /// For signed 64-bit words. It needs no host.
     pub fn of_words(combine: Combine) -> Self {
-        let operator = match combine {
+        Self::without_host(match combine {
             Combine::Max => Operator::Max,
             Combine::Min => Operator::Min,
             Combine::Sum => Operator::Sum,
-        };
+        })
+    }
+
+    /// Joins sets of bits.
+    pub fn of_bits() -> Self {
+        Self::without_host(Operator::BitOr)
+    }
+
+    fn without_host(operator: Operator) -> Self {
         let kernel = Kernel::find(operator, Element::Signed(8), InstructionSet::best());
         Self { op: 0, datatype: 0, unit: 8, kernel, is_commutative: true, rounds: false, is_right_on_every_host: false }
     }

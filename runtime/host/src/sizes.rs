@@ -2,13 +2,24 @@
 
 use crate::arguments::{Arguments, BufferArguments};
 use crate::host::Host;
+use crate::membership::MembershipCache;
 use crate::outside::{Membership, Size};
 use colltune_tunefmt::Kind;
 
 impl Arguments {
     /// `None` if an argument that it rests on is invalid.
     #[inline(always)]
-    pub fn size(&self, host: &Host, membership: &Membership) -> Option<Size> {
+    pub fn size(&self, host: &Host, known: &MembershipCache) -> Option<Size> {
+        self.size_at(host, &self.membership(host, known))
+    }
+
+    #[inline(always)]
+    pub fn volume(&self, host: &Host, known: &MembershipCache) -> u64 {
+        self.volume_at(host, &self.membership(host, known))
+    }
+
+    #[inline(always)]
+    fn size_at(&self, host: &Host, membership: &Membership) -> Option<Size> {
         use Kind::*;
         if self.kind.has_root() && self.root as u32 >= membership.ranks {
             return None;
@@ -36,7 +47,7 @@ impl Arguments {
 
     /// The call's size, or where it has none: this rank's block in a gatherv or scatterv, and else all that it receives.
     #[inline(always)]
-    pub fn volume(&self, host: &Host, membership: &Membership) -> u64 {
+    pub(crate) fn volume_at(&self, host: &Host, membership: &Membership) -> u64 {
         use Kind::*;
         let (send, receive, rank) = (&self.send, &self.receive, membership.rank as usize);
         let in_place = self.is_in_place(host, membership.rank);
@@ -52,7 +63,7 @@ impl Arguments {
             NeighborAllgatherv | NeighborAlltoallv | NeighborAlltoallw => {
                 self.listed_bytes(host, receive, 0..membership.sources as usize)
             }
-            _ => self.size(host, membership).map(|size| size.bytes),
+            _ => self.size_at(host, membership).map(|size| size.bytes),
         };
         bytes.unwrap_or(0)
     }

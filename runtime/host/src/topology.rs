@@ -72,7 +72,7 @@ impl Host {
     }
 
     /// For a call of this kind that colltune does not serve. On an intercommunicator, `ranks` is the remote group's.
-    pub fn membership(&self, comm: Comm, kind: Kind) -> Membership {
+    pub(crate) fn membership(&self, comm: Comm, kind: Kind) -> Membership {
         let ranks = if self.is_inter(comm) { self.remote_size(comm) } else { self.size(comm) };
         let lists = if kind.is_neighborhood() { self.neighbors(comm).unwrap_or_default() } else { Default::default() };
         let (sources, destinations) = (lists.sources.len() as u32, lists.destinations.len() as u32);

@@ -150,14 +150,16 @@ impl<'a> Situation<'a> {
         }
         // A cell that a run has met but not decided starts as it did in that run.
         let may_guess = mode == PlanningMode::Tuning || self.has_trials() && self.knowledge.has_cell(key);
-        match may_guess.then(|| likeliest(self)).flatten() {
+        // The cost model knows nothing of the copies to and from a GPU.
+        match (may_guess && !key.variant.gpu_memory).then(|| likeliest(self)).flatten() {
             Some(preset) => Decision { preset, ground: Ground::CostModel, passed_over: None },
             None => self.by_host(Ground::Nothing),
         }
     }
 
     fn by_the_files_rules(&self, query: &Query) -> Option<Decision<'a>> {
-        let rule = self.knowledge.rule(query)?;
+        // Rules are written for ordinary memory.
+        let rule = self.knowledge.rule(query).filter(|_| !self.key.variant.gpu_memory)?;
         let decision = self.by_name(&rule.preset, Ground::Rule(rule));
         let is_left_out = !self.admits(decision.preset);
         Some(if is_left_out {

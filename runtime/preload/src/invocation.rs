@@ -4,8 +4,8 @@ use crate::export::{call, forward, request_place, unsupported};
 use colltune_engine::hosted;
 use colltune_host::library::Entry;
 use colltune_host::{
-    Abi, Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, Membership, Reduction, Size, SpareMemory,
-    lists_blocks, signature,
+    Abi, Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, MembershipCache, Reduction, Size, lists_blocks,
+    signature,
 };
 use colltune_tunefmt::Kind;
 
@@ -85,26 +85,31 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
     }
 
     #[inline]
-    fn size(&self, membership: &Membership) -> Option<Size> {
-        self.arguments().size(self.host, membership)
+    fn size(&self, known: &MembershipCache) -> Option<Size> {
+        self.arguments().size(self.host, known)
     }
 
     #[inline]
-    fn volume(&self, membership: &Membership) -> u64 {
-        self.arguments().volume(self.host, membership)
+    fn volume(&self, known: &MembershipCache) -> u64 {
+        self.arguments().volume(self.host, known)
     }
 
     fn reduction(&self) -> Option<Reduction> {
         self.arguments().reduction(self.host)
     }
 
-    fn load(&self, membership: &Membership, size: u64, buffers: &mut Buffers) -> bool {
-        load::<KIND>(self.host, self.words, self.is_wide, membership, size, buffers)
+    fn load(&self, known: &MembershipCache, size: u64, buffers: &mut Buffers) -> bool {
+        load::<KIND>(self.host, self.words, self.is_wide, known, size, buffers)
     }
 
     #[inline(always)]
-    fn dense(&self, membership: &Membership) -> Option<DenseCall<'_>> {
-        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, membership) }
+    fn dense(&self, known: &MembershipCache) -> Option<DenseCall<'_>> {
+        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, known) }
+    }
+
+    #[inline(always)]
+    fn has_gpu_memory(&self, known: &MembershipCache) -> bool {
+        self.arguments().has_gpu_memory(self.host, known)
     }
 
     fn give_complete_request(&self) -> bool {
@@ -124,17 +129,6 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
         unsafe { native(self.entry, Self::KIND, self.is_wide, &self.words[..Self::WORDS]) }
     }
 
-    fn with_spare_output(&self, size: u64, run: &mut dyn FnMut(&dyn Invocation)) {
-        assert!(FORM == BLOCKING && self.reduction().is_some_and(|reduction| reduction.is_builtin()));
-        let (mut words, mut spare) = (padded(self.words), SpareMemory::default());
-        // Every reduction begins with its input and its output. A pair with a hole takes up to twice its size.
-        if words[0] == self.host.constants.in_place {
-            words[0] = words[1];
-        }
-        words[1] = spare.reserve(2 * size as usize).address();
-        run(&ExportedCall::<KIND, FORM> { words: &words, ..*self });
-    }
-
     #[cold]
     fn report_truncation(&self) -> i32 {
         self.host.report_truncation(self.arguments().comm())
@@ -147,12 +141,12 @@ fn load<const KIND: usize>(
     host: &Host,
     words: &[usize],
     is_wide: bool,
-    membership: &Membership,
+    known: &MembershipCache,
     size: u64,
     buffers: &mut Buffers,
 ) -> bool {
     let kind = const { Kind::ALL[KIND] };
     // SAFETY: the words are an `ExportedCall`'s.
     let arguments = unsafe { Arguments::new(host, kind, is_wide, words) };
-    arguments.load(host, membership, size, buffers).is_some()
+    arguments.load(host, known, size, buffers).is_some()
 }

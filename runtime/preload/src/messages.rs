@@ -1,6 +1,7 @@
-//! Point-to-point calls, which are only ever recorded.
+//! Point-to-point calls, which are recorded. A probe may also have to let the host catch up.
 
 use crate::export::{count, forward, forward_counts, request_place};
+use colltune_engine::hosted;
 use colltune_engine::hosted::profile::{self, Event, Function};
 use colltune_host::{Comm, Host, InCall, library::Entry};
 
@@ -45,20 +46,30 @@ with_counts! { PointToPoint:
 }
 
 macro_rules! probes {
-    ($($name:literal $count:tt |$words:ident| $takes_a_message:expr;)+) => {$(
-        export!($name, $count, profile::is_on(), |entry, $words| {
+    ($($name:literal $count:tt $polls:literal |$words:ident| $takes_a_message:expr;)+) => {$(
+        export!($name, $count, profile::is_on() || $polls && hosted::sees_probes(), |entry, $words| {
             let call = MessageCall { entry, function: function!($name, PointToPoint), words: $words, is_wide: false };
             let describe = || Event { comm: call.comm(2), posts_receive: call.peer(0).is_some() && $takes_a_message, ..Event::default() };
-            profile::record(InCall::new(), call.function, || forward(entry, $words), describe)
+            let run = || if $polls { poll(entry, $words) } else { forward(entry, $words) };
+            if profile::is_on() { profile::record(InCall::new(), call.function, run, describe) } else { run() }
         });
     )+};
 }
 
 probes! {
-    "Probe" 4 |words| false;
-    "Iprobe" 5 |words| false;
-    "Mprobe" 5 |words| true;
-    "Improbe" 6 |words| *(words[3] as *const i32) != 0;
+    "Probe" 4 false |words| false;
+    "Iprobe" 5 true |words| false;
+    "Mprobe" 5 false |words| true;
+    "Improbe" 6 true |words| *(words[3] as *const i32) != 0;
+}
+
+/// A probe that does not wait. Its fourth argument is the place for its flag.
+unsafe fn poll(entry: &Entry, words: &[usize]) -> i32 {
+    // SAFETY: the caller's promise.
+    hosted::probe(|| unsafe {
+        let code = forward(entry, words);
+        (code, code == 0 && *(words[3] as *const i32) != 0)
+    })
 }
 
 /// A recorded call. Its methods take the positions of arguments.

@@ -13,9 +13,14 @@ fn is_needed() -> bool {
     hosted::has_requests() || profile::is_on()
 }
 
+#[inline(always)]
+fn is_needed_for(manner: Manner) -> bool {
+    hosted::sees_completions(manner) || profile::is_on()
+}
+
 macro_rules! completions {
     ($($name:literal $count:tt $arity:ident $manner:ident;)+) => {$(
-        export!($name, $count, is_needed(), |entry, words| {
+        export!($name, $count, is_needed_for(Manner::$manner), |entry, words| {
             #[inline(never)]
             unsafe fn recorded(entry: &Entry, words: &[usize]) -> i32 {
                 let function = function!($name, Completion);
@@ -68,7 +73,7 @@ unsafe extern "C" fn request_is_complete(word: usize) -> i32 {
 
 #[inline(always)]
 unsafe fn complete(entry: &Entry, arity: Arity, manner: Manner, words: &[usize]) -> i32 {
-    let host = if is_needed() {
+    let host = if is_needed_for(manner) {
         Some(Host::found())
     } else if entry.host().is_none() {
         Host::find()
@@ -80,7 +85,7 @@ unsafe fn complete(entry: &Entry, arity: Arity, manner: Manner, words: &[usize])
         // SAFETY: as above.
         return unsafe { forward(entry, words) };
     };
-    if hosted::has_requests() { hosted::complete(&call) } else { call.forward() }
+    if hosted::sees_completions(manner) { hosted::complete(&call) } else { call.forward() }
 }
 
 #[inline(never)]
@@ -106,7 +111,7 @@ unsafe fn complete_and_record(
             call.requests,
             #[inline(always)]
             move || match entry.host() {
-                Some(_) if !hosted::has_requests() => forward(entry, words),
+                Some(_) if !hosted::sees_completions(manner) => forward(entry, words),
                 _ => complete_out_of_line(entry, arity, manner, words),
             },
         )

@@ -51,6 +51,14 @@ fn a_collective_in_a_callback_of_finalize_advances_during_a_receive() {
     });
 }
 
+#[track_caller]
+fn tunes_only_barriers(job: Launch) {
+    let outcome = job.run().passed().noticed_once(&["COLLTUNE_HOST_BUFFERS"]);
+    let summary = outcome.summary();
+    assert!(summary.gpu && outcome.calls("barrier") > 0, "{outcome}");
+    assert!(summary.usage.iter().all(|usage| usage.cell.collective.kind.name() == "barrier"), "{:?}", summary.usage);
+}
+
 #[test]
 fn open_mpi_with_its_component_for_intel_gpus_stays_native_beside_such_a_gpu() {
     let directory = tempfile::tempdir().unwrap();
@@ -59,7 +67,7 @@ fn open_mpi_with_its_component_for_intel_gpus_stays_native_beside_such_a_gpu() {
     fs::copy(compile_with(None, "shims/one_symbol.c", &flags), &driver).unwrap();
     let job = workload(Host::OpenMpi, 2, "walk:64").tuning();
     let job = job.ranks_env("LD_PRELOAD", env::join_paths([paths::library(), driver]).unwrap());
-    assert!(job.run().passed().stayed_native().summary().gpu);
+    tunes_only_barriers(job);
 }
 
 #[test]
@@ -121,7 +129,8 @@ fn the_library_has_no_scatter_instructions() {
 }
 
 #[test]
-fn one_rank_with_a_gpu_keeps_a_gpu_aware_job_native_unless_its_buffers_are_promised_to_be_the_hosts() {
+fn one_rank_with_a_driver_that_cannot_be_asked_keeps_a_gpu_aware_job_native_unless_its_buffers_are_promised_to_be_the_hosts()
+ {
     let directory = tempfile::tempdir().unwrap();
     let driver = directory.path().join("libcuda.so.1");
     fs::copy(compile_library(None, "shims/one_symbol.c"), &driver).unwrap();
@@ -135,8 +144,7 @@ fn one_rank_with_a_gpu_keeps_a_gpu_aware_job_native_unless_its_buffers_are_promi
     each([Host::Mpich, Host::OpenMpi], |host| {
         let preload = env::join_paths([&paths::library(), &driver, &transport]).unwrap();
         let job = workload(host, 2, "walk:64 iwalk:64").tuning().rank_env(1, "LD_PRELOAD", preload);
-        let outcome = job.clone().env("I_MPI_ADJUST_BCAST", "shm-direct-8k").run().passed().stayed_native();
-        assert!(outcome.summary().gpu && outcome.notices().len() <= 1, "{outcome}");
+        tunes_only_barriers(job.clone().env("I_MPI_ADJUST_BCAST", "shm-direct-8k"));
         job.env("COLLTUNE_HOST_BUFFERS", "1").run().passed_silently().left_the_host();
     });
 }

@@ -1,5 +1,7 @@
 //! Programs that lean on what their host does, where the standard promises less.
 
+mod gpu;
+
 use crate::{each, passes_shuffled_and_tuning};
 use colltune_tests::{Host, Launch, compile_with};
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! What became of a call, and the one way out to the host's collectives.
 
 use colltune_algorithms::Composition;
-use colltune_host::{Buffers, Comm, Host, Invocation, RECEIVE, SEND};
+use colltune_host::{Buffers, Comm, Host, Invocation};
 use colltune_tunefmt::coverage::Reason;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,13 +59,9 @@ impl Served {
 impl ComposedCall {
     #[inline(never)]
     fn run(mut self) {
-        let (operands, output) = (self.buffers.operands(), self.buffers.whole(RECEIVE));
-        match (self.composition, &operands.reduction) {
-            (Composition::ReduceScatterAllgather, Some(reduction)) => {
-                let input = if operands.in_place { output } else { self.buffers.whole(SEND) };
-                self.host.allreduce_by_reduce_scatter(self.comm, reduction, input, output);
-            }
-            _ => self.host.broadcast_by_scatter(self.comm, operands.root, output),
+        match self.composition {
+            Composition::ReduceScatterAllgather => self.host.allreduce_by_reduce_scatter(self.comm, &self.buffers),
+            _ => self.host.broadcast_by_scatter(self.comm, &self.buffers),
         }
         self.buffers.deliver();
         self.buffers.unload();

@@ -3,6 +3,7 @@
 use super::outcome::CallOutcome;
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
+use crate::machine::GpuMemory;
 use crate::peers::Peers;
 use crate::slot::{Slot, SlotState};
 use crate::tuning::{Assignment, BoundPreset, CallFacts, LaneWork, Stopwatch};
@@ -38,7 +39,16 @@ pub(super) fn admit<'a>(
     let has_kernel = dense.as_ref().is_some_and(|dense| dense.kernel().is_some());
     let user_operation =
         call.kind().reduces() && !has_kernel && !call.reduction().ok_or(Reason::Unsupported)?.is_builtin();
-    let variant = Variant { user_operation, ..Variant::PLAIN };
+    let gpu_memory = communicator.peers.job.machine.gpu_memory != GpuMemory::Absent && {
+        let has_own = dense.is_none() && call.has_gpu_memory(&communicator.peers.lineage.membership);
+        communicator.steering.census.get_or_insert_default().classify(
+            &mut communicator.peers,
+            collective,
+            size,
+            has_own,
+        )?
+    };
+    let variant = Variant { user_operation, gpu_memory };
     let position = communicator.steering.cells.find(&communicator.peers, collective, variant, size);
     Ok(Admission { position, size, dense, entry: LogEntry::new(collective, variant, size) })
 }
@@ -79,6 +89,7 @@ pub(super) fn serve<'a>(
         communicator.peers.log.check_before_host(slot.job, call, quick.is_some());
         return CallOutcome::LeftToHost(reason);
     }
+    call.note_preset(choice.preset.id.0);
     run(communicator, &admission, choice, epilogue).unwrap_or_else(|| {
         if quick.is_some() {
             communicator.steering.cells.cell(admission.position).note_refused_call();
@@ -117,8 +128,11 @@ pub(super) fn with_facts<T>(
     call: &dyn Invocation,
     work: impl FnOnce(&mut Peers, &CallFacts<'_>) -> T,
 ) -> T {
-    let (amount, membership) = (peers.lineage.class_amount(call.kind(), admission.size), peers.lineage.membership);
-    work(peers, &CallFacts { amount, reduction: call.reduction(), volume: &|| call.volume(&membership) })
+    let amount = peers.lineage.class_amount(call.kind(), admission.size);
+    let membership = std::mem::take(&mut peers.lineage.membership);
+    let result = work(peers, &CallFacts { amount, reduction: call.reduction(), volume: &|| call.volume(&membership) });
+    peers.lineage.membership = membership;
+    result
 }
 
 /// For the holder of the blocking lane's lock. Nobody takes the two the other way round.

@@ -87,7 +87,7 @@ pub fn constructed(process: &Process, how: Construction, parent: Comm, child: Co
         if matches!(how, Construction::Cartesian | Construction::Graph) && process.mode != Mode::Idle {
             lineage.topology = topology_facts(process, how, parent, child);
         }
-        if process.job.settings.shows_ids() && lineage.membership.ranks > 1 {
+        if process.job.settings.shows_ids() && lineage.ranks > 1 {
             let id = next_id(process, lineage, child);
             lineage.id = Some(host.allgather(child, [id.into()])[0][0] as u32);
         }
@@ -142,7 +142,7 @@ fn regroup(process: &Process, lineage: &mut Lineage) {
         return lineage.regroup(Membership::default());
     }
     let ranks = host.size(comm);
-    lineage.regroup(Membership { rank: host.rank(comm), ranks, ..Membership::default() });
+    lineage.regroup(Membership { ranks, ..Membership::default() });
     if u64::from(ranks) * u64::from(job.ranks()) > MOST_STEPS_TO_TRANSLATE {
         let members = host.allgather(comm, [job.rank.into()]);
         lineage.group = Some(job.group(members.into_iter().map(|[rank]| rank as u32).collect()));
@@ -182,7 +182,7 @@ fn topology_facts(process: &Process, how: Construction, parent: Comm, child: Com
         most_neighbors = greatest[0] as u32;
         (greatest[1] != 0).then_some(Repeats::InAGraph)
     };
-    let misordered = repeats.map_or(&[][..], |repeats| &host.block_orders(repeats).misordered);
+    let misordered = repeats.map_or(&[][..], |repeats| host.misordered_collectives(repeats));
     TopologyFacts { most_neighbors, misordered }
 }
 

@@ -6,6 +6,7 @@ use super::round::{Lanes, TreeRound};
 use super::stopwatch::Stopwatch;
 use super::table::CellTable;
 use crate::clock::CommonClock;
+use crate::gpu_census::GpuCensus;
 use crate::peers::Peers;
 use crate::readings::PooledReadings;
 use crate::tree::Relay;
@@ -24,6 +25,8 @@ pub struct LaneSteering {
     /// From this many calls on, each has to take the long way for an exchange's sake.
     attention_from: u64,
     pub cells: CellTable,
+    /// Only in a job that may pass GPU memory.
+    pub census: Option<Box<GpuCensus>>,
     /// By kind: how far the shuffle has got.
     shuffled: [u16; Kind::ALL.len()],
     /// The cells whose plans have run out, until an exchange takes them up.
@@ -44,9 +47,9 @@ impl LaneSteering {
     pub fn new(peers: &Peers) -> Self {
         let has_rounds = !has_board(peers) && peers.group.ranks() > 1 && peers.job.has_trials();
         let first_round = if has_rounds { CALLS_BETWEEN_ROUNDS } else { NEVER };
-        let (cells, shuffled, waiting, on_board, relay, round) = Default::default();
+        let (cells, census, shuffled, waiting, on_board, relay, round) = Default::default();
         let round_due = (first_round, CALLS_BETWEEN_ROUNDS);
-        Self { attention_from: first_round, cells, shuffled, waiting, on_board, relay, round, round_due }
+        Self { attention_from: first_round, cells, census, shuffled, waiting, on_board, relay, round, round_due }
     }
 
     #[inline(always)]

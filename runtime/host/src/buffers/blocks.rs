@@ -61,6 +61,7 @@ pub(super) struct Derived {
     pub size: usize,
     pub extent: isize,
     pub is_opaque: bool,
+    pub is_packed_whole: bool,
     pub matches_bytes: bool,
     pub kept: Option<KeptDatatype>,
 }
@@ -193,8 +194,17 @@ impl Buffers {
             Placement::Opaque(layout) => (layout, true),
         };
         let (size, extent) = (description.size as usize, description.extent as isize);
-        let matches_bytes = description.matches_bytes;
-        self.derived.push(Derived { layout, handle, size, extent, is_opaque, matches_bytes, kept: None });
+        let Description { matches_bytes, is_packed_whole, .. } = description;
+        self.derived.push(Derived {
+            layout,
+            handle,
+            size,
+            extent,
+            is_opaque,
+            is_packed_whole,
+            matches_bytes,
+            kept: None,
+        });
         self.is_plain = false;
         (0, self.derived.len() as u32)
     }
@@ -302,7 +312,7 @@ impl Buffers {
 
     /// The part's memory, if it is dense.
     #[inline(always)]
-    pub fn span(&self, part: BufferPart) -> Option<Span<'_>> {
+    pub(crate) fn span(&self, part: BufferPart) -> Option<Span<'_>> {
         let (block, offset, len) = self.locate(part);
         if block.derived != 0 {
             return None;
@@ -312,7 +322,7 @@ impl Buffers {
     }
 
     /// All of a buffer that is dense and in one piece.
-    pub fn whole(&self, buffer: usize) -> Span<'_> {
+    pub(crate) fn whole(&self, buffer: usize) -> Span<'_> {
         let block = self.buffers[buffer].whole;
         assert!(block.derived == 0);
         // SAFETY: as in `span`.
@@ -320,7 +330,7 @@ impl Buffers {
     }
 
     #[inline(always)]
-    pub fn data(&self, part: BufferPart) -> Data<'_> {
+    pub(crate) fn data(&self, part: BufferPart) -> Data<'_> {
         let (block, offset, len) = self.locate(part);
         self.data_of(block).slice(offset, len)
     }

@@ -1,6 +1,6 @@
 //! Makes a call's buffers fit its program. Most need only scratch space; the rest get a dense copy for the call.
 
-use super::blocks::{Block, Buffers, Derived, LoadedBuffer};
+use super::blocks::{Block, Buffers, LoadedBuffer};
 use crate::host::Host;
 use crate::part::{RECEIVE, SCRATCH, SEND};
 use crate::pool::MOST_OWN_BYTES;
@@ -8,8 +8,6 @@ use colltune_platform::FloatMode;
 use colltune_shm::Span;
 
 const ALIGNMENT: usize = 64;
-/// The host packs only whole elements, so a longer one that went in pieces would take quadratic time.
-const LONGEST_CUT_OPAQUE_ELEMENT: usize = 1 << 10;
 
 /// What a program asks of a call's buffers. The arrays are for the send and the receive buffer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,13 +45,16 @@ impl Buffers {
     #[inline(never)]
     fn prepare_blocks(&mut self, needs: &Needs, scratch_bytes: usize, may_outlive_its_handles: bool, calls_host: bool) {
         self.unstage();
-        let is_packed_whole = |derived: &Derived| may_outlive_its_handles || derived.size > LONGEST_CUT_OPAQUE_ELEMENT;
-        let packs_by_host = self.derived.iter().any(|derived| derived.is_opaque && is_packed_whole(derived));
         let (mut places, mut end) = ([None; 2], scratch_bytes);
         for index in [SEND, RECEIVE] {
             let buffer = &self.buffers[index];
-            let has_layout = !self.derived.is_empty() && buffer.pieces().iter().any(|block| block.derived != 0);
-            let must_stage = has_layout && (needs.dense || packs_by_host)
+            let needs_copy = |block: &Block| {
+                let derived = block.derived.checked_sub(1).map(|at| &self.derived[at as usize]);
+                derived.is_some_and(|derived| {
+                    needs.dense || derived.is_packed_whole || derived.is_opaque && may_outlive_its_handles
+                })
+            };
+            let must_stage = !self.derived.is_empty() && buffer.pieces().iter().any(needs_copy)
                 || buffer.is_scattered && (needs.dense && calls_host || needs.spans_blocks[index])
                 || buffer.has_odd_block && needs.splits_blocks[index]
                 || self.overlapping == Some(index);

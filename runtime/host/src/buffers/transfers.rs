@@ -117,7 +117,6 @@ impl Buffers {
         is_idle: bool,
     ) -> Progress {
         // SAFETY: the memory is kept while anything is in flight.
-        #[allow(unused_unsafe)]
         let progress = unsafe { channel.send(&mut state.outgoing, readers, self.data(part), route, is_idle) };
         self.count_in_flight(&mut state.is_open, progress != Progress::Done);
         progress

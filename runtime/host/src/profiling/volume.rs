@@ -57,7 +57,7 @@ impl Arguments {
             Bcast | Reduce => Membership { ranks: u32::MAX, ..Membership::default() },
             _ => host.membership(self.comm, self.kind),
         };
-        let bytes = self.volume(host, &membership);
+        let bytes = self.volume_at(host, &membership);
         // A neighbourhood cell goes by the most neighbours of any rank, and this rank knows only its own.
         let neighbors = membership.sources.max(membership.destinations);
         Volume { size: if self.kind.has_size() { bytes } else { neighbors.into() }, bytes }

@@ -14,6 +14,8 @@ use std::sync::{Arc, OnceLock};
 
 /// A type that took more work than this to decode is cached at first sight.
 const LITTLE_WORK: usize = 100;
+/// The host packs only whole elements, so a longer one that went in pieces would take quadratic time.
+const LONGEST_CUT_ELEMENT: usize = 1 << 10;
 
 struct Typemaps {
     calls: TypeCalls,
@@ -77,6 +79,18 @@ impl Host {
         Some(Description { matches_bytes: false, ..description })
     }
 
+    /// The same elements where the CPU may not touch them, so that only the host copies them.
+    #[cold]
+    pub(crate) fn describe_on_a_gpu(&self, handle: usize, description: Description) -> Description {
+        let (size, extent) = (description.size as usize, description.extent as isize);
+        if size == 0 {
+            return description;
+        }
+        let placement =
+            Placement::Opaque(Arc::new(HostLayout::new(&typemaps().calls, handle, size, extent).on_a_gpu()));
+        Description { placement, matches_bytes: false, is_packed_whole: true, ..description }
+    }
+
     /// A committed type with the same layout, which outlives the application's handle. Like a pending call of the
     /// host's own, it puts off the deletion of the original's attributes until it is dropped.
     pub fn keep_datatype(&self, handle: usize) -> KeptDatatype {
@@ -90,6 +104,7 @@ fn dense(size: i64, offset: isize) -> Description {
         extent: size,
         placement: Placement::Dense { offset: offset as i64 },
         matches_bytes: true,
+        is_packed_whole: false,
     }
 }
 
@@ -146,7 +161,13 @@ impl Typemaps {
             _ => {
                 let placement = Placement::Described(Arc::new(TypeLayout::new(map, extent)));
                 let matches_bytes = self.matches_bytes(decoder.has_mixed_elements);
-                Description { size: size as u64, extent: extent as i64, placement, matches_bytes }
+                Description {
+                    size: size as u64,
+                    extent: extent as i64,
+                    placement,
+                    matches_bytes,
+                    is_packed_whole: false,
+                }
             }
         })
     }
@@ -161,6 +182,7 @@ impl Typemaps {
             extent: extent as i64,
             placement,
             matches_bytes: self.matches_bytes(true),
+            is_packed_whole: size > LONGEST_CUT_ELEMENT,
         })
     }
 }

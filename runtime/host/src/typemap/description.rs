@@ -11,6 +11,8 @@ pub struct Description {
     pub placement: Placement,
     /// Whether the host may be given the type for a message whose other end names plain bytes.
     pub matches_bytes: bool,
+    /// Whether an opaque one's elements must be packed all at once, and not message by message.
+    pub is_packed_whole: bool,
 }
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! The layout of a type that only the host understands.
+//! The layout of a type that only the host understands, or of memory that only the host may touch.
 
 use super::calls::{TypeCalls, succeed};
 use super::kept::{KeptDatatype, MOST_BYTES};
@@ -16,11 +16,17 @@ pub struct HostLayout {
     /// Never 0.
     size: usize,
     extent: isize,
+    /// Intel MPI's `MPI_Pack` may crash on a GPU's memory.
+    may_pack: bool,
 }
 
 impl HostLayout {
     pub fn new(calls: &'static TypeCalls, handle: usize, size: usize, extent: isize) -> Self {
-        Self { calls, datatype: KeptDatatype::like(calls, handle), size, extent }
+        Self { calls, datatype: KeptDatatype::like(calls, handle), size, extent, may_pack: true }
+    }
+
+    pub fn on_a_gpu(self) -> Self {
+        Self { may_pack: false, ..self }
     }
 
     /// # Safety
@@ -76,9 +82,9 @@ impl HostLayout {
         let mut position = 0i32;
         // SAFETY: the caller's promise.
         unsafe {
-            if len <= MOST_BYTES && is_packing {
+            if self.may_pack && len <= MOST_BYTES && is_packing {
                 succeed!(calls, Pack, at, count, datatype, packed.address(), len, &raw mut position, calls.private);
-            } else if len <= MOST_BYTES {
+            } else if self.may_pack && len <= MOST_BYTES {
                 succeed!(calls, Unpack, packed.address(), len, &raw mut position, at, count, datatype, calls.private);
             }
             if position as usize != len {
@@ -96,8 +102,9 @@ impl HostLayout {
 unsafe fn through_a_message(calls: &'static TypeCalls, elements: [usize; 3], packed: Span<'_>, is_packing: bool) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _alone = ONE_AT_A_TIME.lock();
-    let run = KeptDatatype::of_bytes(calls, packed.len());
-    let bytes = [packed.address(), 1, run.handle()];
+    let run = (packed.len() > MOST_BYTES).then(|| KeptDatatype::of_bytes(calls, packed.len()));
+    let bytes =
+        run.as_ref().map_or([packed.address(), packed.len(), calls.byte], |run| [packed.address(), 1, run.handle()]);
     let (from, to) = if is_packing { (elements, bytes) } else { (bytes, elements) };
     let (me, comm, ignore) = (calls.rank, calls.private, calls.status_ignore);
     // SAFETY: the caller's promise.

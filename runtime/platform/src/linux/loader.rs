@@ -2,7 +2,7 @@
 
 use super::code::segment_at;
 use super::elf::ElfObject;
-use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -31,6 +31,11 @@ impl SharedLibrary {
     pub fn containing(address: usize) -> Option<Self> {
         // SAFETY: the loader gave the name as a C string.
         Self::already_loaded(unsafe { CStr::from_ptr(describe(address)?.dli_fname) })
+    }
+
+    /// For one of [`loaded_paths`].
+    pub fn at(path: &Path) -> Option<Self> {
+        Self::already_loaded(&CString::new(path.as_os_str().as_bytes()).ok()?)
     }
 
     fn already_loaded(path: &CStr) -> Option<Self> {
@@ -82,6 +87,19 @@ pub fn imports(address: usize, name: &str) -> bool {
     let object = ElfObject::all().into_iter().find(|object| object.addresses.contains(&address));
     // SAFETY: the library is pinned.
     object.is_some_and(|object| unsafe { object.imports() }.any(|import| import.name.to_bytes() == name.as_bytes()))
+}
+
+/// How many libraries have been loaded so far, and how many unloaded.
+pub fn count_of_changes() -> (u64, u64) {
+    unsafe extern "C" fn read(object: *mut libc::dl_phdr_info, _: usize, counts: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and `counts` is the pair below.
+        unsafe { *counts.cast::<(u64, u64)>() = ((*object).dlpi_adds, (*object).dlpi_subs) };
+        1
+    }
+    let mut counts = (0u64, 0u64);
+    // SAFETY: `counts` outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut counts).cast()) };
+    counts
 }
 
 pub type Dlsym = unsafe extern "C" fn(handle: *mut c_void, name: *const c_char) -> *mut c_void;

@@ -9,7 +9,6 @@ pub mod exit;
 pub mod fence;
 pub mod futex;
 mod handover;
-pub mod heap;
 pub mod limits;
 pub mod loader;
 pub mod machine;

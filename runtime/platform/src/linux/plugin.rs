@@ -1,8 +1,8 @@
 //! A library that the program has opened with `dlopen`, together with those that it needs.
 
 use super::elf::ElfObject;
-use super::loader::lookup;
-use std::ffi::{c_char, c_int, c_void};
+use super::loader::{count_of_changes, lookup};
+use std::ffi::{c_char, c_void};
 use std::sync::{Mutex, PoisonError};
 
 /// The public start of the loader's `struct link_map`.
@@ -58,7 +58,7 @@ impl Plugin {
 
     fn with_noted<T>(self, work: impl FnOnce(&mut Vec<usize>) -> T) -> T {
         static NOTED: Mutex<(u64, Vec<usize>)> = Mutex::new((0, Vec::new()));
-        let unloads = count_of_unloads();
+        let unloads = count_of_changes().1;
         let (as_of, noted) = &mut *NOTED.lock().unwrap_or_else(PoisonError::into_inner);
         if std::mem::replace(as_of, unloads) != unloads {
             noted.clear();
@@ -89,16 +89,4 @@ impl Plugin {
             }
         }
     }
-}
-
-fn count_of_unloads() -> u64 {
-    unsafe extern "C" fn read(object: *mut libc::dl_phdr_info, _: usize, count: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and `count` is the one below.
-        unsafe { *count.cast::<u64>() = (*object).dlpi_subs };
-        1
-    }
-    let mut count = 0u64;
-    // SAFETY: `count` outlives the iteration.
-    unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut count).cast()) };
-    count
 }

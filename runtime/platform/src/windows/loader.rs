@@ -30,6 +30,11 @@ impl SharedLibrary {
         LoadedModule::pinned(address).map(Self)
     }
 
+    /// For one of [`loaded_paths`].
+    pub fn at(path: &Path) -> Option<Self> {
+        Self::containing(LoadedModule::all().into_iter().find(|image| image.path() == path)?.0)
+    }
+
     pub fn symbol(self, name: &str) -> Option<usize> {
         exported(self.0, name).map(original)
     }
@@ -79,4 +84,9 @@ pub fn in_same_library(one: usize, other: usize) -> bool {
 
 pub fn loaded_paths() -> Vec<PathBuf> {
     LoadedModule::all().into_iter().map(LoadedModule::path).collect()
+}
+
+/// Windows counts neither loads nor unloads, so this gives the libraries that are loaded now, and 0.
+pub fn count_of_changes() -> (u64, u64) {
+    (LoadedModule::all().len() as u64, 0)
 }

@@ -10,7 +10,6 @@ pub mod cpus;
 pub mod exit;
 pub mod fence;
 pub mod futex;
-pub mod heap;
 mod image;
 pub mod inject;
 pub mod interpose;

@@ -6,6 +6,8 @@ use colltune_host::{Combine, Comm, Host};
 pub struct RankCounts {
     /// Their buffers may be on a GPU.
     pub gpus: u64,
+    /// Of those, the ones that cannot tell which are.
+    pub silent_gpus: u64,
     pub fault_tolerant: u64,
     pub without_helper: u64,
     pub single_threaded: u64,
@@ -23,6 +25,7 @@ impl RankCounts {
     pub fn summed(mut self, host: &Host, comm: Comm) -> Self {
         let fields = [
             &mut self.gpus,
+            &mut self.silent_gpus,
             &mut self.fault_tolerant,
             &mut self.without_helper,
             &mut self.single_threaded,

@@ -15,13 +15,14 @@ use crate::hosted::profile;
 use crate::job::{HostExtras, Job};
 use crate::key::Key;
 use crate::lineage::Lineage;
+use crate::machine::GpuMemory;
 use crate::notice;
 use crate::registry::Registry;
 use crate::settings::{ASYNC_PROGRESS, ASYNC_PROGRESS_PIN, BIN, Settings, Steering, Variables};
 use colltune_algorithms::{Topology, Transport, find};
 use colltune_host::{Hook, Host, Link, Window, environment};
-use colltune_planner::{Knowledge, PlanningMode, pinned_by_host};
-use colltune_platform::{now_ns, populate_own_code, with_default_floats};
+use colltune_planner::{Knowledge, pinned_by_host};
+use colltune_platform::{allocations, now_ns, populate_own_code, with_default_floats};
 use colltune_tunefmt::Collective;
 use colltune_tunefmt::{RunId, Shape, coverage::Reason, summary::Mode};
 use serde::{Deserialize, Serialize};
@@ -97,6 +98,9 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
     if !has_one_build(host, own_settings) {
         return warn_once("the ranks have different builds of colltune; it does nothing".into());
     }
+    if !host.all_equal(host.world(), own_settings.is_disabled.into()) {
+        return;
+    }
     let announcement = broadcast(host, || announce(host, own_variables, own_settings, &mut outputs));
     let Some(Announcement { variables, run, mut mode, mut pinned }) = announcement else { return };
     let mut settings = Settings::parse(&variables, host.is_intel());
@@ -108,8 +112,10 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
     let private = host.duplicate_world();
     host.learn_datatypes(private);
     let (helpers, hook) = (Helpers::spawn(&settings, &survey), Hook::find(host));
+    let may_have_gpu_memory = !settings.has_only_host_buffers && environment::has_gpu() && host.accepts_gpu_buffers();
     let RankCounts {
         gpus,
+        silent_gpus,
         fault_tolerant,
         without_helper,
         single_threaded,
@@ -118,7 +124,8 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         crowded,
         misplaced,
     } = RankCounts {
-        gpus: (!settings.has_only_host_buffers && environment::has_gpu() && host.accepts_gpu_buffers()).into(),
+        gpus: may_have_gpu_memory.into(),
+        silent_gpus: (may_have_gpu_memory && !host.can_ask_about_buffers()).into(),
         fault_tolerant: host.is_fault_tolerant().into(),
         without_helper: helpers.is_none().into(),
         single_threaded: (!host.is_thread_multiple()).into(),
@@ -129,25 +136,22 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
     }
     .summed(host, private);
 
-    let refusal = match (fault_tolerant, gpus) {
-        (1.., _) => {
-            Some((Reason::FaultTolerance, "fault tolerance is on, so all calls stay native, and none is profiled"))
-        }
-        (_, 1..) => Some((
-            Reason::Gpu,
-            "buffers may be on a GPU, so all calls stay native; COLLTUNE_HOST_BUFFERS=1 says that none is",
-        )),
-        _ => None,
+    let gpu_memory = match (gpus, silent_gpus) {
+        (0, _) => GpuMemory::Absent,
+        (_, 0) => GpuMemory::Askable,
+        _ => GpuMemory::Unknowable,
     };
-    if let Some((reason, text)) = refusal {
-        if mode != Mode::Idle || reason == Reason::FaultTolerance {
-            warn_once(text.into());
-        }
-        (mode, settings.steering, settings.policy.mode) = (Mode::Idle, Steering::Stored, PlanningMode::Stored);
-        if reason == Reason::FaultTolerance {
-            settings.profile = None;
-        }
+    if gpu_memory == GpuMemory::Askable {
+        host.start_asking_about_buffers();
+    }
+    let refusal = (fault_tolerant > 0).then_some(Reason::FaultTolerance);
+    if refusal.is_some() {
+        warn_once("fault tolerance is on, so all calls stay native, and none is profiled".into());
+        (mode, settings.steering, settings.profile) = (Mode::Idle, Steering::Stored, None);
         outputs.leave_files_alone();
+    } else if gpu_memory == GpuMemory::Unknowable && mode != Mode::Idle {
+        let cause = "a GPU's driver cannot say which buffers are its own";
+        warn_once(format!("{cause}, so only barriers are tuned; COLLTUNE_HOST_BUFFERS=1 says that none is"));
     }
     let has_async_progress = settings.async_progress && without_helper + single_threaded == 0;
     if settings.async_progress && !has_async_progress {
@@ -160,11 +164,12 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
     }
 
     let (mut machine, hook) = (survey.machine, if without_hook == 0 { hook } else { None });
+    machine.gpu_memory = gpu_memory;
     machine.has_helpers = without_helper == 0;
     machine.has_spare_cores = has_async_progress && crowded == 0;
     machine.can_message_unattended = has_async_progress || hook.is_some();
     let (summary, shape) = (&mut outputs.summary, Topology::new(machine.places.clone()).shape());
-    (summary.shape, summary.mode, summary.gpu) = (shape, mode, gpus > 0);
+    (summary.shape, summary.mode, summary.gpu) = (shape, mode, silent_gpus > 0);
     (summary.shared_memory, summary.single_copy) = (machine.has_shared_memory, machine.has_single_copy);
     (summary.ranks_bound, summary.oversubscribed) = (survey.ranks_bound, survey.is_any_oversubscribed);
     (summary.async_progress, summary.spare_core) = (has_async_progress, machine.has_spare_cores);
@@ -180,7 +185,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         None
     };
     let link = Box::leak(Box::new(Link::new(host, private, notice::print)));
-    let is_watched = settings.summary.is_some() || settings.profile.is_some();
+    let is_watched = settings.is_watched();
     let mut job = Job::new(link, rank, settings, knowledge, machine);
     (job.entered_ns, job.extras) =
         (entered_ns, HostExtras { host: Some(host), window, arm_hook: hook.map(|_| arm_hook as fn()) });
@@ -189,7 +194,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
         host,
         job,
         registry: Registry::new(job),
-        refusal: refusal.map(|(reason, _)| reason),
+        refusal,
         coverage: if is_watched { Some(CoverageTally::new(host.is_thread_multiple())) } else { None },
         private,
         link,
@@ -218,6 +223,9 @@ fn open_for_calls(process: &'static Process, helpers: Option<Helpers>) {
         populate_own_code();
     }
     host.at_finalize(|in_call| {
+        if let Some(Process { job, .. }) = Process::started() {
+            job.debug(5, || format!("rank {} has made {} allocations", job.rank, allocations()));
+        }
         with_default_floats(|| finish(in_call));
         end_threads();
     });
@@ -258,8 +266,7 @@ fn announce(host: &Host, variables: &Variables, settings: &Settings, outputs: &m
         Steering::Verify => Mode::Verify,
         Steering::Shuffle(_) => Mode::Shuffle,
     };
-    let has_work =
-        mode != Mode::Idle || settings.summary.is_some() || settings.profile.is_some() || settings.async_progress;
+    let has_work = mode != Mode::Idle || settings.is_watched() || settings.async_progress;
     let pinned = pinned_by_host(&host.name, &|name| setting_of_host(host, name));
     if has_work { Some(Announcement { variables: variables.clone(), run, mode, pinned }) } else { None }
 }

@@ -1,0 +1,4 @@
+//! Tells a GPU's memory from the CPU's. `drivers` asks about one address, and `sides` about a call's buffers.
+
+mod drivers;
+mod sides;

@@ -1,0 +1,7 @@
+#pragma once
+#include <stddef.h>
+
+/* It starts the driver. The memory is reused after some megabytes. */
+void *stand_in_allocate(size_t bytes, int is_pinned);
+/* Where the CPU finds the bytes of any address. */
+void *stand_in_view(const void *address);
