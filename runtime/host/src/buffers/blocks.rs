@@ -321,6 +321,10 @@ impl Buffers {
         Some(unsafe { Span::from_raw(block.address, block.len) }.slice(offset, len))
     }
 
+    pub fn scratch(&self) -> Span<'_> {
+        self.whole(SCRATCH)
+    }
+
     /// All of a buffer that is dense and in one piece.
     pub(crate) fn whole(&self, buffer: usize) -> Span<'_> {
         let block = self.buffers[buffer].whole;
