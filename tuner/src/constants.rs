@@ -14,7 +14,7 @@ pub const UNNOTICED_NS: f64 = 2e6;
 /// The share of a cell's time that the guard may take in the long run.
 pub const CHECK_SHARE: f64 = 0.01;
 /// A race starts once it can afford this many calls and exchanges. With less it would end before it had a result.
-pub const RACE_ENTRY: f64 = 4.0;
+pub const RACE_ENTRY: f64 = 8.0;
 /// A trial that takes longer than this many calls was interrupted, and that is not its cost.
 pub const INTERRUPTED_CALLS: f64 = 100.0;
 
@@ -28,9 +28,9 @@ pub const UNCHECKED_BYTES: u64 = 16 << 20;
 pub const GROWTH: u64 = 8;
 /// Checks that lay closer would take most of a short run's gain.
 pub const FEWEST_CALLS_BETWEEN_CHECKS: u64 = 256;
-/// A check's stretches are this many times shorter than the cell's past. The longest fill any queue between two ranks.
-pub const CALLS_PER_STRETCH_CALL: u64 = 32;
-pub const LONGEST_STRETCH: u64 = 128;
+/// A check's stretches are this many times shorter than the cell's past. The longest fill the queues between ranks.
+pub const CALLS_PER_STRETCH_CALL: u64 = 64;
+pub const LONGEST_STRETCH: u64 = 64;
 /// The trials of one plan, which is as many as a board has room for.
 pub const MOST_TRIALS: usize = 16;
 
@@ -53,7 +53,7 @@ pub const MOST_MISSES: u32 = 8;
 pub const UNTRIED_GAIN: f64 = 0.03;
 /// The same for going on with one that may be a slow starter. A host's allocator can make a preset's first two dozen
 /// calls four times as slow, so this halves only at a lag of `SLOW_START_LAG`, and ends soon after `SLOW_START_CALLS`.
-pub const SLOW_START_GAIN: f64 = 0.04;
+pub const SLOW_START_GAIN: f64 = 0.05;
 pub const SLOW_START_LAG: f64 = 3.0;
 pub const SLOW_START_CALLS: f64 = 24.0;
 /// How far the first call may lie from the later ones, on the log scale, beyond what the spread of the times shows.

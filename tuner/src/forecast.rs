@@ -20,6 +20,7 @@ pub struct Expectation {
     /// The standard deviation of that.
     pub doubt: f64,
     /// From 0 to 1: how plausible it is that it is the best. One that wins here and loses there has more than its lag shows.
+    /// It shrinks with each call that the cell has of it already, so that short runs try the presets in turn.
     pub promise: f64,
 }
 
@@ -48,6 +49,8 @@ struct LagSums {
     sum: f64,
     sum_of_squares: f64,
     promise: f64,
+    /// In the cell itself.
+    calls: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -92,6 +95,7 @@ impl Forecast {
                 self.tallies.len() - 1
             });
             let (tally, lag) = (&mut self.tallies[at], (score.log_ns() - best).clamp(0.0, MOST_LAG));
+            tally.calls += if distance == 0.0 { score.calls() } else { 0 };
             tally.weight += weight;
             tally.sum += weight * lag;
             tally.sum_of_squares += weight * lag * lag;
@@ -111,7 +115,7 @@ impl Forecast {
         Expectation {
             lag,
             doubt: ((mean_square - lag * lag).max(0.0) + floor * floor).sqrt(),
-            promise: (tally.promise + MODEL_WEIGHT * guessed_promise(guess)) / weight,
+            promise: (tally.promise + MODEL_WEIGHT * guessed_promise(guess)) / weight / (1.0 + tally.calls as f64),
         }
     }
 

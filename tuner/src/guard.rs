@@ -46,8 +46,13 @@ impl Guard {
                 None => {}
             }
         }
-        *self = Self { has_vetoed: self.has_vetoed, ..Self::default() };
+        self.restart();
         true
+    }
+
+    /// Drops the check that is under way. A veto stands, also against another winner, until a check lifts it.
+    pub fn restart(&mut self) {
+        *self = Self { has_vetoed: self.has_vetoed, ..Self::default() };
     }
 }
 

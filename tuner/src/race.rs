@@ -172,12 +172,15 @@ impl Race {
 
     /// The calls that a candidate gets whatever they are worth.
     fn least_calls(&self, candidate: usize, favourite: usize, best: &Estimate) -> u64 {
-        let is_faster = |rival: &Standing| rival.estimate.is_some_and(|rival| rival.is_faster_than(best));
+        let hides_its_lead = |rival: &Standing| {
+            let is_level = rival.estimate.is_some_and(|it| it.calls >= MIN_CALLS && !best.is_faster_than(&it));
+            is_level && self.standings[favourite].hopeful().map(|own| own + FIRST_CALL_ERROR) < rival.hopeful()
+        };
         match self.purpose {
             Purpose::ThisRun if candidate == favourite => MIN_CALLS,
             Purpose::ThisRun => u64::from(candidate == NATIVE),
             // A slow starter goes on until its median shows what its latest calls do.
-            Purpose::LaterRuns if candidate == favourite && self.standings.iter().any(is_faster) => MOST_CALLS,
+            Purpose::LaterRuns if candidate == favourite && self.standings.iter().any(hides_its_lead) => MOST_CALLS,
             Purpose::LaterRuns if candidate == favourite || candidate == NATIVE => GAIN_CALLS,
             Purpose::LaterRuns => 0,
         }

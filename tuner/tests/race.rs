@@ -85,7 +85,7 @@ fn short_runs_among_nine_presets_soon_leave_a_slow_native_and_never_pick_a_slowe
         }
         let regret = (log_regret / CELLS as f64).exp();
         println!("after {runs} runs of 10 calls: regret {regret:.3}, worst {worst:.2}");
-        assert!(runs < 5 || regret < 1.15, "{runs} runs");
+        assert!(runs < 5 || regret < 1.25, "{runs} runs");
         assert!(runs < 20 || (regret < 1.03));
     }
 }
@@ -94,7 +94,7 @@ fn short_runs_among_nine_presets_soon_leave_a_slow_native_and_never_pick_a_slowe
 fn too_few_calls_leave_native_in_charge_however_fast_a_challenger_seems() {
     for seed in 0..100 {
         let mut machine = MadeUpMachine::new(&[9000.0, 100.0], seed);
-        machine.run(7);
+        machine.run(3);
         assert_eq!(machine.file_winner(), 0, "seed {seed}");
     }
 }

@@ -10,6 +10,8 @@ use colltune_tuner::constants::{BYTES_PER_WEIGHT, LASTING_CALLS};
 pub(crate) struct Mix {
     calls_by_class: [u64; WEIGHT_CLASSES],
     raced_class: usize,
+    /// How often trials have been made twice as long.
+    widenings: u32,
 }
 
 impl Mix {
@@ -24,7 +26,7 @@ impl Mix {
         let raced = (0..WEIGHT_CLASSES).filter(|class| class.abs_diff(self.raced_class) <= 1);
         let has_changed = self.weight_of(heaviest) > raced.map(|class| self.weight_of(class)).sum();
         if has_changed {
-            self.raced_class = heaviest;
+            (self.raced_class, self.widenings) = (heaviest, 0);
         }
         has_changed
     }
@@ -47,10 +49,22 @@ impl Mix {
         ((1 << self.raced_class) - 1) * BYTES_PER_WEIGHT
     }
 
-    /// The calls in a row that are likely to hold one of the raced class.
+    /// The mean number of calls from one of the raced class to the next.
     pub fn spacing(&self) -> u32 {
         let heavy: u64 = self.calls_by_class[self.raced_class.saturating_sub(1)..].iter().sum();
         (self.calls() as f64 / heavy.max(1) as f64).round().clamp(1.0, LASTING_CALLS) as u32
+    }
+
+    /// The calls in a row that are likely to hold one of the raced class.
+    pub fn trial_calls(&self) -> u32 {
+        (self.spacing() << self.widenings).min(LASTING_CALLS as u32)
+    }
+
+    /// For when most trials have missed those calls, as they do where they come in bursts. Says whether trials can grow.
+    pub fn widen(&mut self) -> bool {
+        let can_grow = self.trial_calls() < LASTING_CALLS as u32;
+        self.widenings += u32::from(can_grow);
+        can_grow
     }
 
     /// What a call of the raced class would have taken. `None` if this one was too short to tell.

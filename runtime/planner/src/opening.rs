@@ -24,10 +24,7 @@ pub fn opening(situation: &Situation<'_>, first: &Decision<'_>) -> Plan {
         _ if !situation.has_trials() || !has_rivals => Plan::for_ever(preset),
         PlanningMode::Stored if !is_checked && !is_borrowed => Plan::for_ever(preset),
         PlanningMode::Verify => Plan::comparison(preset, native, &mut situation.random()),
-        PlanningMode::Tuning if situation.policy.races_at_once() => match situation.can_exchange() {
-            true => Plan::trials(Errand::Race, preset, vec![preset], 1),
-            false => blind_race(situation, preset),
-        },
+        PlanningMode::Tuning if situation.policy.races_at_once() => first_race(situation, preset),
         _ if is_doubtful => Plan::check(preset, preset, native, 0, &mut situation.random()),
         _ => Plan::untimed(preset, unchecked_calls(situation)),
     }
@@ -37,20 +34,28 @@ pub(crate) fn unchecked_calls(situation: &Situation<'_>) -> u64 {
     (UNCHECKED_BYTES / situation.bytes().max(1)).clamp(MIN_CALLS + 1, UNCHECKED_CALLS)
 }
 
-/// A cell that may never get a second plan opens with rounds of its favourites, for the sake of the next run.
-fn blind_race(situation: &Situation<'_>, steady: &'static Preset) -> Plan {
+/// The first choice meets `native`. A cell that may never get a second plan takes its other favourites too, for the sake of
+/// the next run.
+fn first_race(situation: &Situation<'_>, steady: &'static Preset) -> Plan {
+    let (mut presets, rounds) = match situation.can_exchange() {
+        true => (vec![situation.native(), steady], 1),
+        false => (favourites(situation, steady), MIN_CALLS),
+    };
+    presets.dedup();
+    let (mut random, mut trials) = (situation.random(), Vec::new());
+    // One more round comes first, as the warm-up.
+    for _ in 0..=rounds {
+        random.shuffle(&mut presets);
+        trials.extend(&presets);
+    }
+    Plan::trials(Errand::Race, steady, trials, 1)
+}
+
+fn favourites(situation: &Situation<'_>, steady: &'static Preset) -> Vec<&'static Preset> {
     let forecast = Forecast::new(&[&situation.knowledge.experience], situation.key);
     let mut candidates = candidates(situation, situation.bytes(), &forecast, &[steady]);
     let is_required = |preset: &Preset| preset.is_native() || preset == steady;
-    candidates
-        .retain(|(preset, expected)| is_required(preset) || expected.lag <= BLIND_LAG || situation.listed().is_some());
+    candidates.retain(|(preset, it)| is_required(preset) || it.lag <= BLIND_LAG || situation.listed().is_some());
     candidates.sort_by(|a, b| is_required(b.0).cmp(&is_required(a.0)).then(a.1.lag.total_cmp(&b.1.lag)));
-    candidates.truncate(BLIND_CANDIDATES + 1);
-    let (mut random, mut trials) = (situation.random(), Vec::new());
-    // The first round is the warm-up.
-    for _ in 0..=MIN_CALLS {
-        random.shuffle(&mut candidates);
-        trials.extend(candidates.iter().map(|candidate| candidate.0));
-    }
-    Plan::trials(Errand::Race, steady, trials, 1)
+    candidates.into_iter().take(BLIND_CANDIDATES + 1).map(|candidate| candidate.0).collect()
 }

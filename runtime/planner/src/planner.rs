@@ -95,7 +95,7 @@ impl Planner {
             // A file has room for one kind of traffic in a cell.
             findings.measured.remove(&situation.key);
             (self.race, self.guard, self.check_due_at) = (None, Guard::default(), 0);
-            (self.call_ns, self.native_ns) = (0.0, 0.0);
+            (self.call_ns, self.native_ns, self.spent_ns) = (0.0, 0.0, 0.0);
             self.race_due_at = if self.race_due_at == NEVER { NEVER } else { 0 };
         }
         // An opening may have been a race's first batch.
@@ -105,10 +105,13 @@ impl Planner {
         let trials = plan.trials.iter().copied().zip(report.times);
         let samples: Vec<_> =
             trials.map(|(preset, timing)| (preset, timing.and_then(|it| self.mix.scaled_ns(it)))).collect();
+        let too_short = report.times.iter().flatten().filter(|&&timing| self.mix.scaled_ns(timing).is_none()).count();
+        let is_widened = 2 * too_short > samples.len() && self.mix.widen();
         // A check of an earlier winner, on another communicator, says nothing of this one.
         let is_check = plan.errand == Errand::Check && plan.trials.contains(&self.winner);
         for (&(preset, ns), timing) in samples.iter().zip(report.times) {
             let counts = match plan.errand {
+                _ if is_widened && ns.is_none() => false,
                 Errand::Race => self.race.as_mut().is_some_and(|race| race.record(preset, ns)),
                 Errand::Check => true,
                 Errand::Comparison => ns.is_some() && self.is_warm(preset),
@@ -119,11 +122,11 @@ impl Planner {
                 self.guard.record(preset.is_native(), ns, timing.stretch_ns / u64::from(plan.calls_per_trial));
             }
         }
-        let is_concluded = is_check && self.guard.conclude();
+        let is_concluded = is_check && !is_widened && self.guard.conclude();
         if let Some(leader) = self.race.as_ref().and_then(|race| race.leader()).filter(|&leader| leader != self.winner)
         {
-            (self.winner, self.guard) = (leader, Guard::default());
-            self.check_due_at = self.check_due_at.min(self.mix.calls() + FEWEST_CALLS_BETWEEN_CHECKS);
+            self.winner = leader;
+            self.guard.restart();
         }
 
         let cost_ns = self.cost_ns(situation, report, &samples);
@@ -167,7 +170,11 @@ impl Planner {
         let rivals = samples.iter().filter(|sample| sample.0 != leader).filter_map(|sample| sample.1);
         let lost_ns: f64 = rivals.map(|ns| (ns as f64).min(INTERRUPTED_CALLS * self.call_ns) - self.call_ns).sum();
         let calls = (f64::from(report.plan.calls_per_trial) / f64::from(self.mix.spacing())).max(1.0);
-        lost_ns.abs() * calls + report.overhead_ns as f64
+        // A winner that has been vetoed may cost far more than its calls show.
+        let stretches = report.plan.trials.iter().zip(report.times).filter_map(|(preset, it)| Some((preset, (*it)?)));
+        let slowed_ns: f64 =
+            stretches.map(|(preset, it)| it.stretch_ns as f64 * if preset.is_native() { -1.0 } else { 1.0 }).sum();
+        (lost_ns.abs() * calls).max(if self.guard.has_vetoed() { slowed_ns } else { 0.0 }) + report.overhead_ns as f64
     }
 
     /// The time of a mean call.
@@ -183,7 +190,7 @@ impl Planner {
     }
 
     pub fn next_plan(&mut self, situation: &Situation<'_>, run_ns: u64, commons: &mut Commons) -> Plan {
-        let (calls, spacing, native) = (self.mix.calls(), self.mix.spacing(), situation.native());
+        let (calls, spacing, native) = (self.mix.calls(), self.mix.trial_calls(), situation.native());
         if situation.mode() == PlanningMode::Verify {
             return Plan { calls_per_trial: spacing, ..Plan::comparison(self.winner, native, &mut self.random) };
         }
@@ -191,7 +198,7 @@ impl Planner {
         if is_guarded && calls >= self.check_due_at {
             // Until this check is reported, the cell's other communicators make none.
             self.check_due_at = calls + FEWEST_CALLS_BETWEEN_CHECKS;
-            let check = Plan::check(leader, self.winner, native, calls, &mut self.random);
+            let check = Plan::check(leader, self.winner, native, self.mix.worth() as u64, &mut self.random);
             return Plan { calls_per_trial: check.calls_per_trial.max(spacing), ..check };
         }
         if calls >= self.race_due_at

@@ -1,7 +1,7 @@
 //! The choice of a race's candidates, and what is expected of each.
 
 use crate::situation::Situation;
-use colltune_algorithms::{Capabilities, Preset, Topology, candidates_among, presets_for};
+use colltune_algorithms::{Capabilities, Preset, Topology, Transport, candidates_among, favourite, presets_for};
 use colltune_tunefmt::Kind;
 use colltune_tuner::{Expectation, Forecast, constants::FORECAST_FAVOURITES};
 
@@ -50,8 +50,15 @@ pub fn shortlist(
         let is_contender = |preset: &Preset| contenders.iter().any(|it| it.preset == Some(preset));
         let by_model = candidates_among(kind, topology, bytes, &capabilities, &is_contender);
         let ranking = forecast.ranking().into_iter().map(|(id, _)| id);
-        let favourites: Vec<u16> =
-            ranking.filter(|&id| contenders.iter().any(|it| it.id == id)).take(FORECAST_FAVOURITES).collect();
+        // What single copies win at other sizes says nothing of messages that are too short for them.
+        let suits = |preset: &Preset| {
+            !matches!(preset.transport, Transport::SingleCopy { .. })
+                || favourite(kind, topology, bytes, &capabilities, &|other| other == preset).is_some()
+        };
+        let favourites: Vec<u16> = ranking
+            .filter(|&id| contenders.iter().any(|it| it.id == id && it.preset.is_none_or(suits)))
+            .take(FORECAST_FAVOURITES)
+            .collect();
         let is_candidate = |preset: &Preset| by_model.iter().any(|candidate| candidate.preset == preset);
         chosen.retain(|it| it.is_required || favourites.contains(&it.id) || it.preset.is_none_or(is_candidate));
     }

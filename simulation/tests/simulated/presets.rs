@@ -43,7 +43,9 @@ fn check_nth_presets(nth: usize, mut job: JobSpec) {
     assert_eq!(calls.len(), forced.len() * BYTES.concat().len() * ranks as usize);
     for call in calls {
         let is_empty = call.spec.bytes < 8 || matches!(call.spec.kind, Kind::Allgatherv | Kind::ReduceScatter);
-        assert!(forced.contains(&call.preset) || is_empty && call.preset.is_native(), "{call:?}");
+        let is_short = call.spec.bytes < 16 << 10;
+        let would_wait = is_short && forced.iter().any(|it| it.kind == call.spec.kind && it.holds_up_senders());
+        assert!(forced.contains(&call.preset) || (is_empty || would_wait) && call.preset.is_native(), "{call:?}");
     }
 }
 

@@ -127,5 +127,5 @@ fn a_real_deadlock_is_reported_with_what_each_rank_is_in() {
     };
     let Err(JobFailure::Deadlock(stuck)) = run(shuffling(0), program) else { panic!("it is a deadlock") };
     assert_eq!(stuck[0], "rank 0: a receive from rank 1");
-    assert!(stuck[1].starts_with("rank 1: barrier number 1 on 2 ranks"), "{stuck:?}");
+    assert!(stuck[1].starts_with("rank 1: barrier number 2 on 2 ranks"), "{stuck:?}");
 }

@@ -9,7 +9,7 @@ use crate::notice;
 use crate::peers::Peers;
 use crate::results::LateTrials;
 use crate::settings::Steering;
-use colltune_algorithms::{Preset, presets_for};
+use colltune_algorithms::{Preset, find, presets_for};
 use colltune_host::Reduction;
 use colltune_planner::constants::FEWEST_CALLS_BETWEEN_CHECKS;
 use colltune_planner::{
@@ -148,9 +148,12 @@ impl LiveCell {
         if let (Ground::Forced(_), Some(name), Reason::Tuned) = (decision.ground, decision.passed_over, reason)
             && job.machine.has_shared_memory
             && job.rank == 0
+            && let Some(Err(obstacle)) = find(collective.kind, name).map(|preset| situation.transport_of(preset))
         {
-            let problem = "cannot run on every communicator of this job, or needs more than COLLTUNE_SCRATCH_SIZE";
-            notice::warn(format!("{}: {name} {problem}; there native runs instead", adjust::variable_name(collective)));
+            notice::warn(format!(
+                "{}: {name} {obstacle}; there native runs instead",
+                adjust::variable_name(collective)
+            ));
         }
         if peers.group.rank == 0 && self.calls.is_empty() && source != Source::Tuning {
             job.debug(5, || format!("{}: {} ({source:?})", describe(self.key), decision.preset.name));

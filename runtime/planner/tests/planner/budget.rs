@@ -74,7 +74,8 @@ fn trials_for_a_file_keep_to_their_share_of_the_run_and_the_busiest_cell_gets_it
             },
         )
         .sum();
-    assert!(raced_ns > 0 && raced_ns < best_ns / 50, "{raced_ns} of {best_ns}");
+    // The guard's trials are evidence too, and have a hundredth of their own.
+    assert!(raced_ns > 0 && raced_ns < best_ns * 3 / 100, "{raced_ns} of {best_ns}");
     assert!(job.ledger.findings.measured[&busy].calls() > before);
 }
 
@@ -133,7 +134,7 @@ fn a_race_outlives_its_communicators() {
     for _ in 0..100 {
         job.run(key, 25, surprising(1000));
     }
-    let settled = job.run(key, 50, surprising(1000));
+    let settled = job.run(key, 500, surprising(1000));
     let winner = job.dump(&file([])).cells[&key].preset().to_owned();
     assert!(winner != NATIVE && settled.share(1.., &winner) > 0.5, "{winner}: {:?}", settled.presets);
 }

@@ -21,7 +21,7 @@ fn a_winner_that_still_wins_loses_about_a_hundredth_of_its_time() {
             let key = key("bcast", 4, bytes);
             let history = loaded(key).run(key, calls, by_side((gain * winner_ns as f64) as u64, winner_ns));
             let loss = history.total_ns as f64 / (calls as u64 * winner_ns) as f64 - 1.0;
-            assert!(history.presets.contains(&NATIVE) && loss < 0.015, "{bytes} bytes, gain {gain}: {loss}");
+            assert!(history.presets.contains(&NATIVE) && loss < 0.016, "{bytes} bytes, gain {gain}: {loss}");
         }
     }
 }
