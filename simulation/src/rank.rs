@@ -14,6 +14,7 @@ use crate::seeds::mix;
 use crate::trace::TracedCall;
 use crate::world::NativeRun;
 use colltune_algorithms::{Preset, presets_for};
+use colltune_engine::calls::MadeRequest;
 use colltune_engine::{
     Harvest, HostAccess, Job, Key, Lineage, Registry, Slot, Stopwatch, Task, Waiter, begin_tuning, calls, end_tuning,
 };
@@ -41,6 +42,8 @@ struct OpenCall {
     task: Option<(&'static Slot, Arc<Task>)>,
     stopwatch: Option<Arc<Stopwatch>>,
     is_persistent: bool,
+    /// Of a persistent call that the engine has taken.
+    made: Option<MadeRequest>,
     is_active: bool,
 }
 
@@ -141,27 +144,34 @@ impl SimulatedRank {
         let mut open = self.open(comm, spec, true);
         let begin = |preset| self.begin(&open, preset);
         let call = SimulatedCall { spec, payload: &open.payload, begin: &begin, native: &|| {} };
-        let task = calls::make_persistent(&self.registry, self.slot(comm), &call).ok();
-        if task.is_none() {
+        let made = calls::make_persistent(&self.registry, self.slot(comm), &call).ok();
+        if made.is_none() {
             begin(&presets_for(spec.kind)[0]);
         }
-        (open.task, open.is_persistent) = (task, true);
+        (open.made, open.is_persistent) = (made, true);
         self.keep(open)
     }
 
     pub fn start_persistent(&mut self, request: RequestId) {
         let open = self.requests.get_mut(&request).expect("the request is open");
         open.activate();
-        match &open.task {
-            Some((slot, task)) => assert!(calls::start_persistent(slot, task), "an idle request starts"),
-            None => self.host.world().enter_native(open.run, open.ranks),
+        (open.task, open.stopwatch) = (None, None);
+        if let Some(MadeRequest { slot, task, .. }) = &open.made {
+            let started = calls::start_persistent(slot, task).expect("an idle request starts");
+            open.task = started.is_ours.then(|| (*slot, task.clone()));
+            if let Some((stopwatch, entry_ns)) = started.stopwatch {
+                open.stopwatch.insert(stopwatch).start(entry_ns, self.host.now_ns());
+            }
+        }
+        if open.task.is_none() {
+            self.host.world().enter_native(open.run, open.ranks);
         }
         self.host.stir();
     }
 
     pub fn free_persistent(&mut self, request: RequestId) {
         assert!(!self.requests[&request].is_active, "an active request cannot be freed");
-        if let Some(OpenCall { task: Some((slot, _)), .. }) = self.requests.remove(&request) {
+        if let Some(OpenCall { made: Some(MadeRequest { slot, .. }), .. }) = self.requests.remove(&request) {
             self.registry.release(slot);
         }
     }
@@ -270,6 +280,7 @@ impl SimulatedRank {
             task: None,
             stopwatch: None,
             is_persistent: false,
+            made: None,
             is_active: false,
         };
         self.note_activity(open.describe());

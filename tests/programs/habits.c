@@ -92,10 +92,29 @@ static void late_workers(void) {
     free(all);
 }
 
+#if HAS_MPI_4
+/* A persistent sum is started again and again. */
+static void persistent_sums(void) {
+    MPI_Request request;
+    int own, sum;
+    MPI_Allreduce_init(&own, &sum, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &request);
+    for (own = 0; own < STEPS; own++) {
+        MPI_Start(&request);
+        for (int has_ended = 0; own % 2 && !has_ended;) MPI_Test(&request, &has_ended, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        REQUIRE(sum == size_of(WORLD) * own, "step %d gave %d", own, sum);
+    }
+    MPI_Request_free(&request);
+}
+#endif
+
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(root_leaves_first), SCENARIO(root_comes_last), SCENARIO(lanes_apart),
         SCENARIO(records),           SCENARIO(sum_repeats),     SCENARIO(late_workers),
+#if HAS_MPI_4
+        SCENARIO(persistent_sums),
+#endif
     };
     MPI_Init(&argc, &argv);
     run_scenarios(argv, scenarios, COUNT_OF(scenarios));

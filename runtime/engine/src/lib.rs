@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | [`hosted`] | The engine inside a real MPI program: start-up, files, requests, constructors, helper threads, profiles |
 //! | [`calls`], `bookends` | Blocking, non-blocking and persistent collectives; tuning's start and end |
-//! | `registry`, `slot`, `dormancy`, `communicator` | From a handle to a communicator's state |
+//! | `registry`, `slot`, `dormancy`, `communicator`, `persistent_call` | From a handle to a communicator's state |
 //! | `tuning` | Cells: which preset a call runs, and how the ranks agree on plans |
 //! | `tree` | Tuning's own messages across nodes |
 //! | `peers`, `lineage`, `call_log` | A communicator's ranks, what it inherits, and what each rank has called |
@@ -39,6 +39,7 @@ mod machine;
 mod mail;
 mod notice;
 mod peers;
+mod persistent_call;
 mod readings;
 mod registry;
 mod results;

@@ -11,24 +11,15 @@ use crate::dormancy::Dormancy;
 use crate::job::Job;
 use crate::key::Branch;
 use crate::lineage::Lineage;
-use crate::locks::lock;
 use crate::peers::Peers;
-use colltune_algorithms::Preset;
+use crate::persistent_call::PersistentCall;
 use colltune_platform::{BiasedGuard, BiasedLock};
-use colltune_tunefmt::{CellKey, coverage::Reason, summary::Source};
+use colltune_tunefmt::coverage::Reason;
 use std::sync::OnceLock;
 use std::sync::atomic::{
     AtomicBool, AtomicUsize,
     Ordering::{Relaxed, Release},
 };
-
-/// A persistent request has a stream of its own, since ranks may start such requests in different orders.
-pub struct PersistentCall {
-    pub peers: Peers,
-    pub cell: CellKey,
-    pub preset: &'static Preset,
-    pub source: Source,
-}
 
 /// A tag of its own is quicker to read than one that is hidden in a field.
 #[derive(Default)]
@@ -93,12 +84,7 @@ impl SlotState {
                 communicator.steering.cells.retire(&communicator.peers);
                 communicator.peers
             }
-            Self::Persistent(call) => {
-                if call.peers.group.rank == 0 {
-                    lock(&call.peers.job.results).count(call.cell, call.preset, call.source, call.peers.log.number);
-                }
-                call.peers
-            }
+            Self::Persistent(call) => call.retire(),
             Self::Draining(peers) => *peers,
             _ => return,
         };

@@ -1,6 +1,6 @@
 //! Tuning makes no rank wait for another, and keeps to what programs lean on. `habits.c` explains the scenarios.
 
-use crate::{BIN, DUMP, FILE, each, file_that_picks, passes_shuffled_and_tuning, workload};
+use crate::{BIN, DUMP, FILE, cell_of_a_pair, each, file_that_picks, passes_shuffled_and_tuning, workload};
 use colltune_tests::{Host, Launch};
 use colltune_tunefmt::{NATIVE, coverage::Reason};
 
@@ -49,4 +49,15 @@ fn a_collective_that_the_hosts_own_variables_pin_is_left_to_the_host() {
         let outcome = job.run().passed_silently().ran_only("allreduce", 64, NATIVE).left_the_host();
         assert_eq!(outcome.calls_for(Reason::LeftToHost), 2 * 50);
     }
+}
+
+#[test]
+fn persistent_collectives_have_trials_that_reach_the_file() {
+    each([Host::Mpich, Host::Mpich5, Host::OpenMpi5, Host::Intel], |host| {
+        let tuned = habits(host, 2, "persistent_sums").tuning().env(DUMP, FILE).run().passed_silently();
+        let file = tuned.dump(FILE);
+        let cell = &file.cells[&cell_of_a_pair("iallreduce", 4)];
+        assert!(cell.evidence.len() > 1 && cell.evidence.contains_key(NATIVE), "{cell:?}");
+        assert_eq!(tuned.calls("iallreduce"), 400);
+    });
 }

@@ -12,4 +12,4 @@ mod prologue;
 pub use blocking::blocking;
 pub use nonblocking::nonblocking;
 pub use outcome::Served;
-pub use persistent::{make_persistent, start_persistent};
+pub use persistent::{MadeRequest, StartedRequest, make_persistent, start_persistent};

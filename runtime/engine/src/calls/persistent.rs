@@ -1,24 +1,35 @@
-//! Persistent collectives. Each takes the choice of its non-blocking cell when it is made, keeps it, and is never timed.
+//! Persistent collectives. Each takes the choice of its non-blocking cell when it is made. One at a time has trials, as that
+//! cell's calls would, and the others keep their choice.
 
 use super::prologue::{admit, with_facts};
-use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::key::Branch;
 use crate::peers::Peers;
+use crate::persistent_call::{PersistentCall, RequestTrials};
 use crate::registry::Registry;
-use crate::slot::{PersistentCall, Slot, SlotState};
+use crate::slot::{Slot, SlotState};
 use crate::stream::{LoadedCall, Task};
-use crate::tuning::Assignment;
+use crate::tuning::{LaneSteering, Stopwatch};
 use colltune_host::Invocation;
 use colltune_tunefmt::{Collective, coverage::Reason};
 use std::sync::Arc;
 
-/// Gives the request's slot and task, or why the host is to serve it.
-pub fn make_persistent(
-    registry: &Registry,
-    slot: &'static Slot,
-    call: &dyn Invocation,
-) -> Result<(&'static Slot, Arc<Task>), Reason> {
+pub struct MadeRequest {
+    pub slot: &'static Slot,
+    pub task: Arc<Task>,
+    /// Whether the host may serve some of its starts, so that its handle has to be the host's own request for the call.
+    pub has_trials: bool,
+}
+
+pub struct StartedRequest {
+    /// If not, the caller has the host start it.
+    pub is_ours: bool,
+    /// For a timed start, with its entry.
+    pub stopwatch: Option<(Arc<Stopwatch>, u64)>,
+}
+
+/// An error is why the host is to serve it.
+pub fn make_persistent(registry: &Registry, slot: &'static Slot, call: &dyn Invocation) -> Result<MadeRequest, Reason> {
     let slot = slot.nonblocking_lane();
     let (job, collective) = (slot.job, Collective { nonblocking: true, kind: call.kind() });
     if slot.dormancy.has_one_rank() {
@@ -30,11 +41,14 @@ pub fn make_persistent(
     let communicator = state.serving(job)?;
     let admission = admit(communicator, collective, call)?;
     let LiveCommunicator { peers, steering, .. } = communicator;
-    let Assignment { choice, source, reason } =
-        with_facts(peers, &admission, call, |peers, facts| steering.assign_for_good(peers, admission.position, facts));
+    let (assignment, amount, volume) = with_facts(peers, &admission, call, |peers, facts| {
+        let volume = if collective.kind.has_size() { 0 } else { (facts.volume)() };
+        (steering.assign_for_good(peers, admission.position, facts), facts.amount, volume)
+    });
+    let (choice, cell) = (assignment.choice, steering.cells.cell(admission.position));
+    let (turn, cell) = (cell.take_turn(), cell.key);
     peers.log.note(admission.entry.served_by_us(choice.protocol.is_some()));
-    let cell = steering.cells.cell(admission.position).key;
-    let reason = if choice.protocol.is_some() { Reason::Unsupported } else { reason };
+    let reason = if choice.protocol.is_some() { Reason::Unsupported } else { assignment.reason };
     let (program, buffers, parent) =
         communicator.load(admission.position, choice, admission.size, call).ok_or(reason)?;
 
@@ -47,22 +61,30 @@ pub fn make_persistent(
 
     let mut lineage = parent.lineage.clone();
     lineage.key = lineage.key.branch(Branch::Persistent(parent.log.number));
+    let peers = Peers::new(job, lineage);
+    let trials = turn.map(|_turn| {
+        let (mut steering, neighbors) = (LaneSteering::new(&peers), parent.neighbors().cloned());
+        let position = steering.cells.find(&peers, collective, cell.variant, admission.size);
+        Box::new(RequestTrials { steering, position, amount, volume, neighbors, _turn })
+    });
     drop(state);
-    let persistent = PersistentCall { peers: Peers::new(job, lineage), cell, preset: choice.preset, source };
-    Ok((registry.add_unnamed(SlotState::Persistent(Box::new(persistent))), task))
+    let (has_trials, persistent) = (trials.is_some(), Box::new(PersistentCall { peers, cell, assignment, trials }));
+    Ok(MadeRequest { slot: registry.add_unnamed(SlotState::Persistent(persistent)), task, has_trials })
 }
 
-/// Says whether it has started, which it has not if it is still running.
-pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> bool {
+/// `None` if it is still running.
+pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> Option<StartedRequest> {
     let mut state = slot.lock();
-    let SlotState::Persistent(persistent) = &mut *state else { return false };
-    if task.is_running() {
-        return false;
+    let (SlotState::Persistent(persistent), false) = (&mut *state, task.is_running()) else { return None };
+    let mut guard = task.work();
+    let (is_ours, stopwatch) = persistent.choose(&mut guard);
+    let started =
+        StartedRequest { is_ours, stopwatch: stopwatch.map(|stopwatch| (stopwatch, slot.job.outside.now_ns())) };
+    if !is_ours {
+        return Some(started);
     }
-    let (cell, mut guard) = (persistent.cell, task.work());
     let (Peers { stream, log, .. }, work) = (&mut persistent.peers, &mut *guard);
     let program = work.program.as_ref().expect("a persistent task keeps it");
-    log.note(LogEntry::new(cell.collective, cell.variant, work.buffers.operands().size).served_by_us(true));
     work.buffers.prepare(&program.needs, true, program.calls_host);
     let (calls_host, run) = (program.calls_host, LoadedCall::new(program, &mut work.buffers, log.number));
     work.label = run.label;
@@ -72,5 +94,5 @@ pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> bool {
         stream.enqueue(task.clone());
         slot.note_unfinished_call(calls_host);
     }
-    true
+    Some(started)
 }

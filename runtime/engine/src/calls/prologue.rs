@@ -77,10 +77,7 @@ pub(super) fn serve<'a>(
     };
     let LiveCommunicator { peers, steering, .. } = communicator;
     let volume = || call.volume(&peers.lineage.membership);
-    let quick = match steering.needs_attention(peers) {
-        true => None,
-        false => steering.cells.cell(admission.position).assign_quickly(call.kind().has_size(), volume),
-    };
+    let quick = steering.assign_quickly(peers, admission.position, call.kind().has_size(), volume);
     let Assignment { choice, reason, .. } =
         quick.unwrap_or_else(|| the_long_way(slot, communicator, collective, &admission, call, epilogue));
 
@@ -109,6 +106,8 @@ fn the_long_way(
     epilogue: &mut Epilogue,
 ) -> Assignment {
     let LiveCommunicator { peers, steering, .. } = communicator;
+    // A plan that ends with this very call has its last reading only afterwards.
+    let carries_a_round = collective.synchronises() && steering.needs_attention(peers);
     let (assignment, stopwatch) =
         with_facts(peers, admission, call, |peers, facts| steering.assign(peers, admission.position, facts));
     // Where ranks move different amounts, each picks the call that it times.
@@ -116,8 +115,7 @@ fn the_long_way(
     if stopwatch.is_some() && slot.job.settings.lines_up && !collective.nonblocking && !has_own_volumes {
         steering.line_up(peers);
     }
-    epilogue.finishes_step =
-        collective.synchronises() && steering.start_step(peers, &|work| visit_other_lane(slot, work));
+    epilogue.finishes_step = carries_a_round && steering.start_step(peers, &|work| visit_other_lane(slot, work));
     epilogue.stopwatch = stopwatch.map(|stopwatch| (stopwatch, slot.job.outside.now_ns()));
     assignment
 }

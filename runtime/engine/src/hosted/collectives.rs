@@ -2,7 +2,7 @@
 
 use super::process::Process;
 use super::requests::{open_persistent, open_request, watch};
-use crate::calls::{self, Served};
+use crate::calls::{self, MadeRequest, Served};
 use crate::slot::Slot;
 use colltune_host::{Comm, Invocation, RequestArray};
 use colltune_tunefmt::coverage::Reason;
@@ -63,18 +63,18 @@ pub fn nonblocking(process: &Process, comm: Comm, call: &impl Invocation, place:
     )
 }
 
-/// The request is a handle of the host's, but the host never starts it.
+/// The request is a handle of the host's, which the host starts only in a trial of `native`, or once `native` has won.
 pub fn persistent(process: &Process, comm: Comm, call: &dyn Invocation, place: RequestArray<'_>) -> i32 {
     if place.is_empty() {
         return call.native();
     }
     dispatch(process, comm, call, |slot| {
-        let (slot, task) = match calls::make_persistent(&process.registry, slot, call) {
+        let MadeRequest { slot, task, has_trials } = match calls::make_persistent(&process.registry, slot, call) {
             Ok(made) => made,
             Err(reason) => return Served::by_host(call, reason),
         };
         let mut code = 0;
-        if process.host.must_make_persistent_requests() {
+        if has_trials || process.host.must_make_persistent_requests() {
             code = call.native();
         } else {
             place.set(0, process.host.placeholder_request(process.private));

@@ -6,4 +6,4 @@ mod stall_timer;
 mod task;
 
 pub use queue::{LoadedCall, Stream};
-pub use task::Task;
+pub use task::{Task, Work};

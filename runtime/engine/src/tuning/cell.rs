@@ -55,6 +55,8 @@ pub struct LiveCell {
     /// Whether rank 0 has yet to find the communicator's name in `I_MPI_TUNING_AUTO_COMM_LIST`.
     awaits_listing: bool,
     pub course: Box<Course>,
+    /// Is shared with the one persistent request that has trials.
+    turn: Option<Arc<()>>,
     calls: Vec<(&'static Preset, Source, u64)>,
 }
 
@@ -83,6 +85,7 @@ impl LiveCell {
             is_shuffled: false,
             awaits_listing,
             course: Box::new(Course::new(Plan::for_ever(native.preset))),
+            turn: None,
             calls: Vec::new(),
         };
         cell.open(peers, if awaits_listing { Latitude::NoTrials } else { latitude });
@@ -228,6 +231,13 @@ impl LiveCell {
     pub fn assign_for_good(&mut self, peers: &Peers, call: &CallFacts<'_>, shuffled: &mut u16) -> Assignment {
         let traits = traits_of(self.key, call.amount, call.reduction.as_ref());
         self.imposed(peers, &traits, shuffled).unwrap_or(self.untimed(&traits))
+    }
+
+    /// For a persistent request, if the cell has trials and no other request is making them.
+    pub fn take_turn(&mut self) -> Option<Arc<()>> {
+        let has_trials = !self.course.plan.is_for_ever() && self.latitude == Latitude::Full;
+        let turn = self.turn.get_or_insert_default();
+        (has_trials && Arc::strong_count(turn) == 1).then(|| turn.clone())
     }
 
     fn untimed(&self, traits: &CallTraits) -> Assignment {

@@ -57,6 +57,18 @@ impl LaneSteering {
         peers.log.number >= self.attention_from
     }
 
+    /// The assignment of a call that needs no thought.
+    #[inline(always)]
+    pub fn assign_quickly(
+        &mut self,
+        peers: &Peers,
+        position: usize,
+        has_size: bool,
+        volume: impl FnOnce() -> u64,
+    ) -> Option<Assignment> {
+        if self.needs_attention(peers) { None } else { self.cells.cell(position).assign_quickly(has_size, volume) }
+    }
+
     /// The long way to a call's preset. It never waits.
     pub fn assign(
         &mut self,
@@ -126,9 +138,9 @@ impl LaneSteering {
         self.relay(peers).meet(0);
     }
 
-    /// As a synchronising call begins. Says whether [`LaneSteering::finish_step`] must follow the call. It never waits.
+    /// As a synchronising call begins that needed attention. Says whether [`LaneSteering::finish_step`] must follow the call. It never waits.
     pub fn start_step(&mut self, peers: &Peers, other_lane: OtherLane<'_>) -> bool {
-        if has_board(peers) || peers.group.ranks() == 1 || !self.needs_attention(peers) {
+        if has_board(peers) || peers.group.ranks() == 1 {
             return false;
         }
         let began_ns = peers.job.outside.now_ns();

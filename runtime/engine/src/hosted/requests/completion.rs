@@ -323,6 +323,8 @@ fn finish(call: &Completion<'_>, known: &Known) {
                 table.remove(known.request);
             }
         }
+        // A persistent one keeps its handle, and has only been timed.
+        Owner::Host { arrays: None, .. } if call.manner != Manner::Peek => _ = table().remove(known.request),
         Owner::Host { .. } => {}
     }
 }

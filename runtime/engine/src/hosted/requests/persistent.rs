@@ -1,7 +1,7 @@
 //! Starting and freeing requests, some of which may be colltune's.
 
-use super::table::{OpenRequest, Owner, RequestTable, table};
-use crate::calls::start_persistent;
+use super::table::{OpenRequest, Owner, RequestTable, table, watch};
+use crate::calls::{StartedRequest, start_persistent};
 use crate::hosted::process::Process;
 use colltune_host::{Request, RequestArray};
 use colltune_platform::{BiasedGuard, now_ns};
@@ -14,16 +14,35 @@ pub fn start_all(requests: RequestArray<'_>, native: impl FnOnce() -> i32) -> i3
     for index in 0..requests.len() {
         let request = requests.get(index);
         let own = table().activate(request);
-        let code = match own {
-            Some((slot, task)) if start_persistent(slot, &task) => 0,
-            _ if table().is_own(request) => process.host.constants.err_other,
-            _ => process.host.start(requests, index),
+        let code = match own.and_then(|(slot, task)| start_persistent(slot, &task)) {
+            Some(StartedRequest { is_ours: true, stopwatch: None }) => 0,
+            Some(started) => finish_start(process, requests, index, started),
+            None if table().is_own(request) => process.host.constants.err_other,
+            None => process.host.start(requests, index),
         };
         if code != 0 {
             return code;
         }
     }
     0
+}
+
+/// For a start that is timed, or that the host is to serve. Waits leave an idle request to the host.
+#[inline(never)]
+fn finish_start(process: &Process, requests: RequestArray<'_>, index: usize, started: StartedRequest) -> i32 {
+    let (request, mut code) = (requests.get(index), 0);
+    if !started.is_ours {
+        table().close(request);
+        code = process.host.start(requests, index);
+    }
+    let Some((stopwatch, entry_ns)) = started.stopwatch else { return code };
+    stopwatch.start(entry_ns, now_ns());
+    if !started.is_ours {
+        watch(request, stopwatch);
+    } else if let Some(open) = table().get(request) {
+        open.stopwatch = Some(stopwatch);
+    }
+    code
 }
 
 /// Comes before the host's `MPI_Request_free`.

@@ -175,6 +175,10 @@ impl RequestTable {
     #[inline]
     pub fn activate(&mut self, request: Request) -> Option<(&'static Slot, Arc<Task>)> {
         let (slot, task) = self.idle.remove(&request)?;
+        if watches_the_host() {
+            // The host may have served its last start.
+            self.make_way_for(request);
+        }
         let owner = Owner::Colltune { slot, task: task.clone(), is_persistent: true };
         self.insert(request, OpenRequest { owner, stopwatch: None });
         Some((slot, task))
