@@ -53,8 +53,7 @@ static void add_records(void *from, void *into, int *count, MPI_Datatype *type) 
     for (int at = 1; at < *count; at++) right[at] += left[at];
 }
 
-static void records(void) {
-    const int lengths[] = {3, 1000, 100000};
+static void sum_records(const int lengths[3]) {
     int rank = rank_in(WORLD), size = size_of(WORLD);
     MPI_Op operation;
     MPI_Op_create(add_records, 1, &operation);
@@ -69,6 +68,10 @@ static void records(void) {
     }
     MPI_Op_free(&operation);
 }
+
+static void records(void) { sum_records((int[]){3, 12, 40}); }
+/* Some hosts cut these up themselves. */
+static void long_records(void) { sum_records((int[]){1000, 9000, 100000}); }
 
 /* One sum gives the same bits on the world and, from its first call, on a communicator that is made late. */
 static void sum_repeats(void) {
@@ -112,6 +115,7 @@ int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(root_leaves_first), SCENARIO(root_comes_last), SCENARIO(lanes_apart),
         SCENARIO(records),           SCENARIO(sum_repeats),     SCENARIO(late_workers),
+        SCENARIO(long_records),
 #if HAS_MPI_4
         SCENARIO(persistent_sums),
 #endif

@@ -25,6 +25,7 @@ fn a_sender_leaves_before_its_receivers_come_while_tuning_and_under_the_guard() 
 #[test]
 fn a_users_operation_gets_its_vector_whole() {
     each([3, 4], |ranks| passes_shuffled_and_tuning(habits(Host::OpenMpi, ranks, "records")));
+    habits(Host::OpenMpi, 3, "long_records").shuffled(1).run().passed_silently().left_the_host();
 }
 
 #[test]

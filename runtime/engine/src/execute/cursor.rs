@@ -147,11 +147,12 @@ impl Cursor {
             && let Some(local) = round.locals.get(self.next_local)
         {
             let unit = match &buffers.operands().reduction {
-                Some(reduction) if local.right.is_some() => reduction.unit(),
-                _ => 1,
+                Some(reduction) if local.right.is_some() => reduction.is_builtin().then_some(reduction.unit()),
+                _ => Some(1),
             };
             let left_to_do = local.bytes(buffers) - self.local_offset;
-            let len = if left_to_do <= budget { left_to_do } else { budget.next_multiple_of(unit as usize) };
+            // A user's operation gets its vector whole.
+            let len = unit.map_or(left_to_do, |unit| budget.next_multiple_of(unit as usize).min(left_to_do));
             local.work_on(buffers, self.local_offset, len);
             budget = budget.saturating_sub(len.max(1));
             self.local_offset += len;
