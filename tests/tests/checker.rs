@@ -21,7 +21,7 @@ fn flaw_after(kind: Kind, name: &str, ranks: u32, damage: impl FnOnce(&mut [Sche
 
 fn rounds(rounds: &[&[Step]]) -> Schedule {
     let ends = (1..=rounds.len()).map(|count| rounds[..count].concat().len() as u32);
-    Schedule { steps: rounds.concat(), round_ends: ends.collect(), scratch_bytes: SCRATCH.len }
+    Schedule { steps: rounds.concat(), round_ends: ends.collect(), scratch_bytes: SCRATCH.len, bundling: None }
 }
 
 fn reduce_from(from: u32, with: Region) -> Step {

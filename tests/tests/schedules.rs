@@ -1,13 +1,17 @@
-//! Every preset under the schedule checker.
+//! Every preset under the schedule checker, but for those that bundle, which `bundles.rs` checks.
 
-use colltune_algorithms::{Buffer, Preset, Region, Schedule, Step, Topology, Transport, find, presets, presets_for};
+use colltune_algorithms::{
+    Buffer, Place, Preset, Region, Schedule, Step, Topology, Transport, find, presets, presets_for,
+};
 use colltune_tests::checker::{Case, Graph, Layout, check};
 use colltune_tunefmt::Kind::{self, *};
+use std::collections::HashSet;
 
 /// Checks all of a kind's presets that `wanted` admits and that fit.
 fn check_presets(case: &Case, layout: Layout, wanted: impl Fn(&Preset) -> bool) {
     let mut last: Option<(Vec<Schedule>, bool)> = None;
-    let applies = |preset: &&Preset| preset.transport.has_schedule() && preset.fits(case.topology) && wanted(preset);
+    let is_plain = |preset: &Preset| preset.transport.has_schedule() && !preset.bundles();
+    let applies = |preset: &&Preset| is_plain(preset) && preset.fits(case.topology) && wanted(preset);
     for preset in presets_for(case.kind).iter().filter(applies) {
         let this = (case.schedules(preset), preset.commutative_only);
         check_scratch(case, preset, &this.0);
@@ -180,6 +184,31 @@ fn hierarchical_presets_send_between_nodes_from_one_rank_of_each() {
 }
 
 #[test]
+fn hierarchical_exchanges_are_right_on_large_nodes_and_no_rank_deals_with_a_third_of_one() {
+    for (ranks, per_node) in [(150, 64), (300, 256)] {
+        let topology =
+            Topology::new((0..ranks).map(|rank| Place { node: rank / per_node, ..Place::default() }).collect());
+        for (kind, in_place) in
+            [(Alltoall, false), (Alltoallv, false), (ReduceScatter, true), (ReduceScatterBlock, false)]
+        {
+            let case = Case { in_place, ..Case::new(kind, &topology, 2) };
+            check_presets(&case, Layout::Blocked, Preset::is_hierarchical);
+            for preset in presets_for(kind).iter().filter(|preset| preset.is_hierarchical()) {
+                for (schedule, rank) in case.schedules(preset).iter().zip(0..) {
+                    // A step on a single block of an alltoallv is taken only if the block is long.
+                    let is_bundle =
+                        |step: &&Step| step.reads().chain(step.writes()).any(|it| it.buffer == Buffer::Scratch);
+                    let taken = schedule.steps.iter().filter(|step| !preset.bundles() || is_bundle(step));
+                    let peers = taken.flat_map(|step| step.readers().iter().copied().chain(step.source()));
+                    let near: HashSet<u32> = peers.filter(|&peer| topology.same_node(rank, peer)).collect();
+                    assert!(near.len() as u32 <= per_node / 3, "{} {}: {rank}, {near:?}", kind.name(), preset.name);
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn the_table_knows_which_presets_hold_up_senders() {
     let goes_backwards = |case: &Case, rank: u32, step: &Step| match case.kind {
         Bcast | Scatter | Scatterv => rank == case.root && step.source().is_some(),
@@ -223,6 +252,7 @@ fn where_ranks_share_no_size_every_region_is_one_whole_block() {
                     let is_whole = |region: Region| match region.buffer {
                         Buffer::Send => is_a_block(region, call.send_blocks),
                         Buffer::Receive => is_a_block(region, call.receive_blocks),
+                        Buffer::Scratch if preset.bundles() => true,
                         Buffer::Scratch => in_place && region.offset == 0 && call.receive_blocks.contains(&region.len),
                     };
                     assert!(regions(&preset.schedule(call)).all(is_whole), "{} on rank {rank}: {case:?}", preset.name);

@@ -20,6 +20,7 @@ fn busy_seconds(&Event { action, bytes, .. }: &Event) -> f64 {
         Action::Receive => receiving,
         Action::ReceiveReduce | Action::ChainedReceiveReduce => receiving + reducing,
         Action::LocalReduce => reducing,
+        Action::HandleSlots => bytes as f64 * SLOT_SECONDS,
         Action::EndRound | Action::End => 0.0,
     }
 }
@@ -90,7 +91,7 @@ pub fn of_all_ranks(&Case { layout, platform, .. }: &Case, events: &[Vec<Event>]
                 let now = clock.now.max(drained);
                 *clock = RankClock { now, round_start: now, far_bytes: [0; 2] };
             }
-            Action::LocalReduce | Action::End => {}
+            Action::LocalReduce | Action::HandleSlots | Action::End => {}
         }
         clock.now += busy_seconds(event);
         true

@@ -1,8 +1,12 @@
 //! What the study covers.
 
-use crate::platform::Platform;
-use colltune_algorithms::{Call, Capabilities, Place, Preset, Schedule, Topology, candidates};
-use colltune_tunefmt::Kind::{self, *};
+use crate::{counts::Counts, platform::Platform};
+use colltune_algorithms::{Call, Capabilities, Place, Preset, Schedule, Topology, candidates_among};
+use colltune_tunefmt::{
+    Kind::{self, *},
+    SizeClass,
+};
+use colltune_tuner::constants::EAGER_BYTES;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -18,12 +22,13 @@ pub struct Layout {
     pub ranks: u32,
 }
 
-/// One call on one machine. `bytes` is the vector of an allreduce, a broadcast or a reduction, and else one block.
+/// One call on one machine. `bytes` is the vector of an allreduce, a broadcast or a reduction, and else a typical block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Case {
     pub layout: Layout,
     pub platform: Platform,
     pub kind: Kind,
+    pub counts: Counts,
     pub bytes: u64,
 }
 
@@ -37,6 +42,11 @@ const UNEVEN: [Row; 1] = [(6, 4, MIB, MIB)];
 /// The cost model was not fitted to these.
 const HELD_OUT: [Row; 5] =
     [(10, 12, 4 * KIB, 64), (100, 1, 4 * KIB, 64), (512, 1, 64, 0), (4, 256, 64, 0), (32, 32, 64, 0)];
+/// Only the alltoalls and the irregular collectives run here, so that a node of several teams has them too.
+const WIDE: [Row; 1] = [(4, 64, 8, 8)];
+/// The irregular collectives leave out longer blocks, which all their presets send straight.
+const LONGEST_IRREGULAR_BLOCK: u64 = 4 * KIB;
+pub const IRREGULAR: [Kind; 3] = [Alltoallv, Gatherv, Scatterv];
 const QUICK_SIZES: [u64; 4] = [8, KIB, 32 * KIB, MIB];
 const FULL_SIZES: [u64; 5] = [8, KIB, 32 * KIB, MIB, 16 * MIB];
 const HELD_OUT_SIZES: [u64; 3] = [64, 4 * KIB, 256 * KIB];
@@ -47,8 +57,10 @@ pub fn quick() -> Vec<Case> {
 
 pub fn full() -> Vec<Case> {
     let kinds = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Gather, Reduce, ReduceScatter, Scatter];
+    let kinds = [&kinds[..], &IRREGULAR].concat();
+    let wide = cases(&WIDE, &[&[Alltoall][..], &IRREGULAR].concat(), &FULL_SIZES);
     let fitted = [&UNEVEN[..], &QUICK].concat();
-    [cases(&fitted, &kinds, &FULL_SIZES), cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES)].concat()
+    [cases(&fitted, &kinds, &FULL_SIZES), cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES), wide].concat()
 }
 
 fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
@@ -63,11 +75,15 @@ fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
                     Allreduce | Bcast | Reduce => MOST_VECTOR_BYTES / u64::from(layout.ranks),
                     ReduceScatter => longest_block.min(MOST_REDUCE_SCATTER_BYTES / u64::from(layout.ranks).pow(2)),
                     Alltoall => longest_in_alltoall,
+                    Alltoallv => longest_in_alltoall.min(LONGEST_IRREGULAR_BLOCK),
+                    Gatherv | Scatterv => longest_block.min(LONGEST_IRREGULAR_BLOCK),
                     _ => longest_block,
                 };
                 let sizes = if kind == Barrier { &[0] } else { sizes };
-                let fitting = sizes.iter().filter(|&&bytes| bytes <= longest);
-                cases.extend(fitting.map(|&bytes| Case { layout, platform, kind, bytes }));
+                for &counts in if IRREGULAR.contains(&kind) { &Counts::ALL[..] } else { &[Counts::Even] } {
+                    let fitting = sizes.iter().filter(|&&bytes| bytes <= longest);
+                    cases.extend(fitting.map(|&bytes| Case { layout, platform, kind, counts, bytes }));
+                }
             }
         }
     }
@@ -88,19 +104,38 @@ impl Layout {
     }
 
     pub fn is_held_out(self) -> bool {
-        HELD_OUT.iter().any(|&(nodes, ranks_per_node, ..)| self == Self { nodes, ranks: nodes * ranks_per_node })
+        HELD_OUT
+            .iter()
+            .chain(&WIDE)
+            .any(|&(nodes, ranks_per_node, ..)| self == Self { nodes, ranks: nodes * ranks_per_node })
     }
 }
 
 impl Case {
-    /// The size of its cell.
+    pub fn is_irregular(&self) -> bool {
+        IRREGULAR.contains(&self.kind)
+    }
+
+    /// The bytes that one rank has for another in an irregular collective.
+    pub fn block(&self, from: u32, to: u32) -> u64 {
+        self.counts.block(self.kind, self.layout.ranks, self.bytes, [from, to])
+    }
+
+    /// The collective, with its counts unless they are even.
+    pub fn name(&self) -> String {
+        [self.kind.name(), self.counts.suffix()].concat()
+    }
+
+    /// The size that the cost model is asked about.
     pub fn size(&self) -> u64 {
         cell_size(self.kind, self.layout.ranks, self.bytes)
     }
 
     /// What a race would get if every transport were there.
     pub fn candidates(&self, topology: &Topology) -> Vec<&'static Preset> {
-        let chosen = candidates(self.kind, topology, self.size(), &Capabilities::ALL);
+        let may_run =
+            |preset: &Preset| !preset.holds_up_senders() || SizeClass::of(self.size()).min_bytes() > EAGER_BYTES;
+        let chosen = candidates_among(self.kind, topology, self.size(), &Capabilities::ALL, &may_run);
         chosen.iter().map(|candidate| candidate.preset).collect()
     }
 }

@@ -4,12 +4,14 @@
 
 mod bound;
 mod cases;
+mod counts;
 mod fit;
 mod lines;
 mod messages;
 mod paths;
 mod platform;
 mod plot;
+mod race;
 mod recorded;
 mod simulator;
 mod study;
@@ -104,20 +106,40 @@ fn simulate(cases: &[Case], file: Option<&Path>) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use summary::speed_up;
+    use colltune_algorithms::find;
+    use summary::mean_of;
 
     /// The candidates are today's, so this fails if a change to the cost model keeps the winners out of the races.
     #[test]
-    fn the_saved_study_is_whole_and_its_best_presets_are_candidates() {
+    fn the_saved_study_is_whole_and_races_come_close_to_its_best_presets() {
         let times = read(None).unwrap();
         let mut cases = cases::full();
         cases.sort_unstable();
         assert!(cases.iter().eq(times.0.keys()), "run the study with --times benches/scale/times.csv");
         let standings = standings(&times);
         for standing in &standings {
-            let is_timed = standing.candidates.is_some() && standing.best_selector().is_some();
+            let is_timed = standing.first_choice.is_some() && standing.best_selector().is_some();
             assert!(is_timed, "{}", times::columns(&standing.case));
         }
-        assert!(speed_up(&standings, |standing| standing.any) > 0.97);
+        // The best preset with hindsight, or the host if that is faster still.
+        let attainable = |it: &Standing| Some(it.any?.min(it.selectors[it.best_selector()?]?));
+        assert!(mean_of(&standings, |it| Some(attainable(it)? / it.raced[it.best_selector()?]?)) > 0.96);
+    }
+
+    /// The larger layouts take too long, and an algorithm that changes for them nearly always does for these.
+    #[test]
+    fn the_saved_times_are_those_of_todays_schedules() {
+        let times = read(None).unwrap();
+        for (case, saved) in times.0.iter().filter(|(case, _)| case.layout.ranks <= 32 && case.bytes <= 1 << 10) {
+            let topology = case.layout.topology();
+            for (preset, time) in saved.iter().filter_map(|(name, time)| Some((find(case.kind, name)?, time))) {
+                assert!(
+                    time.schedules == messages::hash(&messages::of_all_ranks(preset, case, &topology)),
+                    "{},{} has changed: run the study with --times benches/scale/times.csv",
+                    times::columns(case),
+                    preset.name
+                );
+            }
+        }
     }
 }

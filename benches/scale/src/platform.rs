@@ -10,6 +10,8 @@ pub const NODE_SECONDS: f64 = 200e-9;
 /// What it takes of a rank's own time to send a message, or to receive an eager one.
 pub const MESSAGE_SECONDS: f64 = 150e-9;
 pub const REDUCE_SECONDS_PER_BYTE: f64 = 0.05e-9;
+/// What it takes a preset that bundles to enclose, pack, unpack or deliver one block.
+pub const SLOT_SECONDS: f64 = 3e-9;
 /// Shorter messages leave without waiting for their receive.
 pub const EAGER_BYTES: u64 = 16 << 10;
 

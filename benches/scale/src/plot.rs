@@ -2,7 +2,7 @@
 
 use crate::{
     platform::Platform,
-    summary::{Standing, speed_up},
+    summary::{Standing, mean_of},
     times::SELECTORS,
 };
 use anyhow::Result;
@@ -53,10 +53,11 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, kind: Kind, standings: &[S
     let sizes: BTreeSet<u64> = standings.iter().map(|standing| standing.case.bytes).collect();
     for (nth, name) in SELECTORS.into_iter().chain(["best of each case"]).enumerate() {
         let style = COLOURS.get(nth).unwrap_or(&BLACK).stroke_width(2);
-        let rival = |standing: &Standing| standing.selectors.get(nth).copied().unwrap_or(standing.best_selector());
+        let gain =
+            |standing: &Standing| if nth < SELECTORS.len() { standing.gain(nth) } else { standing.gain_over_best() };
         let point = |&bytes: &u64| {
-            let of_size = |standing: &Standing| rival(standing).filter(|_| standing.case.bytes == bytes);
-            (bytes.max(1).ilog2() as i32, speed_up(standings, of_size).log2())
+            let of_size = |standing: &Standing| gain(standing).filter(|_| standing.case.bytes == bytes);
+            (bytes.max(1).ilog2() as i32, mean_of(standings, of_size).log2())
         };
         let points = sizes.iter().map(point).filter(|(_, ratio)| ratio.is_finite());
         let line = chart.draw_series(LineSeries::new(points, style))?;

@@ -1,9 +1,9 @@
 //! One SimGrid process, which times one call after another.
 
 use crate::{
-    cases::Layout,
+    cases::{Case, IRREGULAR, Layout},
     messages::Event,
-    platform::{self, EAGER_BYTES, LINK_SECONDS, Platform, REDUCE_SECONDS_PER_BYTE},
+    platform::{self, EAGER_BYTES, LINK_SECONDS, Platform, REDUCE_SECONDS_PER_BYTE, SLOT_SECONDS},
 };
 use anyhow::{Context, Result, bail, ensure};
 use colltune_tunefmt::Kind::{self, *};
@@ -20,6 +20,7 @@ const SOURCE: &str = include_str!("../simulated/job.c");
 const COLLECTIVES: [Kind; 9] = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Gather, Reduce, ReduceScatter, Scatter];
 const CALL: u64 = 0;
 const SCHEDULES: u64 = 1;
+const COUNTS: u64 = 2;
 
 /// The simulated program, compiled.
 pub struct Job(TempDir);
@@ -60,7 +61,7 @@ impl Simulator {
             ])
             .args(platform::settings().iter().map(|setting| format!("--cfg={setting}")))
             .args([&format!("--cfg=smpi/coll-selector:{selector}"), "--log=root.thres:warning", "./job"])
-            .args([REDUCE_SECONDS_PER_BYTE.to_string(), EAGER_BYTES.to_string()])
+            .args([REDUCE_SECONDS_PER_BYTE.to_string(), EAGER_BYTES.to_string(), SLOT_SECONDS.to_string()])
             .current_dir(folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -72,13 +73,23 @@ impl Simulator {
     }
 
     /// The seconds of the selector's collective. What it sets up in its first call is not counted.
-    pub fn time_call(&mut self, kind: Kind, bytes: u64) -> Result<f64> {
-        let collective = COLLECTIVES.iter().position(|&known| known == kind).context("no such collective")? as u64;
-        if !self.warmed_up.contains(&kind) {
-            self.ask(&[CALL, collective, 8])?;
-            self.warmed_up.push(kind);
+    pub fn time_call(&mut self, case: &Case) -> Result<f64> {
+        let number = |kind| COLLECTIVES.iter().position(|&known| known == kind).context("no such collective");
+        // The irregular collectives set up nothing of their own, and a call of theirs can take minutes to simulate.
+        let first = if case.is_irregular() { Bcast } else { case.kind };
+        if !self.warmed_up.contains(&first) {
+            self.ask(&[CALL, number(first)? as u64, 8])?;
+            self.warmed_up.push(first);
         }
-        let seconds = self.ask(&[CALL, collective, bytes])?;
+        let seconds = match IRREGULAR.iter().position(|&known| known == case.kind) {
+            None => self.ask(&[CALL, number(case.kind)? as u64, case.bytes])?,
+            Some(collective) => {
+                let ranks = case.layout.ranks;
+                let blocks = (0..ranks * ranks).map(|pair| case.block(pair / ranks, pair % ranks));
+                let request = [COUNTS, u64::from(ranks * ranks), collective as u64];
+                self.ask(&request.into_iter().chain(blocks).collect::<Vec<_>>())?
+            }
+        };
         ensure!(seconds >= LINK_SECONDS, "SimGrid's selector returned without sending anything");
         Ok(seconds)
     }

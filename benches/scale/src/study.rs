@@ -3,19 +3,21 @@
 use crate::{
     bound,
     cases::{Case, scheduler},
-    messages::{Event, events},
+    counts::Counts,
+    messages::{self, Event, events},
     simulator::{Job, Simulator},
     times::{Outcome, SELECTORS, Time, Times, columns},
 };
 use anyhow::{Result, ensure};
 use colltune_algorithms::{Network, Preset, Topology, Transport, presets_for};
-use rustc_hash::FxBuildHasher;
-use std::{collections::BTreeMap, hash::BuildHasher};
+use std::collections::BTreeMap;
 
 /// SimGrid rounds each wait to its precision, so a time may fall this far below its bound.
 const ROUNDING: f64 = 0.96;
 /// A preset is stopped at this multiple of the best time so far. The times of close losers serve the fit.
 const PATIENCE: f64 = 1.2;
+/// A candidate that may come this close to the best could win a race by luck, so its time is needed.
+const WITHIN_LUCK: f64 = 1.05;
 /// With fewer events, it is cheaper to let a preset finish than to start SimGrid again.
 const LONG_EVENTS: usize = 6000;
 
@@ -31,7 +33,7 @@ pub fn simulate(job: &Job, cases: &[Case], times: &mut Times, save: impl Fn(&Tim
                 continue;
             }
             let mut simulator = running.take().map_or_else(|| Simulator::start(job, platform, layout, selector), Ok)?;
-            let outcome = simulator.time_call(case.kind, case.bytes);
+            let outcome = simulator.time_call(case);
             match &outcome {
                 Ok(_) => running = Some(simulator),
                 Err(error) => eprintln!("{},{selector} has no time. {error}", columns(case)),
@@ -79,24 +81,31 @@ fn time_presets(
 
     let earlier = known.clone();
     known.retain(|name, _| SELECTORS.contains(&name.as_str()));
+    // In a sparse case `linear` stands for the hosts, so it is never cut short.
+    presets.sort_by_key(|preset| !(case.counts == Counts::Sparse && preset.name == "linear"));
     let mut best = f64::INFINITY;
     for preset in presets {
-        let (schedule_of, ranks) = (scheduler(preset, topology, case.bytes), case.layout.ranks);
-        let is_hopeless = |rank| bound::of_one_rank(&events(&schedule_of(rank))) * ROUNDING > best;
-        if !earlier.contains_key(preset.name) && [0, ranks - 1].into_iter().any(is_hopeless) {
+        let is_candidate = candidates.contains(&preset);
+        let is_hopeless =
+            |rank| bound::of_one_rank(&events(&scheduler(preset, topology, case.bytes)(rank))) * ROUNDING > best;
+        let is_needed = is_candidate || case.is_irregular() || earlier.contains_key(preset.name);
+        if !is_needed && [0, case.layout.ranks - 1].into_iter().any(is_hopeless) {
             continue;
         }
-        let events: Vec<Vec<Event>> = (0..ranks).map(|rank| events(&schedule_of(rank))).collect();
-        let schedules = FxBuildHasher.hash_one(&events) as u32;
+        let events = messages::of_all_ranks(preset, case, topology);
+        let (schedules, to_beat) = (messages::hash(&events), if is_candidate { best * WITHIN_LUCK } else { best });
         let settles = |time: &&Time| match time.outcome {
-            Outcome::SlowerThan(limit) => time.schedules == schedules && limit >= best,
+            Outcome::SlowerThan(limit) => time.schedules == schedules && limit >= to_beat,
             _ => time.schedules == schedules,
         };
         let outcome = match known.values().chain(earlier.values()).find(settles) {
             Some(twin) => twin.outcome,
             None => {
                 let least = bound::of_all_ranks(case, &events) * ROUNDING;
-                if least > best {
+                if least > to_beat {
+                    if is_candidate {
+                        known.insert(preset.name.into(), Time { outcome: Outcome::SlowerThan(least), schedules });
+                    }
                     continue;
                 }
                 let is_long = events.iter().map(Vec::len).sum::<usize>() > LONG_EVENTS;

@@ -2,6 +2,7 @@
 
 use crate::{
     cases::{Case, Layout},
+    counts::Counts,
     platform::Platform,
 };
 use anyhow::{Context, Result};
@@ -15,7 +16,7 @@ const HEADER: &str = "platform,collective,nodes,ranks,bytes,contender,seconds,sc
 #[derive(Clone, Copy)]
 pub enum Outcome {
     Seconds(f64),
-    /// A preset was stopped, since it had lost by then.
+    /// A preset was stopped or never started, since it had lost by then.
     SlowerThan(f64),
     /// A selector's call failed.
     Failed,
@@ -68,6 +69,14 @@ impl Times {
         self.0.get(case)?.get(contender)?.outcome.seconds()
     }
 
+    /// A preset's time, or what it is known to exceed.
+    pub fn at_least(&self, case: &Case, preset: &Preset) -> Option<f64> {
+        match self.0.get(case)?.get(preset.name)?.outcome {
+            Outcome::Seconds(seconds) | Outcome::SlowerThan(seconds) => Some(seconds),
+            Outcome::Failed => None,
+        }
+    }
+
     pub fn presets(&self, case: &Case) -> impl Iterator<Item = (&'static Preset, f64)> {
         let times = self.0.get(case).into_iter().flatten();
         times.filter_map(|(name, time)| Some((find(case.kind, name)?, time.outcome.seconds()?)))
@@ -75,18 +84,20 @@ impl Times {
 }
 
 /// The columns that name a case.
-pub fn columns(Case { layout, platform, kind, bytes }: &Case) -> String {
-    format!("{},{},{},{},{bytes}", platform.name(), kind.name(), layout.nodes, layout.ranks)
+pub fn columns(case @ Case { layout, platform, bytes, .. }: &Case) -> String {
+    format!("{},{},{},{},{bytes}", platform.name(), case.name(), layout.nodes, layout.ranks)
 }
 
 fn parse(line: &str) -> Option<(Case, &str, Time)> {
     let columns: Vec<&str> = line.split(',').map(str::trim).collect();
     let [platform, collective, nodes, ranks, bytes, contender, seconds, schedules] = columns[..] else { return None };
     let layout = Layout { nodes: nodes.parse().ok()?, ranks: ranks.parse().ok()? };
+    let (collective, suffix) = collective.split_at(collective.find(' ').unwrap_or(collective.len()));
     let case = Case {
         layout: Some(layout).filter(|layout| (1..=layout.ranks).contains(&layout.nodes))?,
         platform: Platform::ALL.into_iter().find(|known| known.name() == platform)?,
         kind: collective.parse::<Collective>().ok()?.kind,
+        counts: Counts::ALL.into_iter().find(|known| known.suffix() == suffix)?,
         bytes: bytes.parse().ok()?,
     };
     let outcome = match seconds.strip_prefix('>') {

@@ -22,14 +22,20 @@ pub struct Prediction {
 impl Prediction {
     pub fn of(preset: &Preset, packing: Packing, bytes: u64, network: Network) -> Self {
         let assumptions = Assumptions::new(preset.transport, packing, network);
-        let ns = CALL_NS + (preset.algorithm.cost)(&Model::new(preset.kind, bytes, &assumptions), &preset.parameters);
+        let (model, parameters) = (&Model::new(preset.kind, bytes, &assumptions), &preset.parameters);
+        let ns = CALL_NS
+            + match &preset.bundler {
+                Some(bundler) => bundler.cost(preset.algorithm, preset.kind, packing.shape, model, parameters),
+                None => (preset.algorithm.cost)(model, parameters),
+            };
         Self { ns, longest_message: assumptions.longest_message.get(), widest_fan: assumptions.widest_fan.get() }
     }
 }
 
 impl Preset {
     /// The cost model's guess at the time of a call of `bytes`, as [`Kind`] defines the size, with consecutive ranks
-    /// on nodes of a typical build. The host is taken to choose the best point-to-point algorithm.
+    /// on nodes of a typical build. In alltoallv, alltoallw, gatherv and scatterv it is a typical block, or 0 if none is
+    /// known. The host is taken to choose the best point-to-point algorithm that bundles nothing.
     pub fn estimate_ns(&self, shape: Shape, bytes: u64) -> f64 {
         self.estimate(Packing::typical(shape), bytes, Network::FITTED)
     }
@@ -44,7 +50,9 @@ impl Preset {
         if !self.is_native() {
             return ns(self);
         }
-        let flat = presets_for(self.kind).iter().filter(|preset| preset.transport == Transport::PointToPoint);
+        let flat = presets_for(self.kind)
+            .iter()
+            .filter(|preset| preset.transport == Transport::PointToPoint && !preset.bundles());
         flat.map(ns).fold(f64::INFINITY, f64::min)
     }
 }

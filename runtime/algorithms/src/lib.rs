@@ -6,7 +6,7 @@
 //!
 //! Start with [`Schedule`], then read a short algorithm such as `allgather/ring.rs` and its row in `table/`. To run a
 //! call, [`find`] a preset and ask for its [`Preset::schedule`]; to tune one, ask for the cell's [`candidates`], which
-//! the model in `cost` picks.
+//! the model in `cost` picks. `bundler` lets the algorithms for equal blocks serve alltoallv, gatherv and scatterv too.
 //!
 //! In the headers, P is the number of ranks and n the bytes of the whole vector.
 
@@ -25,7 +25,10 @@ mod scatter;
 mod algorithm;
 mod alias;
 mod blocks;
+mod buffer;
 mod builder;
+mod bundler;
+mod bundling;
 mod call;
 mod candidates;
 mod composition;
@@ -37,6 +40,7 @@ mod parts;
 mod peers;
 mod placed;
 mod preset;
+mod rehearsal;
 mod schedule;
 mod scratch;
 mod table;
@@ -44,12 +48,14 @@ mod topology;
 mod transport;
 pub mod vendor;
 
+pub use bundling::{BundleMemory, Bundling, Overflow};
 pub use call::Call;
 pub use candidates::{Candidate, MAX_CANDIDATES, candidates, candidates_among, favourite};
 pub use cost::Network;
 pub use estimate::estimate_by_name;
 pub use neighbors::Neighbors;
 pub use preset::{Preset, PresetId};
+pub use rehearsal::{PlayedRound, Player, rehearse};
 pub use schedule::{Buffer, Order, Region, Schedule, Step};
 pub use table::{find, presets, presets_for};
 pub use topology::{Place, Topology};

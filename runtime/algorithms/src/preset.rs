@@ -4,6 +4,7 @@ use crate::{
     algorithm::{Algorithm, Parameters},
     alias::Alias,
     builder::{Builder, SCRATCH_ALIGNMENT},
+    bundler::{self, Bundler},
     call::Call,
     in_place,
     schedule::Schedule,
@@ -33,6 +34,8 @@ pub struct Preset {
     pub(crate) flows_both_ways: bool,
     pub(crate) algorithm: &'static Algorithm,
     pub(crate) parameters: Parameters,
+    /// Present if the algorithm is one for equal blocks, in a collective whose blocks differ.
+    pub(crate) bundler: Option<Bundler>,
     /// The vendors' names for this algorithm.
     pub(crate) same_as: &'static [Alias],
     /// The vendors' algorithms that colltune lacks and that this preset comes nearest to.
@@ -64,6 +67,17 @@ impl Preset {
         self.name.starts_with("hier")
     }
 
+    /// Whether ranks pass on other ranks' short blocks, in a collective whose blocks differ.
+    pub fn bundles(&self) -> bool {
+        self.bundler.is_some()
+    }
+
+    /// Whether it may run before it has been timed on the application's own calls. It may not if it makes a rank wait
+    /// for others that have nothing for it, which can cost a sparse exchange far more than any model shows.
+    pub fn is_safe_unmeasured(&self) -> bool {
+        !self.bundles()
+    }
+
     /// A sentence on how it works.
     pub fn description(&self) -> String {
         let Parameters { radix, segment, tree } = self.parameters;
@@ -79,7 +93,7 @@ impl Preset {
         if let Transport::SharedOrHost { host_from, .. } = self.transport {
             text += &format!(" (blocks of {} KiB or more through the host)", host_from / 1024);
         }
-        text + "."
+        text + if self.bundles() { ". Long blocks go straight to their ranks." } else { "." }
     }
 
     /// Whether it can serve a communicator, at any size.
@@ -106,9 +120,16 @@ impl Preset {
         if call.bytes == 0 && call.kind.has_size() && call.receive_blocks.is_empty() {
             return Schedule::default();
         }
+        let Some(bundler) = &self.bundler else { return self.build(self.algorithm, call) };
+        let limit = bundler.limit(self.kind, call.topology.shape(), &self.parameters);
+        let of_slots = self.build(self.algorithm, &Bundler::call_of_slots(call));
+        bundler::wrap(call, limit, &of_slots, self.build(bundler.straight, call))
+    }
+
+    fn build(&self, algorithm: &Algorithm, call: &Call) -> Schedule {
         let shares = matches!(self.transport, Transport::Shared { .. } | Transport::SingleCopy { .. });
         let mut builder = Builder::new(call.rank, shares.then_some(call.topology));
-        (self.algorithm.build)(&mut builder, call, &self.parameters);
+        (algorithm.build)(&mut builder, call, &self.parameters);
         let schedule = builder.finish();
         if call.in_place { in_place::rewrite(schedule, call) } else { schedule }
     }
@@ -118,7 +139,11 @@ impl Preset {
     ///
     /// A vector is cut only between elements, so a reduction's bound assumes elements of at most 1 KiB.
     pub fn scratch_bytes(&self, shape: Shape, bytes: u64) -> u64 {
-        let unaligned = (self.algorithm.scratch)(&CallSize::new(self.kind, shape, bytes), &self.parameters);
+        let size = CallSize::new(self.kind, shape, bytes);
+        let unaligned = match &self.bundler {
+            Some(bundler) => bundler.scratch(self.algorithm, &size, shape, &self.parameters),
+            None => (self.algorithm.scratch)(&size, &self.parameters),
+        };
         let most_regions = 8 + 2 * u64::from(self.parameters.radix);
         if unaligned == 0 { 0 } else { unaligned.saturating_add(most_regions * SCRATCH_ALIGNMENT) }
     }

@@ -13,18 +13,14 @@
 //! Messages between two ranks match in order and have the same length on both sides. A message of no bytes is a signal.
 //! Reductions cover whole elements.
 //!
-//! In the kinds that have no size, each region of Send or Receive is exactly one block. Their only scratch is that of
-//! an exchange in place: one block at a time, at offset 0, saved by a copy in the round before the one that sends it.
+//! In the kinds that have no size, each region of Send or Receive is exactly one block. An exchange in place saves one
+//! block at a time, at offset 0 of scratch space, by a copy in the round before the one that sends it. Their only other
+//! scratch is that of a schedule with a [`Bundling`], which has work before each round, and shortens or leaves out its
+//! messages as that says.
 
-/// The buffers are dense: blocks lie in rank order (or that of the neighbour lists) with no gaps, in bytes of the type signature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Buffer {
-    /// The call's input, never written.
-    Send,
-    /// The call's output. A broadcast has only this one, on the root too, where it is never written.
-    Receive,
-    Scratch,
-}
+pub use crate::buffer::Buffer;
+use crate::bundling::Bundling;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
@@ -80,6 +76,7 @@ pub struct Schedule {
     /// For each round, the index in `steps` just past its last step. No round is empty.
     pub round_ends: Vec<u32>,
     pub scratch_bytes: u64,
+    pub bundling: Option<Arc<Bundling>>,
 }
 
 impl Schedule {

@@ -1,6 +1,9 @@
 //! The terms in which an algorithm bounds its scratch space. All arithmetic is on integers, and saturates.
 
-use crate::blocks::{MAX_SEGMENTS, MAX_SLICE_STEPS};
+use crate::{
+    blocks::{MAX_SEGMENTS, MAX_SLICE_STEPS},
+    topology::widest_team,
+};
 use colltune_tunefmt::{Kind, Shape};
 
 /// A cut falls between elements, so a piece may be longer than its share by one of them.
@@ -13,6 +16,7 @@ pub struct CallSize {
     pub ranks: u64,
     pub nodes: u64,
     pub ranks_per_node: u64,
+    widest_team: u64,
     /// As [`Kind`] defines the size, or else the longest block.
     bytes: u64,
 }
@@ -20,7 +24,14 @@ pub struct CallSize {
 impl CallSize {
     pub fn new(kind: Kind, shape: Shape, bytes: u64) -> Self {
         let [ranks, nodes, ranks_per_node] = [shape.ranks, shape.nodes, shape.ranks_per_node].map(|n| n.max(1).into());
-        Self { kind, ranks, nodes, ranks_per_node, bytes }
+        Self { kind, ranks, nodes, ranks_per_node, widest_team: widest_team(shape).into(), bytes }
+    }
+
+    /// With each team of a large node taken for a node. There may be fewer or narrower ones.
+    pub fn in_teams(&self) -> Self {
+        let nodes = (self.nodes * self.ranks_per_node.div_ceil(self.widest_team))
+            .min(self.nodes + self.ranks / self.widest_team);
+        Self { nodes, ranks_per_node: self.ranks_per_node.min(self.widest_team), ..*self }
     }
 
     /// The longest block that a rank gives or gets.

@@ -20,6 +20,8 @@ pub struct Topology {
     pub(crate) fewest_on_a_node: u32,
     /// One level: nodes, each with its ranks in rank order.
     pub(crate) by_node: RankOrder,
+    /// The positions of `by_node`, with large nodes divided evenly into teams of at most [`widest_team`].
+    pub(crate) teams: Domains,
     /// Four levels: nodes, sockets, NUMA domains, caches.
     pub(crate) by_place: RankOrder,
     /// The longest runs of consecutive ranks that share a node.
@@ -36,9 +38,10 @@ impl Topology {
         let shape = Shape { ranks: places.len() as u32, nodes: nodes.count(), ranks_per_node: nodes.widest() };
         let fewest_on_a_node = sizes.min().unwrap_or(0);
         let runs = Domains::new(places.len(), |rank| places[rank].node != places[rank - 1].node);
+        let teams = nodes.divided(widest_team(shape));
         let widths = std::array::from_fn(|level| by_place.levels[level].widest());
         let packing = Packing { shape, run: shape.ranks.div_ceil(runs.count().max(1)), widths };
-        Self { places, packing, fewest_on_a_node, by_node, by_place, runs }
+        Self { places, packing, fewest_on_a_node, by_node, teams, by_place, runs }
     }
 
     /// Ranks that all share one cache.
@@ -59,6 +62,14 @@ impl Topology {
     pub fn same_node(&self, a: u32, b: u32) -> bool {
         self.places[a as usize].node == self.places[b as usize].node
     }
+}
+
+/// The most ranks of a node that all deal with each other directly. In a very large job teams grow, which balances a
+/// rank's messages within its team against those to other teams.
+pub(crate) fn widest_team(shape: Shape) -> u32 {
+    const LEAST: u32 = 16;
+    let is_balanced = |width: u32| u64::from(width).pow(3) >= shape.ranks.into();
+    (LEAST..).find(|&width| is_balanced(width) || 4 * width >= shape.ranks_per_node).expect("the range has no end")
 }
 
 /// As much of a topology as the cost model looks at.
@@ -158,6 +169,16 @@ impl Domains {
     fn new(positions: usize, starts_at: impl Fn(usize) -> bool) -> Self {
         let starts = (0..=positions).filter(|&at| at == 0 || at == positions || starts_at(at));
         Self { starts: starts.map(|at| at as u32).collect() }
+    }
+
+    /// Cuts each domain into the fewest even parts that are no wider than `widest`.
+    fn divided(&self, widest: u32) -> Self {
+        let cuts = |span: Range<u32>| {
+            let (width, parts) = (span.len() as u64, (span.len() as u32).div_ceil(widest));
+            (0..parts).map(move |part| span.start + (u64::from(part) * width / u64::from(parts)) as u32)
+        };
+        let starts = (0..self.count()).flat_map(|domain| cuts(self.span(domain)));
+        Self { starts: starts.chain([self.start(self.count())]).collect() }
     }
 
     pub fn count(&self) -> u32 {

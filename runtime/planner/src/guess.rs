@@ -12,6 +12,7 @@ pub(crate) fn likeliest(situation: &Situation<'_>) -> Option<&'static Preset> {
         Transport::PointToPoint => spans_nodes && situation.admits(preset),
         _ => false,
     };
+    let is_allowed = |preset: &Preset| preset.is_safe_unmeasured() && is_allowed(preset);
     let by_model =
         || favourite(situation.kind(), situation.topology, situation.bytes(), &situation.capabilities(), &is_allowed);
     obvious_choice(situation).or_else(|| Some(by_model()?.preset))

@@ -4,6 +4,8 @@
 //! Some ranks of each node act as *handlers*, each for a run of nodes. A handler collects its node's blocks for those
 //! nodes, exchanges them with their handlers, and deals out what comes back. Suits short blocks on nodes with many
 //! ranks. Scratch: on a handler, 3n times the ranks of its node over its handlers.
+//!
+//! Each team of a large node acts as a node of its own, so that no rank has to hear from hundreds.
 
 use crate::{
     algorithm::{Algorithm, Parameters},
@@ -18,23 +20,26 @@ use crate::{
 use std::ops::Range;
 
 pub const AGGREGATED: Algorithm = Algorithm {
-    build: |b, call, p| NodeGroups::with(call.topology, 0, call.rank, |nodes| alltoall(b, call, nodes, p.radix)),
+    build: |b, call, p| NodeGroups::with_teams(call.topology, call.rank, |nodes| alltoall(b, call, nodes, p.radix)),
     cost,
     scratch,
     keeps_order: true,
-    summary: "Up to {radix} ranks of each node bundle its blocks, so that each pair of nodes swaps one message",
+    summary: "Up to {radix} ranks of each node, or of each team on a large node, send its blocks to the others in bundles",
 };
 
 fn cost(m: &Model, p: &Parameters) -> f64 {
-    let handlers = m.ranks_per_node.min(m.nodes).min(p.radix.into());
-    let handled = m.bytes * m.ranks_per_node / handlers;
-    let (inside, messages) = (m.inside(), ((m.nodes - 1.0) / handlers).ceil());
-    let between = m.side_by_side(handlers).talk(1.0, messages, handled * (1.0 - 1.0 / m.nodes));
-    let copying = m.copy_blocks(m.ranks * m.ranks_per_node / handlers, 2.0 * handled);
+    let (width, teams) = ((m.ranks_per_node / m.teams_per_node()).ceil(), m.nodes * m.teams_per_node());
+    let handlers = width.min(teams).min(p.radix.into());
+    let handled = m.bytes * width / handlers;
+    let (inside, messages) = (m.on_a_node(width), ((teams - 1.0) / handlers).ceil());
+    let between = m.side_by_side(handlers * m.teams_per_node()).talk(1.0, messages, handled * (1.0 - 1.0 / m.nodes));
+    let copying = m.copy_blocks(m.ranks * width / handlers, 2.0 * handled);
     2.0 * inside.talk(1.0, inside.peers(), handled) + between + copying
 }
 
-fn scratch(x: &CallSize, p: &Parameters) -> u64 {
+/// In blocks, it also bounds what a rank receives in all and sends in one round.
+pub fn scratch(x: &CallSize, p: &Parameters) -> u64 {
+    let x = x.in_teams();
     // A node's ranks times the nodes that one of them handles, on a node of all handlers or on the fullest.
     let handlers = x.ranks_per_node.min(p.radix.into());
     let bundles = (x.nodes + handlers).max(x.ranks_per_node * x.nodes.div_ceil(handlers));

@@ -10,6 +10,7 @@ use crate::{
     builder::Builder,
     call::Call,
     schedule::Region,
+    scratch::CallSize,
 };
 
 pub const BRUCK: Algorithm = Algorithm {
@@ -28,6 +29,12 @@ pub const BRUCK: Algorithm = Algorithm {
     keeps_order: true,
     summary: "Blocks are forwarded in bundles, by one base-{radix} digit of their distance in each round",
 };
+
+/// A rank receives no more than all blocks in each round, and sends no more.
+pub fn slots_moved(x: &CallSize, p: &Parameters) -> u64 {
+    let rounds = (x.ranks.max(2) - 1).ilog(p.radix.into()) + 1;
+    x.vectors(u64::from(rounds) + 1)
+}
 
 fn alltoall(b: &mut Builder, call: &Call, p: &Parameters) {
     let (world, blocks) = (call.world(), call.blocks());

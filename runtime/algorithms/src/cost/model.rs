@@ -4,13 +4,13 @@ use super::links::{Network, NodeLink};
 use crate::{
     blocks::{MAX_SEGMENTS, MAX_SLICE_STEPS},
     peers::Fold,
-    topology::Packing,
+    topology::{Packing, widest_team},
     transport::Transport,
 };
 use colltune_tunefmt::Kind;
 use std::cell::Cell;
 
-/// For collectives whose ranks share no size. It is long enough to tell chunk sizes and single copies apart.
+/// For collectives whose ranks share no size, until a typical block is known. It is long enough to tell chunk sizes and single copies apart.
 const ASSUMED_BLOCK_BYTES: f64 = 32.0 * 1024.0;
 const LOCAL_STEP_NS: f64 = 8.0;
 const CHUNK_NS: f64 = 40.0;
@@ -79,6 +79,7 @@ impl<'a> Model<'a> {
             [shape.ranks, shape.nodes, shape.ranks_per_node, run].map(|count| f64::from(count.max(1)));
         let bytes = match kind {
             Barrier => 0.0,
+            Alltoallv | Alltoallw | Gatherv | Scatterv if size > 1 => size as f64 * ranks,
             _ if !kind.has_size() => ASSUMED_BLOCK_BYTES * ranks,
             Allgather | Alltoall | Gather | ReduceScatterBlock | Scatter => size as f64 * ranks,
             _ => size as f64,
@@ -107,6 +108,11 @@ impl<'a> Model<'a> {
 
     pub fn on_a_node(&self, ranks: f64) -> Self {
         Self { ranks, nodes: 1.0, ranks_per_node: ranks, run: ranks, ..*self }
+    }
+
+    /// How many teams the fullest node has.
+    pub fn teams_per_node(&self) -> f64 {
+        (self.ranks_per_node / f64::from(widest_team(self.assumptions.packing.shape))).ceil()
     }
 
     /// The most ranks in a node, a socket, a NUMA domain and a cache.

@@ -1,7 +1,6 @@
 //! Every block goes straight to the root, which keeps a window of receives open.
 //!
-//! Suits long blocks and few ranks. It is the only way for gatherv, where no rank but the root knows another's size.
-//! No scratch.
+//! Suits long blocks and few ranks. No scratch.
 
 use crate::{algorithm::Algorithm, builder::Builder, call::Call, cost::Model};
 

@@ -1,11 +1,12 @@
 //! A communicator as two levels of groups: within a node and between nodes.
 
 use super::{group::RankGroup, links::TreeLinks, pattern::Pattern};
-use crate::topology::{RankOrder, Topology};
+use crate::topology::{Domains, RankOrder, Topology};
 
 #[derive(Clone, Copy)]
 pub struct NodeGroups<'a> {
     pub layout: &'a RankOrder,
+    nodes: &'a Domains,
     /// The ranks of this node, in rank order.
     pub local: RankGroup<'a>,
     /// The member of `local` that leads it: the root on its node, the first elsewhere.
@@ -18,13 +19,21 @@ pub struct NodeGroups<'a> {
 impl NodeGroups<'_> {
     /// Lends out the groups as `rank` sees them. Rank 0 is the first of its node, so it will do where there is no root.
     pub fn with(topology: &Topology, root: u32, rank: u32, then: impl FnOnce(NodeGroups)) {
-        let layout = &topology.by_node;
-        let nodes = &layout.levels[0];
+        Self::over(&topology.by_node, &topology.by_node.levels[0], root, rank, then);
+    }
+
+    /// The same, with each team of a large node taken for a node of its own.
+    pub fn with_teams(topology: &Topology, rank: u32, then: impl FnOnce(NodeGroups)) {
+        Self::over(&topology.by_node, &topology.teams, 0, rank, then);
+    }
+
+    fn over(layout: &RankOrder, nodes: &Domains, root: u32, rank: u32, then: impl FnOnce(NodeGroups)) {
         let (node, root_node) = (nodes.of(layout.position(rank)), nodes.of(layout.position(root)));
         let span = nodes.span(node);
         let leader_of = |node| if node == root_node { root } else { layout.rank(nodes.start(node)) };
         then(NodeGroups {
             layout,
+            nodes,
             local: RankGroup::new(span.len() as u32, layout.position(rank) - span.start, &|i| {
                 layout.rank(span.start + i)
             }),
@@ -45,7 +54,7 @@ impl NodeGroups<'_> {
 
     /// The first position of a node in `layout`, or the number of ranks for the node past the last.
     pub fn start(&self, node: u32) -> u32 {
-        self.layout.levels[0].start(node)
+        self.nodes.start(node)
     }
 
     /// The rank that is member `nth` of a node.

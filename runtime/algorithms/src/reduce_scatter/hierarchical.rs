@@ -5,6 +5,9 @@
 //!
 //! With several leaders, each reduces its node's contributions to some of the nodes and sends each of those its sum,
 //! which shares out the arithmetic: suits medium and long vectors.
+//!
+//! On a node of several teams, no rank hears from all: blocks are dealt out down a tree, and sums are shared out by
+//! recursive halving.
 
 use super::{GroupReduction, direct, halving};
 use crate::{
@@ -15,15 +18,20 @@ use crate::{
     cost::Model,
     gather,
     parts::ascent::{node_cost, reduce_node},
-    peers::{Butterfly, NodeGroups},
+    peers::{Butterfly, NodeGroups, Pattern, Tree},
     placed::Placed,
     schedule::Order,
+    topology::widest_team,
 };
+use std::ops::Range;
+
+/// It is flat on a node of one team.
+const DEALING: Pattern = Pattern::Knomial(16);
 
 pub const HALVING: Algorithm = Algorithm {
     build: |b, call, p| NodeGroups::with(call.topology, 0, call.rank, |nodes| reduce_scatter(b, call, p, nodes)),
     cost: |m, p| {
-        let dealing = gather::direct::cost(&m.inside().with_bytes(m.bytes / m.nodes), m.ranks_per_node);
+        let dealing = gather::tree::cost(&m.inside().with_bytes(m.bytes / m.nodes), Tree::plain(DEALING));
         node_cost(m, p) + halving::cost(&m.between(), Butterfly::Halving) + dealing
     },
     scratch: |x, _| x.vectors(4),
@@ -42,7 +50,8 @@ pub const LEADERS: Algorithm = Algorithm {
 fn many_leaders_cost(m: &Model, _: &Parameters) -> f64 {
     let (inside, sums) = (m.inside(), m.nodes - 1.0);
     let between = m.side_by_side(m.ranks_per_node).talk(1.0, sums, sums * m.block()) + m.chain(1.0, sums, m.block());
-    direct::cost(&inside, 1.0) + between
+    between
+        + if m.teams_per_node() > 1.0 { halving::cost(&inside, Butterfly::Halving) } else { direct::cost(&inside, 1.0) }
 }
 
 /// The positions are shared out evenly among a node's ranks. Each sums its share over the node, so the owner of a
@@ -55,7 +64,11 @@ fn with_many_leaders(b: &mut Builder, call: &Call, nodes: NodeGroups) {
     let shares = Blocks::listed((0..nodes.local.size).map(|member| placed.blocks.bytes(share(member))));
     let (input, ours) = (placed.arrange(b, call.input()), share(nodes.local.me));
     let sums = b.scratch(shares.len_of(nodes.local.me));
-    direct::reduce_scatter(b, GroupReduction { group: nodes.local, blocks: &shares, input, output: sums });
+    let within = GroupReduction { group: nodes.local, blocks: &shares, input, output: sums };
+    match nodes.local.size > widest_team(call.topology.shape()) {
+        true => halving::reduce_scatter(b, within, Butterfly::Halving),
+        false => direct::reduce_scatter(b, within),
+    }
 
     let sum_for = |position| placed.blocks.span_from(ours.start, sums, position..position + 1);
     // Chains open one receive at a time, so all ranks must take the nodes in the same order as they send: by distance.
@@ -76,15 +89,21 @@ fn with_many_leaders(b: &mut Builder, call: &Call, nodes: NodeGroups) {
 }
 
 fn reduce_scatter(b: &mut Builder, call: &Call, p: &Parameters, nodes: NodeGroups) {
-    let Some(sum) = reduce_node(b, &nodes.local_tree(p.tree.inner), call.input(), None) else {
-        return b.receive(nodes.local.rank(nodes.leader), call.output());
+    let sum = reduce_node(b, &nodes.local_tree(p.tree.inner), call.input(), None);
+    let (placed, links) = (Placed::new(call, Some(nodes.layout)), nodes.local_tree(DEALING));
+    let positions = |members: &Range<u32>| {
+        nodes.start(nodes.leaders.me) + members.start..nodes.start(nodes.leaders.me) + members.end
     };
-    let placed = Placed::new(call, Some(nodes.layout));
-    let (input, blocks) = (placed.arrange(b, sum), placed.node_blocks(call));
-    let ours = if nodes.local.size == 1 { call.output() } else { b.scratch(blocks.len_of(nodes.leaders.me)) };
-    let between = GroupReduction { group: nodes.leaders, blocks: &blocks, input, output: ours };
-    halving::reduce_scatter(b, between, Butterfly::Halving);
-    let block = |member| placed.blocks.span_from(placed.me, ours, placed.me + member..placed.me + member + 1);
-    (1..nodes.local.size).for_each(|member| b.send(nodes.local.rank(member), block(member)));
-    b.copy(block(0), call.output());
+    let subtree = positions(&links.span);
+    let ours = if links.children.is_empty() { call.output() } else { b.scratch(placed.blocks.bytes(subtree.clone())) };
+    if let Some(sum) = sum {
+        let (input, blocks) = (placed.arrange(b, sum), placed.node_blocks(call));
+        let between = GroupReduction { group: nodes.leaders, blocks: &blocks, input, output: ours };
+        halving::reduce_scatter(b, between, Butterfly::Halving);
+    }
+    links.parent.into_iter().for_each(|parent| b.receive(parent, ours));
+    b.end_round();
+    let share = |span| placed.blocks.span_from(subtree.start, ours, span);
+    links.children.iter().rev().for_each(|child| b.send(child.id, share(positions(&child.span))));
+    b.copy(share(placed.me..placed.me + 1), call.output());
 }

@@ -1,7 +1,6 @@
 //! The root sends every block straight to its rank, with a window of sends in flight.
 //!
-//! Suits long blocks and few ranks. It is the only way for scatterv, where no rank but the root knows another's size.
-//! No scratch.
+//! Suits long blocks and few ranks. No scratch.
 
 use crate::{algorithm::Algorithm, builder::Builder, call::Call, gather::direct::cost};
 

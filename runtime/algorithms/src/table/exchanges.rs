@@ -96,6 +96,7 @@ pub fn alltoallv() -> Vec<Preset> {
             p2p("throttled-linear", &WINDOWED).radix(32),
             p2p("throttled-linear-4", &WINDOWED).radix(4),
         ],
+        &bundled_exchanges(),
     ]
     .concat()
 }
@@ -112,8 +113,25 @@ pub fn alltoallw() -> Vec<Preset> {
             p2p("throttled-linear", &WINDOWED).radix(32),
             p2p("throttled-linear-4", &WINDOWED).radix(4),
         ],
+        &bundled_exchanges(),
     ]
     .concat()
+}
+
+fn bundled_exchanges() -> Vec<Preset> {
+    use crate::alltoall::{aggregated, bruck, direct::DIRECT};
+    let bruck = |name, radix| p2p(name, &bruck::BRUCK).radix(radix).bundling(bruck::slots_moved, &DIRECT);
+    let by_node =
+        |name, leaders| shm(name, &aggregated::AGGREGATED).radix(leaders).bundling(aggregated::scratch, &DIRECT);
+    vec![
+        bruck("bruck", 2),
+        bruck("bruck-4", 4),
+        bruck("bruck-8", 8),
+        bruck("bruck-32", 32),
+        by_node("hierarchical", 1),
+        by_node("hier-leaders-4", 4),
+        by_node("hier-leaders-64", 64),
+    ]
 }
 
 pub fn neighborhood() -> Vec<Preset> {

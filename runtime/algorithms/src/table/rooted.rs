@@ -154,20 +154,30 @@ fn blockwise([flat, windowed, tree]: [&'static Algorithm; 3], like_binomial: &'s
 }
 
 pub fn gatherv() -> Vec<Preset> {
-    use crate::gather::direct::*;
-    ragged(&DIRECT, &WINDOWED, &[IntelNonblocking(2)])
+    use crate::gather::{direct::*, tree::TREE};
+    ragged([&DIRECT, &WINDOWED, &TREE], &[IntelNonblocking(2)])
 }
 
 pub fn scatterv() -> Vec<Preset> {
-    use crate::scatter::direct::*;
-    ragged(&DIRECT, &WINDOWED, &[])
+    use crate::scatter::{direct::*, tree::TREE};
+    ragged([&DIRECT, &WINDOWED, &TREE], &[])
 }
 
-fn ragged(flat: &'static Algorithm, windowed: &'static Algorithm, like_throttled: &'static [Alias]) -> Vec<Preset> {
+fn ragged([flat, windowed, tree]: [&'static Algorithm; 3], like_throttled: &'static [Alias]) -> Vec<Preset> {
     let over_the_host = [
         shm_host_direct(flat),
         p2p("linear", flat).same_as(&[Intel(1), IntelNonblocking(1), Mpich("linear")]),
         p2p("throttled-linear", windowed).radix(8).stands_for(like_throttled),
     ];
-    [&direct(flat, &[Intel(2)])[..], &over_the_host].concat()
+    let trees = [
+        p2p("knomial", tree).tree(Knomial(4)),
+        p2p("knomial-8", tree).tree(Knomial(8)),
+        p2p("knomial-16", tree).tree(Knomial(16)),
+        shm("hier-linear", tree).following(Follow::Nodes, Flat, Flat),
+        shm("hier-knomial-8", tree).following(Follow::Nodes, Knomial(8), Knomial(8)),
+        shm("hier-tree", tree).following(Follow::Caches, Knomial(16), Knomial(4)),
+    ];
+    // A rank receives no more than all blocks, and sends no more.
+    let trees = trees.map(|row| row.bundling(|x, _| x.vectors(2), flat));
+    [&direct(flat, &[Intel(2)])[..], &over_the_host, &trees].concat()
 }

@@ -3,6 +3,7 @@
 use crate::{
     algorithm::{Algorithm, Parameters},
     alias::Alias,
+    bundler::{Bundler, SlotCount},
     peers::{Follow, Pattern, Tree},
     preset::{Preset, PresetId},
     transport::Transport,
@@ -24,6 +25,7 @@ pub fn row(name: &'static str, transport: Transport, algorithm: &'static Algorit
         flows_both_ways: false,
         algorithm,
         parameters: Parameters { radix: 2, segment: 0, tree: Tree::plain(Pattern::Flat) },
+        bundler: None,
         same_as: &[],
         stands_for: &[],
     }
@@ -104,6 +106,11 @@ impl Preset {
     pub(super) fn within_nodes(mut self, pattern: Pattern) -> Self {
         self.parameters.tree.inner = pattern;
         self
+    }
+
+    /// For an algorithm of equal blocks, in a collective whose long blocks go by `straight`.
+    pub(super) fn bundling(self, slots_moved: SlotCount, straight: &'static Algorithm) -> Self {
+        Self { bundler: Some(Bundler { slots_moved, straight }), ..self }
     }
 
     pub(super) fn unraced(self) -> Self {

@@ -73,7 +73,12 @@ pub fn for_any_sizes(target: Target<'_>, buffers: &Buffers) -> Option<Program> {
     let sizes = Sizes { size: if operands.size == 0 { 0 } else { made_up * u64::from(target.group.ranks()) }, lens };
     let (mut program, outcome) = Compiler::new(target, operands, &sizes, 1).finish();
     program.skips_empty_blocks = !operands.kind.is_neighborhood();
-    if outcome.has_only_blocks && program.needs.scratch == 0 { Some(program) } else { None }
+    // The room for bundles does not depend on the counts.
+    if outcome.has_only_blocks && (program.needs.scratch == 0 || program.bundling.is_some()) {
+        Some(program)
+    } else {
+        None
+    }
 }
 
 /// What a schedule's regions turned out to be.
@@ -173,7 +178,8 @@ impl<'a> Compiler<'a> {
             has_far_steps: self.has_far_steps,
             skips_empty_blocks: false,
             allows_short_messages: !kind.has_size() || matches!(kind, Kind::Allgatherv | Kind::Scatter),
-            steps: schedule.steps.len(),
+            steps: schedule.steps.len() + schedule.bundling.as_ref().map_or(0, |bundling| bundling.chore_count()),
+            bundling: schedule.bundling,
         };
         (program, self.regions)
     }
@@ -255,7 +261,8 @@ impl<'a> Compiler<'a> {
         round.receives.shrink_to_fit();
         round.locals.shrink_to_fit();
         let is_near = |step: &Receive| matches!(step.way, Way::Near(_));
-        round.is_near = round.far_sends.is_empty() && round.receives.iter().all(is_near);
+        round.is_near =
+            !self.target.preset.bundles() && round.far_sends.is_empty() && round.receives.iter().all(is_near);
         round
     }
 

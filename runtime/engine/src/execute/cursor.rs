@@ -2,7 +2,7 @@
 
 use super::far::FarSends;
 use super::links::{Links, StrayMessage};
-use super::program::{Program, Round};
+use super::program::{FarSend, Program, Round};
 use super::receives::Receives;
 use super::sends::{Idleness, NearSends};
 use super::whole::{TakenSteps, take_whole_round};
@@ -95,6 +95,7 @@ impl Cursor {
         let mut has_moved = false;
         while let Some(round) = program.rounds.get(self.round) {
             if !self.is_round_open {
+                program.bundle_for(self.round, buffers)?;
                 self.open(program, round, buffers, links);
             }
             let idleness = match self.was_stalled {
@@ -133,8 +134,8 @@ impl Cursor {
             return;
         }
         for send in &round.far_sends {
-            if !program.skips(&*buffers, send.data) {
-                self.far_sends.push(*send);
+            if let Some(data) = program.sent(buffers, send.data) {
+                self.far_sends.push(FarSend { data, ..*send });
             }
         }
         self.far_sends.expose(links, buffers);

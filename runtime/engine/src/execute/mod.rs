@@ -1,6 +1,7 @@
 //! Runs schedules. A [`Program`] is a schedule bound to transports, and a [`Cursor`] is how far a call has got through one.
 //! Nothing here waits: callers poll.
 
+mod bundles;
 mod cache;
 mod compile;
 mod cursor;

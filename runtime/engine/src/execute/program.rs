@@ -1,8 +1,9 @@
 //! A schedule bound to transports. It names its memory by [`BufferPart`]s, so one program can serve calls of many sizes.
 
-use colltune_algorithms::PresetId;
+use colltune_algorithms::{Bundling, PresetId};
 use colltune_host::{BufferPart, Needs};
 use colltune_shm::Route;
+use std::sync::Arc;
 
 /// How a program's messages travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,4 +93,5 @@ pub struct Program {
     /// Whether a message may be shorter than its receive. Hosts allow that where ranks pass counts of their own.
     pub allows_short_messages: bool,
     pub steps: usize,
+    pub bundling: Option<Arc<Bundling>>,
 }

@@ -51,7 +51,7 @@ impl Receives {
             let is_its_turn =
                 step.follows.is_none_or(|earlier| earlier < first || self.arrivals[earlier].finished == DONE);
             let arrival = &mut self.arrivals[index];
-            if program.skips(&*buffers, step.into) {
+            if !program.awaits(buffers, step.into) {
                 arrival.finished = DONE;
             } else if arrival.finished != DONE && is_its_turn && ready > 0 && (step.landing.is_none() || ready == DONE)
             {

@@ -47,12 +47,10 @@ impl NearSends {
     ) -> bool {
         let mut poll = |index: usize, outgoing: &mut NearDeparture| {
             let send = &round.near_sends[index];
-            if program.skips(&*buffers, send.data) {
-                return Progress::Done;
-            }
-            let len = buffers.len_of(send.data);
+            let Some(part) = program.sent(buffers, send.data) else { return Progress::Done };
+            let len = buffers.len_of(part);
             // Only the writer can copy data with a layout.
-            let must_push = !buffers.is_dense(send.data);
+            let must_push = !buffers.is_dense(part);
             let may_help = round.receives.is_empty() || len >= LEAST_HELPED_EXCHANGE;
             let route = match program.route {
                 _ if len >= program.host_from => Route::Elsewhere,
@@ -64,12 +62,12 @@ impl NearSends {
                 Idleness::Receiving => must_push,
                 Idleness::Idle => must_push || may_help,
             };
-            let progress = buffers.send_near(links.channel(), outgoing, (&send.readers, send.data), route, may_push);
+            let progress = buffers.send_near(links.channel(), outgoing, (&send.readers, part), route, may_push);
             if progress == Progress::Done && route == Route::Elsewhere {
                 for &position in &send.readers {
                     far_sends.push(FarSend {
                         to: links.group.near[position as usize],
-                        data: send.data,
+                        data: part,
                         is_one_sided: false,
                     });
                 }
