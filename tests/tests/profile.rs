@@ -3,7 +3,8 @@
 use colltune_tests::{Host, Launch, Outcome, compile_with, paths};
 use colltune_tunefmt::{
     Shape,
-    profile::{Calls, Profile},
+    coverage::Reason,
+    profile::{Calls, Flow, Profile},
 };
 use serde_json::{Value, json};
 use std::process::Command;
@@ -132,6 +133,15 @@ fn many_communicators_share_a_bounded_number_of_accounts_and_lose_no_call() {
 }
 
 #[test]
+fn a_profile_foresees_which_calls_a_job_that_tunes_leaves_to_the_host() {
+    let calls = |launch| Vec::from_iter(profile_of(launch).coverage.iter().map(|part| (part.reason, part.calls)));
+    let launch = census(Host::OpenMpi, "many-communicators");
+    let foreseen = calls(launch.clone());
+    assert!(foreseen.iter().any(|(reason, _)| *reason == Reason::ShortLived), "{foreseen:?}");
+    assert_eq!(foreseen, calls(launch.env("I_MPI_TUNING_MODE", "auto")));
+}
+
+#[test]
 fn threads_lose_no_call() {
     for host in Host::MAIN {
         let profile = profile_of(census(host, "threads"));
@@ -159,7 +169,11 @@ fn a_profile_that_cannot_be_written_costs_the_job_nothing() {
 
 /// The JSON report on `planted.c`, and the job for failure messages.
 fn report_on(host: Host, fault: &str) -> (Value, Outcome) {
-    let job = Launch::new(host, 2, "planted.c").args([fault]).under_colltune(["profile", "-o", FILE]).run().passed();
+    report_of(Launch::new(host, 2, "planted.c").args([fault]))
+}
+
+fn report_of(job: Launch) -> (Value, Outcome) {
+    let job = job.under_colltune(["profile", "-o", FILE]).run().passed();
     let report = Command::new(paths::colltune()).args(["report", "--format", "json"]).arg(job.path(FILE)).output();
     (serde_json::from_slice(&report.unwrap().stdout).expect("a report"), job)
 }
@@ -219,5 +233,33 @@ fn a_slowdown_is_put_down_to_what_grows() {
     ] {
         let (report, job) = report_on(Host::OpenMpi, fault);
         assert!(has_cause(&report, cause) && !has_cause(&report, other), "{}\n{job}", report["slowdowns"]);
+    }
+}
+
+fn entry<'a>(list: &'a Value, function: &str) -> &'a Value {
+    list.as_array().expect("a list").iter().find(|item| item["function"] == function).expect(function)
+}
+
+#[test]
+fn the_wait_for_a_late_sender_is_placed_on_its_line() {
+    for (host, ranks) in [(Host::OpenMpi, 2), (Host::Mpich, 3)] {
+        let (report, job) =
+            report_of(Launch::executable(host, ranks, compile_with(Some(host), "late_sender.c", &["-g", "-O0"])));
+        for (function, routine, line) in [("MPI_Recv", "take_blocking", 4), ("MPI_Wait", "take_by_request", 9)] {
+            let site = entry(&report["sites"], function);
+            let found = json!([site["place"]["routine"], site["place"]["line"], site["caller"]["routine"]]);
+            assert_eq!(found, json!([routine, line, "main"]), "{job}");
+            assert!(entry(&report["functions"], function)["waiting_ns"].is_f64());
+        }
+        assert_eq!(Profile::read(job.path(FILE)).unwrap().flows, [Flow { from: 1, to: 0, messages: 100, bytes: 400 }]);
+    }
+}
+
+#[test]
+fn a_fortran_call_is_placed_in_the_program_and_not_in_the_binding() {
+    for host in Host::MAIN {
+        let (report, job) =
+            report_of(Launch::executable(host, 2, compile_with(Some(host), "census.F90", &["-DBINDING=2", "-g"])));
+        assert_eq!(entry(&report["sites"], "MPI_Allreduce")["place"]["line"], 25, "{job}");
     }
 }

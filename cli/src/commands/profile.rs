@@ -2,7 +2,7 @@ use crate::{
     files,
     launch::{self, LaunchJob, PROFILE},
     output,
-    report::ProfileReport,
+    report::{ProfileReport, name_sites},
     shell::shell_words,
 };
 use anyhow::Context;
@@ -49,7 +49,7 @@ pub fn run(args: ProfileArgs) -> anyhow::Result<ExitCode> {
     job.set(PROFILE, &fresh);
     let outcome = job.run()?;
 
-    let profile = match Profile::read(&fresh) {
+    let mut profile = match Profile::read(&fresh) {
         Ok(profile) => Profile { launch: words, ..profile },
         Err(error) if !outcome.ended.success() => {
             let cause = if matches!(error.cause, Cause::Missing) { String::new() } else { format!(" ({error})") };
@@ -62,6 +62,8 @@ pub fn run(args: ProfileArgs) -> anyhow::Result<ExitCode> {
         Err(_) if outcome.summary.is_none() => anyhow::bail!("no profile: {}", launch::NO_MPI_CALL),
         Err(error) => return Err(error).context("the job left no profile"),
     };
+    // The program may be rebuilt, or the profile read elsewhere.
+    name_sites(&mut profile.sites);
     files::keep_other_kind(&args.output, Some(Profile::ENVELOPE))
         .with_context(|| format!("the profile stays in {}", fresh.display()))?;
     profile.write(&args.output).with_context(|| format!("the profile stays in {}", fresh.display()))?;

@@ -7,7 +7,7 @@ use super::{
     totals::{CommunicatorTotals, RunTotals},
     words::{percent, rank_list, ratio},
 };
-use crate::{coverage::CoverageShares, shell::shell_words};
+use crate::{coverage::CoverageShares, host_settings, shell::shell_words};
 use colltune_tunefmt::{coverage::Reason, profile::Profile, summary::Mode};
 use serde::Serialize;
 
@@ -32,6 +32,7 @@ pub enum Remedy {
     BalanceLoad,
     Tune,
     DoNotTune,
+    CompareSettings,
 }
 
 /// What the advice rests on.
@@ -72,8 +73,27 @@ pub fn steps(grounds: &Grounds) -> Vec<NextStep> {
         last.commands = check_again;
     }
     steps.extend(repairs);
-    steps.push(tune(grounds, &file, &launch));
+    let mut trials = vec![tune(grounds, &file, &launch)];
+    let comes_first = host_settings::message_share(grounds.profile) > grounds.run.ceiling_share;
+    if let Some(step) = compare_settings(grounds.profile, &file, &launch) {
+        trials.insert(usize::from(!comes_first), step);
+    }
+    steps.extend(trials);
     steps
+}
+
+fn compare_settings(profile: &Profile, file: &str, launch: &str) -> Option<NextStep> {
+    let settings = host_settings::propose(profile);
+    let described = settings.iter().map(|setting| format!("{}, which {}", setting.variables.join(" "), setting.effect));
+    let described = described.reduce(|all, next| format!("{all}; {next}"))?;
+    let (share, host) = (percent(host_settings::message_share(profile)), &profile.platform.host);
+    Some(NextStep {
+        action: Remedy::CompareSettings,
+        reason: format!(
+            "Messages take {share} of the run. These settings of {host} suit them: {described}. Time whole jobs with each:"
+        ),
+        commands: vec![format!("colltune compare --like {file} -- {launch}")],
+    })
 }
 
 fn clear(kind: BacklogKind) -> NextStep {

@@ -1,6 +1,6 @@
 //! All that is found in one profile.
 
-use super::{advice, backlog, lateness, slowdown, totals, words::percent};
+use super::{advice, backlog, heat_map::HeatMap, lateness, sites, slowdown, totals, words::percent};
 use crate::coverage::CoverageShares;
 use colltune_tunefmt::{Platform, Shape, profile::Profile, summary::Mode};
 use serde::Serialize;
@@ -22,6 +22,8 @@ pub struct ProfileReport {
     /// Empty for a profile of version 1.
     pub(super) coverage: CoverageShares,
     pub(super) functions: Vec<totals::FunctionTotals>,
+    pub(super) sites: Vec<sites::SiteTotals>,
+    pub(super) messages: HeatMap,
     pub(super) late_ranks: Vec<lateness::LateRank>,
     pub(super) communicators: Vec<totals::CommunicatorTotals>,
     pub(super) slowdowns: Vec<slowdown::Slowdown>,
@@ -60,6 +62,8 @@ impl ProfileReport {
             mode: profile.mode,
             coverage,
             functions: totals::functions(profile, &run),
+            sites: sites::totals(profile, &run),
+            messages: HeatMap::of(profile),
             late_ranks,
             communicators,
             slowdowns,

@@ -1,6 +1,6 @@
 //! A report as headings, sentences, tables and charts, and its form as text.
 
-use super::chart::Chart;
+use super::{chart::Chart, heat_map::HeatMap};
 use crate::output::{self, Tone, printable};
 use std::fmt;
 
@@ -22,8 +22,9 @@ pub enum PagePart {
     Finding(String),
     Command(String),
     Table(PageTable),
-    /// Left out of the text.
+    /// These two are left out of the text.
     Charts(Vec<Chart>),
+    Map(HeatMap),
 }
 
 pub struct PageTable {
@@ -84,7 +85,7 @@ impl fmt::Display for Document {
                     write!(f, "{columns}")?;
                     table.footer().map_or(Ok(()), |footer| writeln!(f, "  {footer}"))?;
                 }
-                PagePart::Charts(_) => {}
+                PagePart::Charts(_) | PagePart::Map(_) => {}
             }
         }
         Ok(())

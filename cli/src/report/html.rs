@@ -30,6 +30,7 @@ impl Document {
                 PagePart::Finding(text) => element("p", "finding", text),
                 PagePart::Command(line) => element("pre", "", line),
                 PagePart::Table(rows) => table(rows),
+                PagePart::Map(map) => map.to_svg(),
                 PagePart::Charts(charts) => {
                     let figures: String = charts.iter().map(figure).collect::<Result<_, _>>()?;
                     format!("<div class=\"charts\">{figures}</div>")

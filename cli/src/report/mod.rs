@@ -7,19 +7,22 @@ mod backlog;
 mod chart;
 mod comparison;
 mod document;
+mod heat_map;
 mod html;
 mod lateness;
 pub mod layout;
+mod sites;
 mod slowdown;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod totals;
 mod trend;
 mod words;
 
-pub use crate::shell::shell_words;
 pub use analysis::ProfileReport;
 pub use chart::{Axis, Chart, ChartLine};
 pub use comparison::Comparison;
 pub use document::{Document, PagePart, PageRow};
+pub use symbols::name_sites;
 pub use words::{percent, ratio};

@@ -4,7 +4,7 @@ use super::{words::rank_list, *};
 use colltune_tunefmt::{
     Platform, Shape, SizeClass,
     coverage::{Coverage, Reason},
-    profile::{Calls, Communicator, Family, History, Profile, Rank, Tally, Traffic},
+    profile::{Calls, Communicator, Family, Flow, History, Profile, Rank, Tally, Traffic},
     summary::Mode,
 };
 use serde_json::{Value, json};
@@ -219,7 +219,8 @@ fn lists_of_ranks_are_written_as_ranges() {
 
 #[test]
 fn alltoallw_and_the_neighbourhood_collectives_are_worth_tuning() {
-    for (function, class, label) in [("MPI_Alltoallw", 0, "0 or none"), ("MPI_Neighbor_alltoall", 6, "4-7 neighbours")]
+    for (function, class, label) in
+        [("MPI_Alltoallw", 0, "2 KiB on average"), ("MPI_Neighbor_alltoall", 6, "4-7 neighbours")]
     {
         let mut profile = run(4, |_| HEALTHY);
         let calls = &mut profile.communicators[0].calls[0];
@@ -242,4 +243,49 @@ fn the_collectives_of_mpi_io_are_no_reason_to_tune_and_the_report_says_why() {
     assert!(report.next_steps.iter().all(|step| step.reason.contains("MPI-IO")));
     assert_eq!(serde_json::to_value(&report).unwrap()["coverage"][1]["time_share"], 1.0);
     assert!(layout::report(&report, 10).to_string().contains("can tune 0% of the collective calls"));
+}
+
+#[test]
+fn a_program_that_sends_medium_messages_is_sent_to_compare_with_its_hosts_settings() {
+    let mut profile = run(2, |_| Phase { transfer_ns: 1000, ..HEALTHY });
+    let sends = Tally { calls: 9000, bytes: 9000 * 20_000, ns: 4 * PHASE_NS };
+    profile.ranks[0].families[Family::PointToPoint as usize] = sends;
+    profile.unattached.push(Calls {
+        function: "MPI_Send".into(),
+        size: SizeClass::of(20_000),
+        tally: sends,
+        waiting_ns: None,
+    });
+    for (host, version, setting) in [
+        ("Open MPI", "4.1.4", "OMPI_MCA_btl_vader_eager_limit=32896 OMPI_MCA_btl_vader_max_send_size=32896"),
+        ("Open MPI", "5.0.8", "OMPI_MCA_btl_sm_eager_limit=32896"),
+        ("MPICH", "4.0.2", "UCX_RNDV_THRESH=32768"),
+        ("MPICH", "5.0.2", "MPIR_CVAR_CH4_IPC_CMA_P2P_THRESHOLD=32768"),
+        ("Intel MPI", "2021.18", "I_MPI_SHM_CELL_FWD_SIZE=32896"),
+    ] {
+        (profile.platform.host, profile.platform.host_version) = (host.into(), version.into());
+        let step = report(&profile).next_steps.remove(0);
+        assert!(step.reason.contains(setting), "{}", step.reason);
+        assert!(step.commands[0].starts_with("colltune compare --like app.profile -- mpiexec"));
+    }
+    profile.unattached[0].size = SizeClass::of(8);
+    assert_eq!(diagnosis(&profile)[3], json!(["do_not_tune"]));
+}
+
+#[test]
+fn the_map_of_a_large_job_is_drawn_in_blocks() {
+    let mut profile = run(10_000, |_| HEALTHY);
+    let firsts = || (0..10_000).step_by(157);
+    profile.flows =
+        firsts().flat_map(|from| firsts().map(move |to| Flow { from, to, messages: 2, bytes: 1024 })).collect();
+    let html = layout::report(&report(&profile), 10).to_html().unwrap();
+    assert!(html.contains("9891-9999 to 0-156: 1 KiB in 2 messages") && html.len() < 1 << 20, "{}", html.len());
+}
+
+#[test]
+fn the_profile_of_version_3_reads_as_it_was_written() {
+    let profile = Profile::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../datasets/formats/profile-v3.dat")).unwrap();
+    assert_eq!(profile.flows[0], Flow { from: 0, to: 1, messages: 4000, bytes: 256_000 });
+    let site = report(&profile).sites.into_iter().find(|site| site.function == "MPI_Allreduce").unwrap();
+    assert_eq!((site.place.routine.as_deref(), site.place.short_source().as_str()), (Some("main"), "planted.c:37"));
 }

@@ -33,6 +33,7 @@ impl RunTotals {
         let each = |field: fn(&profile::Rank) -> f64| profile.ranks.iter().map(field);
         let recorded_ns = each(|rank| rank.recorded_ns as f64).sum::<f64>() / ranks;
         let mpi_ns = each(|rank| rank.mpi_ns as f64).sum::<f64>() / ranks;
+        let is_collective = |calls: &&Calls| family(profile, &calls.function) == Some(Family::Collective);
         // Threads in MPI at once can add up to more than the run.
         let ceiling_ns = (profile.communicators.iter().map(|comm| tunable_ns(profile, comm)).fold(0.0, |a, b| a + b)
             / ranks)
@@ -42,7 +43,7 @@ impl RunTotals {
             recorded_ns,
             mpi_ns,
             mpi_share: ratio(mpi_ns, recorded_ns),
-            waiting_ns: CallSum::of(all_calls(profile)).waiting_ns.unwrap_or(0.0) / ranks,
+            waiting_ns: CallSum::of(all_calls(profile).filter(is_collective)).waiting_ns.unwrap_or(0.0) / ranks,
             ceiling_ns,
             ceiling_share: ratio(ceiling_ns, recorded_ns),
             paused_ns: each(|rank| rank.wall_ns.saturating_sub(rank.recorded_ns) as f64).sum::<f64>() / ranks,

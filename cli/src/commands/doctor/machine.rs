@@ -49,7 +49,7 @@ pub fn check_host(summary: &RunSummary, processes: &[RankProcess], findings: &mu
     if summary.gpu {
         findings.warning(
             "GPU",
-            "there is a GPU and the host accepts its buffers, so every collective stays native",
+            "the host accepts buffers of a GPU whose driver colltune cannot ask, so only barriers are tuned",
             "if the program passes no GPU memory to collectives, set COLLTUNE_HOST_BUFFERS=1",
         );
     }

@@ -89,8 +89,10 @@ fn signed(ns: f64) -> String {
 
 fn row(report: &ProfileReport, difference: &Difference) -> PageRow {
     let Difference { function, size, report: a, against: b, extra_ns } = difference;
-    let mut fields: Vec<String> =
-        [function.clone()].into_iter().chain(size.map(|class| size_range(report, function, class))).collect();
+    let mut fields: Vec<String> = [function.clone()]
+        .into_iter()
+        .chain(size.map(|class| size_range(report, function, class, if a.calls > 0.0 { a } else { b })))
+        .collect();
     fields.extend([a, b].map(|sum| calls(sum.calls)));
     fields.extend([a, b].map(|sum| if sum.calls > 0.0 { nanoseconds(sum.call_ns()) } else { UNKNOWN.into() }));
     fields.push(signed(*extra_ns));

@@ -1,6 +1,10 @@
 //! The words that both pages use.
 
-use crate::{output::units, report::analysis::ProfileReport, selection::describe_sizes};
+use crate::{
+    output::units,
+    report::{analysis::ProfileReport, totals::CallSum},
+    selection::describe_sizes,
+};
 use colltune_tunefmt::{Collective, SizeClass, summary::Mode};
 
 pub const UNKNOWN: &str = "-";
@@ -25,7 +29,7 @@ pub fn calls(count: f64) -> String {
     if count < 10.0 && count.fract() != 0.0 { format!("{count:.2}") } else { format!("{count:.0}") }
 }
 
-pub fn size_range(report: &ProfileReport, function: &str, class: SizeClass) -> String {
+pub fn size_range(report: &ProfileReport, function: &str, class: SizeClass, sum: &CallSum) -> String {
     // A profile of version 1, which has no coverage, classed these by bytes.
     if let Ok(collective) = function.parse::<Collective>()
         && collective.kind.is_neighborhood()
@@ -35,6 +39,7 @@ pub fn size_range(report: &ProfileReport, function: &str, class: SizeClass) -> S
         return describe_sizes(collective, class, class);
     }
     match class.min_bytes() {
+        0 if sum.bytes > 0.0 => format!("{} on average", units::bytes((sum.bytes / sum.calls).round() as u64)),
         0 => "0 or none".into(),
         least => format!("{} to <{}", units::bytes(least), units::bytes(least.saturating_mul(2))),
     }

@@ -8,6 +8,7 @@ use crate::output::units::{self, nanoseconds};
 use crate::report::{
     analysis::ProfileReport,
     document::{Document, PagePart, PageRow},
+    sites::SiteTotals,
     totals::{CallSum, CommunicatorTotals},
     words::{percent, ratio},
 };
@@ -19,6 +20,8 @@ pub fn report(report: &ProfileReport, most_rows: usize) -> Document {
     overview(&mut page, report);
     coverage(&mut page, report);
     functions(&mut page, report);
+    sites(&mut page, report);
+    messages(&mut page, report);
     findings::late_ranks(&mut page, report);
     communicators(&mut page, report);
     findings::over_the_run(&mut page, report);
@@ -99,10 +102,52 @@ fn functions(page: &mut Document, report: &ProfileReport) {
     if !sizes.is_empty() {
         page.push(PagePart::Heading("Sizes, per rank"));
     }
-    let rows = sizes
-        .into_iter()
-        .map(|(name, size)| timed_row(report, [name.clone(), size_range(report, name, size.class)], &size.sum));
+    let rows = sizes.into_iter().map(|(name, size)| {
+        timed_row(report, [name.clone(), size_range(report, name, size.class, &size.sum)], &size.sum)
+    });
     page.table(&["function", ">size", ">calls", ">time", ">share", ">waiting", ">transfer", ">per call"], rows);
+}
+
+fn sites(page: &mut Document, report: &ProfileReport) {
+    if report.sites.is_empty() {
+        return;
+    }
+    page.push(PagePart::Heading("Call sites, per rank, by a sample"));
+    let row = |site: &SiteTotals| {
+        let caller = site.caller.as_ref().map(|caller| caller.short_routine().unwrap_or_else(|| caller.short_source()));
+        let places = [site.place.short_routine(), Some(site.place.short_source()), caller];
+        let start = [site.function.clone(), nanoseconds(site.ns), percent(site.share)];
+        PageRow {
+            fields: start.into_iter().chain(places.map(|place| place.unwrap_or(UNKNOWN.into()))).collect(),
+            bar: None,
+        }
+    };
+    page.table(&["function", ">time", ">share", "in", "at", "mostly from"], report.sites.iter().map(row));
+    if report.sites.iter().take(page.most_rows).any(|site| site.place.line.is_none()) {
+        page.push(PagePart::Text(
+            "An address in place of a line needs its code built with -g and not stripped, and unchanged since the run."
+                .into(),
+        ));
+    }
+}
+
+fn messages(page: &mut Document, report: &ProfileReport) {
+    let map = &report.messages;
+    if map.flows.is_empty() {
+        return;
+    }
+    page.push(PagePart::Heading("Who sends to whom"));
+    page.push(PagePart::Map(map.clone()));
+    let rows = map.flows.iter().map(|flow| PageRow {
+        fields: vec![
+            map.block_name(flow.from),
+            map.block_name(flow.to),
+            flow.messages.to_string(),
+            units::bytes(flow.bytes),
+        ],
+        bar: None,
+    });
+    page.table(&[">from rank", ">to rank", ">messages", ">bytes"], rows);
 }
 
 fn communicators(page: &mut Document, report: &ProfileReport) {

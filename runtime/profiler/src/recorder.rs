@@ -1,14 +1,19 @@
 //! One rank's record.
 
-use super::{
+use crate::{
     accounts::{Accounts, Posting},
     event::{Event, Function},
+    job::ProfiledJob,
     phases::Phases,
+    sites::Sites,
+    transfers::RequestBytes,
 };
-use crate::hosted::process::Process;
-use colltune_host::{Request, RequestArray, profiling::Volume};
+use colltune_host::{Host, Request, RequestArray, profiling::Volume};
 use colltune_platform::off_core_ns;
-use colltune_tunefmt::{SizeClass, profile::Family};
+use colltune_tunefmt::{
+    Collective, Kind, SizeClass,
+    profile::{Family, Tally},
+};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -17,6 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 struct Messages {
     /// A rank of the world.
     sent_to: Option<u32>,
+    bytes: u64,
     posts_receive: bool,
 }
 
@@ -56,23 +62,35 @@ pub struct Recorder {
     pub functions: Vec<&'static Function>,
     pub phases: Phases,
     pub accounts: Accounts,
-    /// By world rank, the messages sent there.
-    pub sent: Vec<u64>,
+    pub sites: Sites,
+    /// By world rank, the messages and bytes sent there.
+    pub sent: FxHashMap<u32, [u64; 2]>,
+    /// The calls that [`ProfiledJob::is_short_lived`] has named.
+    pub short_lived: Tally,
+    job: &'static dyn ProfiledJob,
+    /// By the function's place.
+    kinds: Vec<Option<Kind>>,
+    request_bytes: RequestBytes,
     pub off_core_at_start_ns: u64,
     null_request: Request,
     collectives: OpenCollectives,
-    persistent: FxHashMap<Request, (Messages, u64)>,
+    persistent: FxHashMap<Request, Messages>,
 }
 
 impl Recorder {
-    pub fn new(process: &Process, now_ns: u64) -> Self {
+    pub fn new(host: &Host, job: &'static dyn ProfiledJob, now_ns: u64) -> Self {
         Self {
             functions: Vec::new(),
             phases: Phases::new(now_ns),
             accounts: Accounts::new(),
-            sent: vec![0; process.job.ranks() as usize],
+            sites: Sites::default(),
+            sent: FxHashMap::default(),
+            short_lived: Tally::default(),
+            job,
+            kinds: Vec::new(),
+            request_bytes: RequestBytes::new(),
             off_core_at_start_ns: off_core_ns(),
-            null_request: process.host.null_request(),
+            null_request: host.null_request(),
             collectives: OpenCollectives::default(),
             persistent: FxHashMap::default(),
         }
@@ -86,6 +104,8 @@ impl Recorder {
     #[cold]
     fn admit(&mut self, function: &'static Function) -> u16 {
         self.functions.push(function);
+        self.kinds.push(function.name.parse().ok().map(|collective: Collective| collective.kind));
+        self.sites.admit_function();
         self.phases.functions.push(Default::default());
         function.place.store(self.functions.len() as u16, Relaxed);
         self.functions.len() as u16 - 1
@@ -102,19 +122,21 @@ impl Recorder {
         if is_recording {
             row.tally.add_call(volume.bytes, span[1] - span[0]);
             self.phases.add(place.into(), volume.bytes, span[1] - span[0]);
+            self.sites.offer(place, span[1] - span[0]);
         }
     }
 
     #[inline]
     fn messages(&self, place: &Posting, event: &Event) -> Messages {
         let sent_to = event.sent_to.and_then(|rank| self.accounts.world_rank(place, rank));
-        Messages { sent_to, posts_receive: event.posts_receive && place.is_within_the_job() }
+        Messages { sent_to, bytes: event.volume.bytes, posts_receive: event.posts_receive && place.is_within_the_job() }
     }
 
     #[inline]
     fn count(&mut self, messages: Messages) {
         if let Some(rank) = messages.sent_to {
-            self.sent[rank as usize] += 1;
+            let [count, bytes] = self.sent.entry(rank).or_default();
+            (*count, *bytes) = (*count + 1, bytes.saturating_add(messages.bytes));
         }
         let traffic = self.phases.traffic();
         traffic.sends += u64::from(messages.sent_to.is_some());
@@ -126,12 +148,27 @@ impl Recorder {
         self.tally(function, span, place.account, event.volume, event.is_tunable && event.request.is_none());
         if function.family == Family::PointToPoint {
             self.count(self.messages(place, event));
+        } else if event.is_tunable {
+            self.note_if_short_lived(function, span, event);
         }
         if let Some(request) = event.request {
             self.phases.traffic().starts += 1;
             if event.is_tunable {
                 self.collectives.insert(request, place.account);
+            } else {
+                self.request_bytes.insert(request, event.volume.bytes);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn note_if_short_lived(&mut self, function: &'static Function, span: [u64; 2], event: &Event) {
+        let place = usize::from(self.place_of(function));
+        let Some((comm, kind)) = event.comm.zip(self.kinds[place]) else { return };
+        let bytes = if kind.has_size() { event.volume.size } else { 0 };
+        let has_data = bytes > 0 || !kind.has_size();
+        if self.job.is_short_lived(comm, kind, bytes) && has_data && self.phases.is_recording {
+            self.short_lived.add_call(0, span[1] - span[0]);
         }
     }
 
@@ -144,21 +181,31 @@ impl Recorder {
         before: &[Request],
         after: RequestArray<'_>,
     ) {
-        let (mut account, mut completions) = (None, 0);
+        let (mut account, mut completions, mut bytes) = (None, 0, 0u64);
         for (index, &request) in before.iter().enumerate() {
             if request != self.null_request {
                 let has_ended = after.get(index) == self.null_request;
                 completions += u64::from(has_ended);
                 account = account.or(self.collectives.account_of(request, has_ended));
+                // A persistent request keeps its handle, so a wait is taken to have ended it.
+                if has_ended || function.name.starts_with("Wait") && self.persistent.contains_key(&request) {
+                    bytes = bytes.saturating_add(self.request_bytes.take(request));
+                }
             }
         }
-        self.tally(function, span, account.unwrap_or(Posting::UNATTACHED.account), Volume::default(), false);
+        self.tally(
+            function,
+            span,
+            account.unwrap_or(Posting::UNATTACHED.account),
+            Volume { size: bytes, bytes: 0 },
+            false,
+        );
         self.phases.traffic().completions += completions;
     }
 
     pub fn note_persistent(&mut self, place: &Posting, event: &Event) {
         let Some(request) = event.request else { return };
-        self.persistent.insert(request, (self.messages(place, event), event.volume.bytes));
+        self.persistent.insert(request, self.messages(place, event));
         if event.is_tunable {
             self.collectives.insert(request, place.account);
         }
@@ -167,9 +214,10 @@ impl Recorder {
     pub fn note_start(&mut self, function: &'static Function, span: [u64; 2], started: impl Iterator<Item = Request>) {
         let mut bytes = 0;
         for request in started {
-            if let Some(&(messages, its_bytes)) = self.persistent.get(&request) {
+            if let Some(&messages) = self.persistent.get(&request) {
                 self.count(messages);
-                bytes += its_bytes;
+                self.request_bytes.insert(request, messages.bytes);
+                bytes += messages.bytes;
             }
         }
         self.tally(function, span, Posting::UNATTACHED.account, bytes.into(), false);

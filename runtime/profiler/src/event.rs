@@ -7,10 +7,10 @@ use std::sync::atomic::AtomicU16;
 /// An MPI function that is recorded.
 pub struct Function {
     /// Without the `MPI_`.
-    pub(super) name: &'static str,
-    pub(super) family: Family,
+    pub(crate) name: &'static str,
+    pub(crate) family: Family,
     /// One more than its place in the recorder, or 0 before its first call.
-    pub(super) place: AtomicU16,
+    pub(crate) place: AtomicU16,
 }
 
 impl Function {

@@ -1,30 +1,39 @@
 //! `MPI_Finalize`: the ranks' records become one profile.
 
-use super::accounts::{AccountKey, Row};
-use super::phases::Stretch;
-use super::profiler::Profiler;
-use super::recorder::Recorder;
-use crate::hosted::process::Process;
-use crate::locks::lock;
-use crate::{notice, settings::PROFILE};
+use crate::accounts::{AccountKey, Row};
+use crate::phases::Stretch;
+use crate::profiler::Profiler;
+use crate::recorder::Recorder;
+use crate::sites::SiteTimes;
+use crate::transfers::TransferTimes;
 use colltune_host::{Combine, InCall};
 use colltune_platform::off_core_ns;
 use colltune_tunefmt::coverage::{Coverage, Reason};
-use colltune_tunefmt::profile::{Calls, Communicator, Family, History, Profile, Rank, Tally, Traffic};
-use colltune_tunefmt::summary::{Mode, RunSummary};
+use colltune_tunefmt::profile::{
+    CallSite, Calls, Communicator, Family, Flow, History, Profile, Rank, Tally, Traffic, ranks_per_block,
+};
+use colltune_tunefmt::summary::RunSummary;
 use colltune_tunefmt::{Collective, SizeClass};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, ops::AddAssign};
 
 const MOST_COMMUNICATORS: usize = 256;
+const MOST_SITES: usize = 1000;
 
 /// The records of some neighbouring ranks.
 #[derive(Serialize, Deserialize)]
-struct Records {
+pub struct Records {
+    phase_ns: u64,
     functions: BTreeMap<String, (Family, Vec<Stretch>)>,
     accounts: BTreeMap<Option<AccountKey>, PooledAccount>,
     traffic: Vec<Traffic>,
     ranks: Vec<Rank>,
+    sites: SiteTimes,
+    /// By world rank, the messages sent there.
+    addressed: BTreeMap<u32, u64>,
+    /// Messages and bytes, by the first ranks of two blocks.
+    flows: BTreeMap<(u32, u32), [u64; 2]>,
+    short_lived: Tally,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -35,9 +44,9 @@ struct PooledAccount {
     rows: BTreeMap<(String, SizeClass), (Row, Option<u64>)>,
 }
 
-/// Collective. `coverage` is that of the calls that the engine has seen.
-pub fn finish(process: &Process, in_call: InCall<'_>, coverage: &[Coverage]) {
-    let Some(profiler) = Profiler::running() else { return };
+/// Collective. It gives this rank's records, if a profile was started.
+pub fn finish(in_call: InCall<'_>) -> Option<Records> {
+    let profiler @ &Profiler { host, private, clock, .. } = Profiler::running()?;
     let (now_ns, live) = (profiler.clock.now_ns(), profiler.recorder.lock(in_call).accounts.live());
     for comm in live {
         profiler.close_account(in_call, comm);
@@ -48,23 +57,27 @@ pub fn finish(process: &Process, in_call: InCall<'_>, coverage: &[Coverage]) {
     let off_core_ns = off_core_ns().saturating_sub(recorder.off_core_at_start_ns);
 
     let mut shift = [recorder.phases.shift.into()];
-    process.host.allreduce(process.private, Combine::Max, &mut shift);
+    host.allreduce(private, Combine::Max, &mut shift);
     while u64::from(recorder.phases.shift) < shift[0] {
         recorder.phases.join_neighbours();
     }
-    process.host.allreduce(process.private, Combine::Sum, &mut recorder.sent);
-    let own = Records::of(recorder, recorder.sent[process.job.rank as usize], off_core_ns);
-    let Some(whole) = process.merge_on_first_rank(own, Records::absorb) else { return };
-    let mut outputs = lock(&process.outputs);
-    let mut profile = whole.into_profile(&outputs.summary, 1 << shift[0]);
-    profile.coverage = if process.mode == Mode::Idle { tunable_calls(&profile) } else { coverage.into() };
-    if let Some(Err(error)) = outputs.profile_path.take().map(|path| profile.write(path)) {
-        notice::warn(format!("{PROFILE}: {error}"));
+    let rows = recorder.accounts.list.iter().flat_map(|account| account.rows.keys());
+    let of_messages = rows.filter(|(place, _)| {
+        matches!(recorder.functions[usize::from(*place)].family, Family::PointToPoint | Family::Completion)
+    });
+    let most_bytes = of_messages.map(|(_, size)| size.max_bytes().max(1)).max().unwrap_or(0);
+    let transfers = TransferTimes::measure(host, private, clock, most_bytes);
+    let mut records = Records::of(recorder, &transfers, off_core_ns);
+    let block = ranks_per_block(host.size(private));
+    for (&to, &sent) in &recorder.sent {
+        records.addressed.insert(to, sent[0]);
+        records.add_flow((host.rank(private) / block * block, to / block * block), sent);
     }
+    Some(records)
 }
 
 /// For a job whose calls went straight to the host: which of them could have been tuned.
-fn tunable_calls(profile: &Profile) -> Vec<Coverage> {
+fn tunable_calls(profile: &Profile, short_lived: Tally) -> Vec<Coverage> {
     let mut coverage = Reason::ALL.map(|reason| Coverage { reason, calls: 0, ns: 0 });
     for communicator in &profile.communicators {
         for calls in &communicator.calls {
@@ -76,6 +89,10 @@ fn tunable_calls(profile: &Profile) -> Vec<Coverage> {
             coverage[reason as usize].ns += calls.tally.ns;
         }
     }
+    let tuned = &mut coverage[Reason::Tuned as usize];
+    let (calls, ns) = (short_lived.calls.min(tuned.calls), short_lived.ns.min(tuned.ns));
+    (tuned.calls, tuned.ns) = (tuned.calls - calls, tuned.ns - ns);
+    coverage[Reason::ShortLived as usize] = Coverage { reason: Reason::ShortLived, calls, ns };
     coverage.into_iter().filter(|coverage| coverage.calls > 0).collect()
 }
 
@@ -87,7 +104,7 @@ fn add_phases<T: AddAssign + Default + Clone>(sum: &mut Vec<T>, more: Vec<T>) {
 }
 
 impl Records {
-    fn of(recorder: &Recorder, addressed: u64, off_core_ns: u64) -> Self {
+    fn of(recorder: &Recorder, transfers: &TransferTimes, off_core_ns: u64) -> Self {
         let (phases, len) = (&recorder.phases, recorder.phases.len());
         let name = |place: usize| format!("MPI_{}", recorder.functions[place].name);
         let mut rank = Rank {
@@ -96,7 +113,6 @@ impl Records {
             mpi_ns: phases.inside_ns,
             off_core_ns,
             outside_ns: phases.outside_ns[..len].into(),
-            addressed,
             ..Rank::default()
         };
         for &traffic in &phases.traffic {
@@ -115,13 +131,35 @@ impl Records {
         let accounts = recorder.accounts.list.iter().map(|account| {
             let rows = account.rows.iter().map(|(key, &row)| (key, &recorder.accounts.rows[row]));
             let rows = rows.filter(|(_, row)| row.tally.calls > 0);
-            let rows = rows.map(|(&(place, size), row)| ((name(place.into()), size), (row.clone(), None))).collect();
-            (account.key, PooledAccount { name: account.name.clone(), members: 1, rows })
+            let rows = rows.map(|(&(place, size), row)| {
+                let function = recorder.functions[usize::from(place)];
+                // A wait in a communicator's account is one for a collective.
+                let is_for_messages = function.family != Family::Completion || account.key.is_none();
+                let waiting_ns = transfers.waiting_ns(function.name, function.family, size, row.tally);
+                ((name(place.into()), size), (row.clone(), waiting_ns.filter(|_| is_for_messages)))
+            });
+            (account.key, PooledAccount { name: account.name.clone(), members: 1, rows: rows.collect() })
         });
-        Self { functions, accounts: accounts.collect(), traffic: phases.traffic[..len].into(), ranks: vec![rank] }
+        Self {
+            phase_ns: 1 << phases.shift,
+            functions,
+            accounts: accounts.collect(),
+            traffic: phases.traffic[..len].into(),
+            ranks: vec![rank],
+            sites: recorder.sites.times(name),
+            addressed: BTreeMap::new(),
+            flows: BTreeMap::new(),
+            short_lived: recorder.short_lived,
+        }
     }
 
-    fn absorb(&mut self, other: Self) {
+    fn add_flow(&mut self, blocks: (u32, u32), [messages, bytes]: [u64; 2]) {
+        let sum = self.flows.entry(blocks).or_default();
+        *sum = [sum[0] + messages, sum[1].saturating_add(bytes)];
+    }
+
+    /// `other` is of the ranks that follow.
+    pub fn absorb(&mut self, other: Self) {
         for (name, (family, stretches)) in other.functions {
             add_phases(&mut self.functions.entry(name).or_insert((family, Vec::new())).1, stretches);
         }
@@ -134,9 +172,27 @@ impl Records {
         }
         add_phases(&mut self.traffic, other.traffic);
         self.ranks.extend(other.ranks);
+        for (site, ns) in other.sites {
+            *self.sites.entry(site).or_default() += ns;
+        }
+        for (rank, messages) in other.addressed {
+            *self.addressed.entry(rank).or_default() += messages;
+        }
+        for (blocks, sent) in other.flows {
+            self.add_flow(blocks, sent);
+        }
+        self.short_lived += other.short_lived;
     }
 
-    fn into_profile(mut self, job: &RunSummary, phase_ns: u64) -> Profile {
+    /// For the records of all ranks. Its coverage says what a job that tunes would reach.
+    pub fn into_profile(mut self, job: &RunSummary) -> Profile {
+        for (rank, messages) in self.addressed {
+            self.ranks[rank as usize].addressed = messages;
+        }
+        let mut sites =
+            Vec::from_iter(self.sites.into_iter().map(|((function, frames), ns)| CallSite { function, frames, ns }));
+        sites.sort_by_key(|site| std::cmp::Reverse(site.ns));
+        sites.truncate(MOST_SITES);
         let unattached = self.accounts.remove(&None).map(PooledAccount::into_calls).unwrap_or_default();
         let mut accounts: Vec<(AccountKey, PooledAccount)> =
             self.accounts.into_iter().filter_map(|(key, account)| Some((key?, account))).collect();
@@ -169,22 +225,27 @@ impl Records {
             phases: stretches.iter().map(|stretch| stretch.tally).collect(),
             typical_ns: stretches.iter().map(Stretch::typical_ns).collect(),
         };
-        Profile {
+        let profile = Profile {
             platform: job.platform.clone(),
             shape: job.shape,
             mode: job.mode,
             program: std::env::args_os().map(|word| word.to_string_lossy().into()).collect(),
             launch: Vec::new(),
-            phase_ns,
+            phase_ns: self.phase_ns,
             functions: self.functions.into_iter().map(history).collect(),
             communicators: apart.into_iter().chain(sums).map(communicator).collect(),
             unattached,
             traffic: self.traffic,
             ranks: self.ranks,
             coverage: Vec::new(),
-            sites: Vec::new(),
-            flows: Vec::new(),
-        }
+            sites,
+            flows: self
+                .flows
+                .into_iter()
+                .map(|((from, to), [messages, bytes])| Flow { from, to, messages, bytes })
+                .collect(),
+        };
+        Profile { coverage: tunable_calls(&profile, self.short_lived), ..profile }
     }
 }
 
@@ -209,12 +270,12 @@ impl PooledAccount {
     fn split_off_waiting(&mut self, key: AccountKey) {
         for ((function, _), (row, waiting_ns)) in &mut self.rows {
             let (samples, Tally { calls, ns, .. }) = (std::mem::take(&mut row.samples), row.tally);
-            let kind = function.parse::<Collective>().ok().map(|collective| collective.kind);
-            // Its ranks need not meet, so their last entry says nothing.
-            let kind = kind.filter(|kind| !kind.is_neighborhood());
+            let Ok(Collective { kind, .. }) = function.parse() else { continue };
+            // A neighbourhood's ranks need not meet, so their last entry says nothing.
+            let (shape, ranks) = (key.shape.filter(|_| !kind.is_neighborhood()), u64::from(key.ranks));
             let transfer_ns =
-                kind.zip(key.shape).and_then(|(kind, shape)| samples.transfer_ns(kind, key.ranks, shape.nodes == 1));
-            *waiting_ns = transfer_ns.map(|transfer_ns| ns.saturating_sub((transfer_ns * calls as f64) as u64));
+                shape.and_then(|shape| samples.transfer_ns(kind, key.ranks, calls / ranks, shape.nodes == 1));
+            *waiting_ns = transfer_ns.map(|transfer_ns| ns.saturating_sub(transfer_ns.saturating_mul(ranks)));
         }
     }
 

@@ -1,11 +1,10 @@
 //! The process's one profiler.
 
-use super::accounts::{Identity, Posting};
-use super::recorder::Recorder;
-use crate::hosted::process::Process;
+use crate::accounts::Posting;
+use crate::job::ProfiledJob;
+use crate::recorder::Recorder;
 use colltune_host::profiling::{CallersLock, Clock};
-use colltune_host::{Comm, InCall};
-use colltune_tunefmt::summary::Mode;
+use colltune_host::{Comm, Host, InCall};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -13,7 +12,9 @@ static IS_ON: AtomicBool = AtomicBool::new(false);
 static PROFILER: OnceLock<Profiler> = OnceLock::new();
 
 pub struct Profiler {
-    process: &'static Process,
+    pub host: &'static Host,
+    pub private: Comm,
+    job: &'static dyn ProfiledJob,
     pub clock: Clock,
     pub recorder: CallersLock<Recorder>,
 }
@@ -23,21 +24,13 @@ pub fn is_on() -> bool {
     IS_ON.load(Relaxed)
 }
 
-/// Whether a collective can go straight to the host, because the job is only being profiled.
-#[inline(always)]
-pub fn is_all_there_is_to_do() -> bool {
-    Process::started().is_some_and(|process| process.mode == Mode::Idle)
-}
-
-/// Collective.
-pub fn start(process: &'static Process) {
-    if process.job.settings.profile.is_some() {
-        let clock = Clock::agree(process.host, process.private);
-        process.host.barrier(process.private);
-        let recorder = CallersLock::new(process.host, Recorder::new(process, clock.now_ns()));
-        PROFILER.get_or_init(|| Profiler { process, clock, recorder });
-        IS_ON.store(true, Relaxed);
-    }
+/// Collective over `private`, a duplicate of the world that the application never sees.
+pub fn start(host: &'static Host, private: Comm, job: &'static dyn ProfiledJob) {
+    let clock = Clock::agree(host, private);
+    host.barrier(private);
+    let recorder = CallersLock::new(host, Recorder::new(host, job, clock.now_ns()));
+    PROFILER.get_or_init(|| Profiler { host, private, job, clock, recorder });
+    IS_ON.store(true, Relaxed);
 }
 
 impl Profiler {
@@ -69,13 +62,13 @@ impl Profiler {
     /// The host is asked about the communicator with the recorder unlocked.
     #[cold]
     fn open_account(&self, in_call: InCall<'_>, comm: Comm) {
-        let identity = Identity::of(self.process, comm);
-        self.recorder.lock(in_call).accounts.open(comm, identity);
+        let (ranks, identity) = (self.host.size(comm), self.job.identify(comm));
+        self.recorder.lock(in_call).accounts.open(comm, ranks, identity);
     }
 
     pub fn close_account(&self, in_call: InCall<'_>, comm: Comm) {
         if self.recorder.lock(in_call).accounts.place_of(comm).is_some() {
-            let name = self.process.host.comm_name(comm);
+            let name = self.host.comm_name(comm);
             self.recorder.lock(in_call).accounts.close(comm, name);
         }
     }

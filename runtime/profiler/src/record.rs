@@ -1,8 +1,8 @@
 //! What the exported functions call, around the host's own.
 
-use super::event::{Event, Function};
-use super::profiler::Profiler;
-use super::recorder::Recorder;
+use crate::event::{Event, Function};
+use crate::profiler::Profiler;
+use crate::recorder::Recorder;
 use colltune_host::{Comm, InCall, Request, RequestArray};
 use smallvec::SmallVec;
 use std::cell::Cell;

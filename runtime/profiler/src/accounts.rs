@@ -1,13 +1,11 @@
 //! A rank's calls by communicator, function and size.
 
-use super::samples::Samples;
-use crate::group::Group;
-use crate::hosted::process::Process;
+use crate::job::{CommIdentity, Members};
+use crate::samples::Samples;
 use colltune_host::Comm;
 use colltune_tunefmt::{Shape, SizeClass, coverage::Reason, profile::Tally};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 /// The communicators that are kept apart. Later ones are summed by shape.
 const MOST_APART: usize = 64;
@@ -20,25 +18,6 @@ pub struct AccountKey {
     pub ranks: u32,
     pub shape: Option<Shape>,
     pub untunable: Option<Reason>,
-}
-
-pub struct Identity {
-    key: AccountKey,
-    group: Option<Arc<Group>>,
-}
-
-impl Identity {
-    #[cold]
-    pub fn of(process: &Process, comm: Comm) -> Self {
-        let (host, status) = (process.host, process.registry.status(comm));
-        let status = status.unwrap_or_else(|| Err(process.why_unknown(comm)));
-        let members = if host.is_inter(comm) { None } else { host.world_ranks(comm) };
-        let group = members.map(|members| process.job.group(members));
-        let id = if comm == host.world() { Some(0) } else { status.ok().flatten() };
-        let one = id.zip(group.as_ref().and_then(|group| group.world_ranks.iter().copied().min()));
-        let (shape, untunable) = (group.as_ref().map(|group| group.topology.shape()), process.refusal.or(status.err()));
-        Self { key: AccountKey { one, ranks: host.size(comm), shape, untunable }, group }
-    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -81,7 +60,7 @@ pub struct Accounts {
     latest_rows: Vec<Option<((usize, SizeClass), usize)>>,
     latest_place: Option<(Comm, Posting)>,
     /// An empty entry is free.
-    groups: Vec<Option<Arc<Group>>>,
+    groups: Vec<Option<Members>>,
 }
 
 impl Accounts {
@@ -135,16 +114,19 @@ impl Accounts {
 
     #[inline]
     pub fn world_rank(&self, place: &Posting, rank: u32) -> Option<u32> {
-        self.groups[place.group?].as_ref()?.world_ranks.get(rank as usize).copied()
+        self.groups[place.group?].as_deref()?.as_ref().get(rank as usize).copied()
     }
 
     #[cold]
-    pub fn open(&mut self, comm: Comm, Identity { mut key, group }: Identity) {
+    pub fn open(&mut self, comm: Comm, ranks: u32, CommIdentity { id, members, untunable }: CommIdentity) {
         if self.live.contains_key(&comm) {
             return;
         }
         let apart = self.list.iter().filter(|account| account.key.is_some_and(|key| key.one.is_some())).count();
-        key.one = key.one.filter(|&(id, _)| apart < MOST_APART || id == 0);
+        let (group, shape) = members.unzip();
+        let first_rank = group.as_deref().and_then(|group| group.as_ref().iter().copied().min());
+        let one = id.filter(|&id| apart < MOST_APART || id == 0).zip(first_rank);
+        let key = AccountKey { one, ranks, shape, untunable };
         let account = self.list.iter().position(|account| account.key == Some(key)).unwrap_or_else(|| {
             self.list.push(Account { key: Some(key), name: String::new(), rows: FxHashMap::default() });
             self.list.len() - 1
