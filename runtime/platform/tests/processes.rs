@@ -12,6 +12,7 @@ const FUTEX: usize = 0;
 const CREATOR: usize = 1;
 const ADDRESS: usize = 2;
 const PULLED: usize = 3;
+const MAY_READ: usize = 4;
 
 static OFFERED: u64 = 42;
 
@@ -35,6 +36,9 @@ fn guest() {
     // SAFETY: the local extent is the variable.
     unsafe { pull(ProcessId(words[CREATOR].load(SeqCst)), &[offered], &[extent_of(&raw mut pulled)]) };
     words[PULLED].store(pulled, SeqCst);
+    // Linux lets a process open this file on the same terms as it lets it copy, which Yama may forbid.
+    let memory_file = format!("/proc/{}/mem", words[CREATOR].load(SeqCst) as u32);
+    words[MAY_READ].store((cfg!(windows) || std::fs::File::open(memory_file).is_ok()).into(), SeqCst);
     Futex::new(&words[FUTEX]).wake();
 }
 
@@ -45,8 +49,8 @@ fn run_guest(prefix: &[&str], invitation: Invitation) -> Output {
     Command::new(line[0]).args(&line[1..]).env(GUEST, invitation).output().unwrap()
 }
 
-/// Gives what the guest could pull out of this process.
-fn share_with_guest(prefix: &[&str]) -> u64 {
+/// Gives what the guest pulled out of this process, and what the system's permissions would have let it.
+fn share_with_guest(prefix: &[&str]) -> (u64, u64) {
     let (memory, invitation) = SharedMemory::create(LEN).unwrap();
     memory.reserve(0..LEN).unwrap();
     let mapping = memory.map().unwrap();
@@ -67,13 +71,13 @@ fn share_with_guest(prefix: &[&str]) -> u64 {
             panic!("{guest:?}");
         }
     });
-    words[PULLED].load(SeqCst)
+    (words[PULLED].load(SeqCst), words[MAY_READ].load(SeqCst) * OFFERED)
 }
 
 #[test]
 fn another_process_shares_the_memory_and_wakes_a_sleeper() {
-    // Where Yama forbids a child to read its parent, nothing is copied.
-    assert!([OFFERED, 0].contains(&share_with_guest(&[])));
+    let (pulled, permitted) = share_with_guest(&[]);
+    assert_eq!(pulled, permitted);
 }
 
 #[test]
@@ -93,12 +97,13 @@ mod containers {
 
     #[test]
     fn memory_is_shared_across_user_namespaces() {
-        share_with_guest(&USER_NAMESPACE);
+        let (pulled, permitted) = share_with_guest(&USER_NAMESPACE);
+        assert_eq!(pulled, permitted);
     }
 
     #[test]
     fn memory_is_shared_across_pid_namespaces_but_nothing_is_copied() {
-        assert_eq!(share_with_guest(&[&USER_NAMESPACE[..], &["--pid", "--fork"]].concat()), 0);
+        assert_eq!(share_with_guest(&[&USER_NAMESPACE[..], &["--pid", "--fork"]].concat()).0, 0);
     }
 
     #[test]
