@@ -28,4 +28,5 @@ tests:
 about:
   summary: An autotuner for MPI collectives
   license: MIT
+  # Those of the crates that are built in are in share/doc/colltune/THIRD-PARTY-LICENSES.
   license_file: LICENSE
