@@ -1,8 +1,9 @@
 //! What a cell starts on where nothing has been measured.
 
 use crate::situation::Situation;
-use colltune_algorithms::{Preset, Transport, favourite, find};
-use colltune_tuner::constants::{FEW_RANKS, LEAST_CHUNK_BYTES, LONG_BYTES, SHORT_BYTES};
+use colltune_algorithms::{Network, Preset, Transport, candidates_among, favourite, find};
+use colltune_tunefmt::Collective;
+use colltune_tuner::constants::{CONTENTION, FEW_RANKS, LEAST_CHUNK_BYTES, LONG_BYTES, SHORT_BYTES};
 
 pub(crate) fn likeliest(situation: &Situation<'_>) -> Option<&'static Preset> {
     let spans_nodes = situation.key.shape.nodes > 1;
@@ -13,9 +14,16 @@ pub(crate) fn likeliest(situation: &Situation<'_>) -> Option<&'static Preset> {
         _ => false,
     };
     let is_allowed = |preset: &Preset| preset.is_safe_unmeasured() && is_allowed(preset);
-    let by_model =
-        || favourite(situation.kind(), situation.topology, situation.bytes(), &situation.capabilities(), &is_allowed);
-    obvious_choice(situation).or_else(|| Some(by_model()?.preset))
+    let (kind, topology, bytes) = (situation.kind(), situation.topology, situation.bytes());
+    obvious_choice(situation).or_else(|| {
+        if !(spans_nodes && Collective::blocking(kind).synchronises()) {
+            return Some(favourite(kind, topology, bytes, &situation.capabilities(), &is_allowed)?.preset);
+        }
+        let busy = Network { message_ns: CONTENTION * Network::FITTED.message_ns, ..Network::FITTED };
+        let presets = candidates_among(kind, topology, bytes, &situation.capabilities(), &is_allowed).into_iter();
+        let estimates = presets.map(|it| (it.preset, it.preset.estimate_ns_on(topology, bytes, busy)));
+        estimates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
+    })
 }
 
 /// Where each rank may as well deal with every other, no estimate is needed, and a cell's first call is spared its time.
