@@ -108,16 +108,10 @@ impl Launch {
         self
     }
 
-    /// Makes idle ranks give up their core, as Open MPI's do by themselves when there are more ranks than cores.
+    /// Makes idle ranks give up their core, for jobs with more ranks than cores.
     pub fn yielding(mut self) -> Self {
-        match self.host {
-            Host::OpenMpi | Host::OpenMpi5 => self,
-            Host::Intel => self.env("I_MPI_THREAD_YIELD", "2").env("I_MPI_SPIN_COUNT", "1"),
-            _ => {
-                self.shim = Some(compile_library(None, "shims/yielding.c"));
-                self
-            }
-        }
+        self.shim = Some(compile_library(None, "shims/yielding.c"));
+        if self.host == Host::Intel { self.env("I_MPI_THREAD_YIELD", "2").env("I_MPI_SPIN_COUNT", "1") } else { self }
     }
 
     /// Puts the ranks on two loopback nodes, the larger half first.
