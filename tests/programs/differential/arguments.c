@@ -58,6 +58,14 @@ static void room_in_some_blocks(void) {
 /* The same where the count is also the call's size. */
 static void room_in_every_block(void) { room_in_some_blocks(); }
 
+/* A receiver names the most that a neighbour may send, and some send nothing. */
+static void room_in_empty_blocks(void) {
+    now.lengths = SPARSE;
+    struct attempt *attempt = set_up();
+    for (int block = 0; block < attempt->blocks; block++) put_block(attempt, block, (long)block * now.count, now.count);
+    carry_out(attempt);
+}
+
 /* The root already has its own part, and names none of it or one word. */
 static void root_shortens_its_block(void) {
     struct attempt *attempt = set_up();
@@ -243,6 +251,7 @@ const struct bend argument_bends[] = {
     BEND(other_name_for_the_type, WITH_DATA, 6, 0),
     BEND(room_in_some_blocks, RAGGED_MOVERS & ~(1 << ALLGATHERV), 4, 0),
     BEND(room_in_every_block, (MOVERS & ~RAGGED) | 1 << ALLGATHERV, 2, DISAGREES | LITTERS),
+    BEND(room_in_empty_blocks, RAGGED_MOVERS & ~(1 << ALLGATHERV), 1, SHORT),
     BEND(root_shortens_its_block, SCATTERS | (GATHERS & TO_ROOT), 2, EVEN),
     BEND(one_array_as_both_buffers, GATHERS | SCATTERS | REDUCTIONS | 1 << ALLTOALL, 1, 0),
     BEND(in_place_on_some_ranks, GATHERS | SCATTERS | REDUCTIONS | ALLTOALLS, 2, 0),

@@ -107,6 +107,9 @@ void judge(struct attempt *attempt);
 void finish(struct attempt *attempt);
 void carry_out(struct attempt *attempt);
 
+/* In a call with a root. */
+static inline bool is_sender(int rank) { return (rank == now.root) == AMONG(now.kind, FROM_ROOT); }
+
 /* Empty messages on the episode's communicator, by which ranks wait for each other. */
 enum { WORD_TAG = 7 };
 static inline void tell(int rank) { MPI_Send(NULL, 0, MPI_INT, rank, WORD_TAG, now.comm); }

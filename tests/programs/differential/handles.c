@@ -41,13 +41,12 @@ static void root_is_gone_before_the_call(void) {
         if (rank != now.root) tell(rank);
 }
 
-/* The root takes its short broadcast for sent. It never waits for the request, and may reuse the buffer at once. */
-static void root_forgets_its_request(void) {
+/* A sender takes its short message for sent. It never waits for the request. */
+static void sender_forgets_its_request(void) {
     now.form = NONBLOCKING_FORM;
     struct attempt *attempt = set_up();
     start(attempt);
-    if (now.rank != now.root) finish(attempt);
-    else if (now.way) memset(now.kind == BCAST ? attempt->call.receive : attempt->call.send, 0, now.count * sizeof(unsigned));
+    if (!is_sender(now.rank)) finish(attempt);
 }
 
 /* Handles pass through Fortran's integers, and a copy of the request is what is waited for. */
@@ -113,7 +112,7 @@ const struct bend handle_bends[] = {
     BEND(type_is_freed_under_the_call, MOVERS, 1, REQUESTS),
     BEND(communicator_is_freed_alone, EVERY_KIND, 2, 0),
     BEND(root_is_gone_before_the_call, FROM_ROOT, 2, SHORT | BLOCKS),
-    BEND(root_forgets_its_request, FROM_ROOT, 2, SHORT | REQUESTS | LITTERS),
+    BEND(sender_forgets_its_request, ROOTED & MOVERS, 1, SHORT | REQUESTS | LITTERS),
     BEND(handles_are_converted, EVERY_KIND, 1, SHORT | REQUESTS),
     BEND(some_ranks_label_the_communicator, EVERY_KIND, 3, SHORT),
     BEND(request_is_never_started, EVERY_KIND, 1, SHORT | BLOCKS),

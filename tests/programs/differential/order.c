@@ -1,8 +1,6 @@
 /* Bends of who waits for whom, and of the order of calls. */
 #include "differential.h"
 
-static bool is_sender(int rank) { return (rank == now.root) == AMONG(now.kind, FROM_ROOT); }
-
 /* No receiver enters the first of the calls before every sender has left the last. */
 static void send_ahead(int calls) {
     for (int rank = 0; rank < now.size; rank++)
@@ -75,6 +73,30 @@ static void forms_cross(void) {
     cross(set_up(), set_up_on(now.comm, others[now.way], BLOCKING_FORM), bends_here());
 }
 
+/* A persistent call is made in step, but started before another call on some ranks and after it on others. */
+static void start_crosses_another_call(void) {
+    if (!HAS_MPI_4) return;
+    struct attempt *persistent = set_up_on(now.comm, now.kind, PERSISTENT_FORM);
+    struct attempt *other = set_up_on(now.comm, now.way ? now.kind : ALLREDUCE, now.form == BLOCKING_FORM ? now.form : NONBLOCKING_FORM);
+    submit(persistent);
+    if (bends_here()) MPI_Start(&persistent->request);
+    start(other);
+    if (!bends_here()) MPI_Start(&persistent->request);
+    finish(other), finish(persistent);
+}
+
+/* The senders are done with a call before they make a communicator, and the receivers make the communicator first. */
+static void constructor_crosses_the_call(void) {
+    MPI_Comm made;
+    if (now.round % 4) return;
+    if (is_sender(now.rank)) carry_out(set_up());
+    if (now.way) MPI_Comm_dup(now.comm, &made);
+    else MPI_Comm_dup(now.twin, &made);
+    if (!is_sender(now.rank)) carry_out(set_up());
+    carry_out(set_up_on(made, now.kind, now.form));
+    MPI_Comm_free(&made);
+}
+
 /* The root serves two communicators in another order than the rest. */
 static void communicators_cross(void) { cross(set_up(), set_up_on(now.twin, now.kind, now.form), now.rank == now.root); }
 
@@ -133,6 +155,8 @@ const struct bend order_bends[] = {
     BEND(idle_ranks_skip_the_call, RAGGED & (ROOTED | ALLTOALLS), 2, BLOCKS | DISAGREES | LITTERS),
     BEND(some_skip_an_empty_call, WITH_DATA & ~RAGGED & ~NEIGHBORHOOD, 1, BLOCKS | EVEN | DISAGREES | LITTERS),
     BEND(forms_cross, EVERY_KIND, 4, REQUESTS),
+    BEND(start_crosses_another_call, EVERY_KIND, 2, 0),
+    BEND(constructor_crosses_the_call, ROOTED, 2, SHORT),
     BEND(communicators_cross, ROOTED, 1, SHORT),
     BEND(kinds_cross, FROM_ROOT, 3, SHORT | BLOCKS | DISAGREES),
     BEND(repeated_neighbours, NEIGHBORHOOD, 4, 0),

@@ -61,11 +61,16 @@ static void message_passes_under_the_call(void) {
 static void window_is_served_under_the_call(void) {
     static MPI_Win window;
     static int counter;
-    if (now.round == 0) MPI_Win_create(&counter, sizeof counter, 1, MPI_INFO_NULL, now.twin, &window);
+    static int target;
+    if (now.round == 0) {
+        MPI_Win_create(&counter, sizeof counter, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+        target = rank_in(MPI_COMM_WORLD);
+        MPI_Sendrecv_replace(&target, 1, MPI_INT, before(now.rank), DATA_TAG, after(now.rank), DATA_TAG, now.comm, MPI_STATUS_IGNORE);
+    }
     if (now.rank == now.odd_rank) {
-        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, after(now.rank), 0, window);
-        MPI_Fetch_and_op(&(int){1}, &(int){0}, MPI_INT, after(now.rank), 0, MPI_SUM, window);
-        MPI_Win_unlock(after(now.rank), window);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window);
+        MPI_Fetch_and_op(&(int){1}, &(int){0}, MPI_INT, target, 0, MPI_SUM, window);
+        MPI_Win_unlock(target, window);
     }
     struct attempt *attempt = set_up();
     start(attempt);

@@ -14,11 +14,10 @@ const EPISODES_IN_A_JOB: u32 = 400;
 const SECOND_LOOK: usize = 10;
 
 /// The library still differs from its host in these.
-const NOT_YET: &str = "retry_after_an_error operation_on_a_record senders_leave_first senders_run_far_ahead \
-    workers_take_turns scan_in_turns idle_ranks_come_last idle_ranks_skip_the_call communicators_cross kinds_cross \
-    window_is_served_under_the_call probe_after_the_call own_sum_meets_built_in some_skip_an_empty_call \
-    uncommitted_type forms_cross repeated_neighbours root_is_gone_before_the_call root_forgets_its_request \
-    calls_alone_deliver_a_message message_passes_under_the_call directed_rounding";
+const NOT_YET: &str = "-retry_after_an_error -complex_meets_real -probe_after_the_call";
+/// Across nodes, ranks that disagree about a call may wait for each other for ever.
+const DISAGREEMENTS: &str = "-room_in_every_block -own_sum_meets_built_in -complex_meets_real -idle_ranks_skip_the_call \
+    -some_skip_an_empty_call -kinds_cross";
 
 #[derive(Default)]
 struct Episode {
@@ -59,6 +58,7 @@ fn read_log(outcome: &Outcome) -> BTreeMap<u32, Episode> {
 struct Trial {
     host: Host,
     ranks: u32,
+    nodes: u32,
     record: PathBuf,
     /// Enough for a shuffle to reach every preset.
     rounds: usize,
@@ -67,10 +67,14 @@ struct Trial {
 impl Trial {
     fn job(&self, verb: &str, rounds: usize, numbers: Range<u32>) -> Launch {
         let numbers = [seed_for(self.host, self.ranks), rounds as u64, numbers.start.into(), numbers.end.into()];
-        let bends =
-            chosen("BENDS").unwrap_or_else(|| NOT_YET.split_whitespace().map(|bend| format!("-{bend}")).collect());
-        let job = Launch::new(self.host, self.ranks, "differential").yielding().args([verb]).args([&self.record]);
-        let job = job.args(numbers.map(|number| number.to_string())).args(bends);
+        let job = Launch::new(self.host, self.ranks, "differential").args([verb]).args([&self.record]);
+        let job = job.args(numbers.map(|number| number.to_string()));
+        let job = match chosen::<String>("BENDS") {
+            Some(bends) => job.args(bends),
+            None if self.nodes > 1 => job.args(NOT_YET.split_whitespace()).args(DISAGREEMENTS.split_whitespace()),
+            None => job.args(NOT_YET.split_whitespace()),
+        };
+        let job = if self.nodes > 1 { job.on_cluster(self.nodes) } else { job.yielding() };
         // Open MPI would wait a second between the signals that end a failed job.
         job.env("OMPI_MCA_odls_base_sigkill_timeout", "0")
     }
@@ -124,10 +128,11 @@ impl Trial {
     }
 }
 
-fn gives_the_hosts_results(host: Host, ranks: u32, end: u32) {
+fn gives_the_hosts_results(host: Host, ranks: u32, nodes: u32, episodes: u32) {
+    let end = chosen("EPISODES").map_or(episodes, |episodes| episodes[0]);
     let directory = tempfile::tempdir().unwrap();
     let rounds = Kind::ALL.iter().map(|&kind| presets_for(kind).len()).max().unwrap();
-    let trial = Trial { host, ranks, record: directory.path().join("record"), rounds };
+    let trial = Trial { host, ranks, nodes, record: directory.path().join("record"), rounds };
     let episodes = trial.on_the_host(rounds, 0..end);
     let refused: Vec<_> = episodes.values().filter(|episode| !episode.has_ended_well).collect();
     println!("{host} at {ranks} ranks refuses {} of {} episodes", refused.len(), episodes.len());
@@ -150,12 +155,12 @@ fn gives_the_hosts_results(host: Host, ranks: u32, end: u32) {
 }
 
 fn on(host: Host, episodes: u32) {
-    let end = chosen("EPISODES").map_or(episodes, |episodes| episodes[0]);
-    each(chosen("RANKS").unwrap_or(vec![2, 3, 4, 5]), |ranks| gives_the_hosts_results(host, ranks, end));
+    each(chosen("RANKS").unwrap_or(vec![2, 3, 4, 5]), |ranks| gives_the_hosts_results(host, ranks, 1, episodes));
 }
 
-const QUICK: u32 = 100;
-const THOROUGH: u32 = 1500;
+/// Each bend comes once.
+const QUICK: u32 = 60;
+const THOROUGH: u32 = 1000;
 
 #[test]
 fn bent_programs_run_as_on_mpich() {
@@ -173,7 +178,12 @@ fn bent_programs_run_as_on_intel_mpi() {
 }
 
 #[test]
-#[ignore = "takes most of an hour"]
+fn bent_programs_run_as_on_the_host_across_nodes() {
+    gives_the_hosts_results(Host::OpenMpi, 4, 2, QUICK);
+}
+
+#[test]
+#[ignore = "takes half an hour"]
 fn many_more_run_as_on_each_host() {
     each(Host::MAIN, |host| on(host, THOROUGH));
 }
