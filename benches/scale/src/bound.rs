@@ -12,6 +12,12 @@ pub fn of_one_rank(events: &[Event]) -> f64 {
     events.iter().map(busy_seconds).sum()
 }
 
+/// The time that rank 0 is busy if each short block is a message of its own.
+pub fn of_unbundled_alltoallv(case: &Case) -> f64 {
+    let blocks = (1..case.layout.ranks).flat_map(|peer| [case.block(0, peer), case.block(peer, 0)]);
+    blocks.filter(|bytes| (1..EAGER_BYTES).contains(bytes)).count() as f64 * MESSAGE_SECONDS
+}
+
 fn busy_seconds(&Event { action, bytes, .. }: &Event) -> f64 {
     let receiving = if bytes < EAGER_BYTES { MESSAGE_SECONDS } else { 0.0 };
     let reducing = bytes as f64 * REDUCE_SECONDS_PER_BYTE;

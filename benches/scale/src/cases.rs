@@ -57,10 +57,15 @@ pub fn quick() -> Vec<Case> {
 
 pub fn full() -> Vec<Case> {
     let kinds = [Allgather, Allreduce, Alltoall, Barrier, Bcast, Gather, Reduce, ReduceScatter, Scatter];
-    let kinds = [&kinds[..], &IRREGULAR].concat();
-    let wide = cases(&WIDE, &[&[Alltoall][..], &IRREGULAR].concat(), &FULL_SIZES);
     let fitted = [&UNEVEN[..], &QUICK].concat();
-    [cases(&fitted, &kinds, &FULL_SIZES), cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES), wide].concat()
+    let irregular = [UNEVEN[0], QUICK[0], QUICK[2], WIDE[0]];
+    [
+        cases(&fitted, &kinds, &FULL_SIZES),
+        cases(&HELD_OUT, &kinds, &HELD_OUT_SIZES),
+        cases(&WIDE, &[Alltoall], &FULL_SIZES),
+        cases(&irregular, &IRREGULAR, &FULL_SIZES),
+    ]
+    .concat()
 }
 
 fn cases(layouts: &[Row], kinds: &[Kind], sizes: &[u64]) -> Vec<Case> {
@@ -114,6 +119,13 @@ impl Layout {
 impl Case {
     pub fn is_irregular(&self) -> bool {
         IRREGULAR.contains(&self.kind)
+    }
+
+    /// Whether SimGrid's time for a selector is of use. In a sparse call its selectors send a message for each empty
+    /// block, which real hosts do not. `impi` starts all messages of an alltoallv at once, which takes too long to simulate on many ranks.
+    pub fn simulates(&self, selector: &str) -> bool {
+        let is_flood = self.kind == Alltoallv && selector == "impi" && self.layout.ranks > 64;
+        self.counts != Counts::Sparse && !is_flood
     }
 
     /// The bytes that one rank has for another in an irregular collective.

@@ -56,10 +56,10 @@ impl DataSet {
     }
 }
 
-/// Only point-to-point presets, since the simulation has no shared memory.
+/// Only point-to-point presets, since the simulation has no shared memory, and only calls whose blocks the model knows.
 fn simulated(times: &Times, held_out: bool) -> Vec<Comparison> {
     let mut comparisons = Vec::new();
-    for case in times.0.keys().filter(|case| case.layout.is_held_out() == held_out) {
+    for case in times.0.keys().filter(|case| case.layout.is_held_out() == held_out && !case.is_irregular()) {
         let timed = times.presets(case).map(|(preset, seconds)| (preset, seconds * 1e9));
         let median_ns: Vec<_> = timed.filter(|(preset, _)| preset.transport == Transport::PointToPoint).collect();
         if !median_ns.is_empty() {

@@ -29,7 +29,7 @@ pub fn simulate(job: &Job, cases: &[Case], times: &mut Times, save: impl Fn(&Tim
         let mut running = None;
         for case in cases {
             let known = times.0.entry(*case).or_default();
-            if known.contains_key(selector) {
+            if known.contains_key(selector) || !case.simulates(selector) {
                 continue;
             }
             let mut simulator = running.take().map_or_else(|| Simulator::start(job, platform, layout, selector), Ok)?;

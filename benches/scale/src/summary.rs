@@ -1,6 +1,7 @@
 //! The contenders of each case, and their geometric means.
 
 use crate::{
+    bound,
     cases::Case,
     counts::Counts,
     race,
@@ -31,9 +32,11 @@ impl Standing {
         let topology = case.layout.topology();
         let with_time = |preset| Some((preset, times.at_least(case, preset)?));
         let candidates: Vec<_> = case.candidates(&topology).into_iter().filter_map(with_time).collect();
-        // SimGrid's selectors send a message for each empty block. Real hosts do not, and neither does `linear`.
-        let without_empty_blocks = times.seconds(case, "linear").filter(|_| case.counts == Counts::Sparse);
-        let selectors = SELECTORS.map(|selector| least([Some(times.seconds(case, selector)?), without_empty_blocks]));
+        let selectors = SELECTORS.map(|selector| match case.counts {
+            _ if case.simulates(selector) => times.seconds(case, selector),
+            Counts::Sparse => times.seconds(case, "linear"),
+            _ => Some(bound::of_unbundled_alltoallv(case)),
+        });
         Self {
             case: *case,
             selectors,

@@ -13,7 +13,8 @@ fn entry(preset: &Preset) -> String {
     format!("`{}`{}", preset.name, marks.concat())
 }
 
-fn rows(kind: Kind) -> String {
+/// A kind's presets by transport.
+fn groups(kind: Kind) -> Vec<(&'static str, Vec<String>)> {
     let mut groups: Vec<(&str, Vec<String>)> = Vec::new();
     for preset in presets_for(kind).iter().filter(|preset| !preset.is_native()) {
         let transport = if preset.is_hierarchical() { "hierarchical" } else { preset.transport.name() };
@@ -22,18 +23,29 @@ fn rows(kind: Kind) -> String {
             None => groups.push((transport, vec![entry(preset)])),
         }
     }
-    let labels = std::iter::once(kind.name()).chain(std::iter::repeat(""));
-    let row = |(label, (transport, entries)): (&str, (&str, Vec<String>))| {
-        format!("| {label} | {transport} | {} |\n", entries.join(" "))
-    };
-    labels.zip(groups).map(row).collect()
+    groups
+}
+
+/// Kinds that have the same presets share their rows.
+fn table() -> String {
+    let mut text = String::new();
+    for kind in Kind::ALL {
+        let alike: Vec<Kind> = Kind::ALL.into_iter().filter(|&other| groups(other) == groups(kind)).collect();
+        if alike[0] == kind {
+            let mut label = alike.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+            for (transport, entries) in groups(kind) {
+                text += &format!("| {} | {transport} | {} |\n", std::mem::take(&mut label), entries.join(" "));
+            }
+        }
+    }
+    text
 }
 
 #[test]
 fn the_manual_lists_every_preset_with_its_restrictions() {
     let page = fs::read_to_string(PAGE).unwrap().replace("\r\n", "\n");
     let (prose, listed) = page.split_once(HEADER).unwrap_or((&page, ""));
-    let table = Kind::ALL.map(rows).concat();
+    let table = table();
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(PAGE, [prose, HEADER, &table].concat()).unwrap();
     } else {
