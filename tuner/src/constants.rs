@@ -28,8 +28,8 @@ pub const UNCHECKED_BYTES: u64 = 16 << 20;
 pub const GROWTH: u64 = 8;
 /// Checks that lay closer would take most of a short run's gain.
 pub const FEWEST_CALLS_BETWEEN_CHECKS: u64 = 256;
-/// A check's stretches are this many times shorter than the cell's past. The longest fill the queues between ranks.
-pub const CALLS_PER_STRETCH_CALL: u64 = 64;
+/// A check's stretches are at least this many times shorter than the cell's past. The longest fill the queues between ranks.
+pub const CALLS_PER_STRETCH_CALL: f64 = 64.0;
 pub const LONGEST_STRETCH: u64 = 64;
 /// The trials of one plan, which is as many as a board has room for.
 pub const MOST_TRIALS: usize = 16;

@@ -2,7 +2,7 @@
 
 use colltune_algorithms::{Preset, PresetId};
 use colltune_tuner::Guard;
-use colltune_tuner::constants::{CALLS_PER_STRETCH_CALL, LONGEST_STRETCH, MOST_TRIALS};
+use colltune_tuner::constants::{LONGEST_STRETCH, MOST_TRIALS};
 
 pub const PLAN_WORDS: usize = 8;
 const HEADER_WORDS: usize = 2;
@@ -46,7 +46,7 @@ impl Plan {
         Self { errand, steady, trials, calls_per_trial: calls, steady_calls: 0 }
     }
 
-    /// For a cell that has had `calls`. A stretch's first call warms it up, and the call after the last one ends its pace.
+    /// With stretches of about `calls`. A stretch's first call warms it up, and the call after the last one ends its pace.
     pub(crate) fn check(
         steady: &'static Preset,
         winner: &'static Preset,
@@ -54,7 +54,7 @@ impl Plan {
         calls: u64,
         random: &mut fastrand::Rng,
     ) -> Self {
-        let length = (calls / CALLS_PER_STRETCH_CALL).clamp(2, LONGEST_STRETCH) as u32;
+        let length = calls.clamp(2, LONGEST_STRETCH) as u32;
         let trials = in_pairs([winner, native], Guard::STRETCHES, random);
         Self { steady_calls: 1, ..Self::trials(Errand::Check, steady, trials, length) }
     }

@@ -182,6 +182,11 @@ impl Planner {
         self.call_ns * self.mix.worth() / self.mix.calls().max(1) as f64
     }
 
+    /// Stretches grow with the time that the cell has taken, so a host that is far slower gets few calls.
+    fn stretch_calls(&self) -> u64 {
+        (self.mix.worth() * (self.call_ns / self.native_ns).min(1.0) / CALLS_PER_STRETCH_CALL) as u64
+    }
+
     /// The first checks lie closer than their share allows, since either side may be a slow starter.
     fn next_check(&mut self) -> u64 {
         let calls = self.mix.calls();
@@ -198,7 +203,7 @@ impl Planner {
         if is_guarded && calls >= self.check_due_at {
             // Until this check is reported, the cell's other communicators make none.
             self.check_due_at = calls + FEWEST_CALLS_BETWEEN_CHECKS;
-            let check = Plan::check(leader, self.winner, native, self.mix.worth() as u64, &mut self.random);
+            let check = Plan::check(leader, self.winner, native, self.stretch_calls(), &mut self.random);
             return Plan { calls_per_trial: check.calls_per_trial.max(spacing), ..check };
         }
         if calls >= self.race_due_at

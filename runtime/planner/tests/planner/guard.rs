@@ -15,13 +15,14 @@ fn by_side(native_ns: u64, winner_ns: u64) -> impl Fn(Moment) -> u64 {
 }
 
 #[test]
-fn a_winner_that_still_wins_loses_about_a_hundredth_of_its_time() {
+fn checks_cost_a_hundredth_of_the_hosts_time_and_at_worst_a_twentieth_of_the_winners() {
     for (bytes, winner_ns, calls) in [(8, 200, 1_000_000), (32 << 10, 5000, 200_000), (2 << 20, 300_000, 100_000)] {
         for gain in [1.2, 3.0, 20.0] {
             let key = key("bcast", 4, bytes);
             let history = loaded(key).run(key, calls, by_side((gain * winner_ns as f64) as u64, winner_ns));
             let loss = history.total_ns as f64 / (calls as u64 * winner_ns) as f64 - 1.0;
-            assert!(history.presets.contains(&NATIVE) && loss < 0.016, "{bytes} bytes, gain {gain}: {loss}");
+            let bound = (0.0125 * gain).min(0.05);
+            assert!(history.presets.contains(&NATIVE) && loss < bound, "{bytes} bytes, gain {gain}: {loss}");
         }
     }
 }
