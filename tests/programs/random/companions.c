@@ -40,7 +40,7 @@ void prepare_companions(void) {
     MPI_Recv_init(&persistent_incoming, 1, MPI_INT, previous, 0, messages, &persistent[0]);
     MPI_Send_init(&outgoing, 1, MPI_INT, next, 0, messages, &persistent[1]);
 
-    char name[4096];
+    char name[512];
     int job = getpid();
     MPI_Bcast(&job, 1, MPI_INT, 0, messages);
     MPI_Datatype interleaved;
