@@ -13,6 +13,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// About 250 ns, which covers a message between two cores.
 const QUIET_POLLS: u32 = 10;
+/// Between two pauses of a wait that is long anyway. The host is then served about as promptly as in its own wait.
+const BRISK_POLLS: u32 = 2;
+/// So many take about as long as the quiet polls.
+const PAUSES_OF_A_LONG_WAIT: u32 = 3;
 /// Reading the clock costs as much as a look at the host, so it is rarer.
 const PAUSES_PER_CLOCK_READING: u32 = 16;
 /// Another thread or job may want the core even where the ranks have one each.
@@ -26,6 +30,20 @@ static IS_HOST_BEHIND: AtomicBool = AtomicBool::new(false);
 /// Whether the host's turn has fallen on the start of a non-blocking call, which may not drive it.
 static IS_TURN_OWED: AtomicBool = AtomicBool::new(false);
 static HAS_BEEN_OVERDUE: AtomicBool = AtomicBool::new(false);
+
+/// What a stream remembers of its last wait. Quiet polls gain little in a long one, and a peer may be late because it waits
+/// for this rank's host, so the next wait then goes without them.
+#[derive(Clone, Copy, Default)]
+pub struct WaitHistory {
+    was_long: bool,
+}
+
+impl WaitHistory {
+    #[inline(always)]
+    pub fn limit(self, polls: u32) -> u32 {
+        if self.was_long { polls.min(BRISK_POLLS) } else { polls }
+    }
+}
 
 pub struct Waiter<'a> {
     job: &'a Job,
@@ -43,10 +61,22 @@ impl<'a> Waiter<'a> {
         Self { job, pauses: 0, stuck_since_ns: None, now_ns: None, has_paused: false, is_attending: false }
     }
 
-    /// How often a message may be looked for between two pauses. It is never 0.
+    /// How often a message may be looked for before the first pause. It is never 0.
     #[inline(always)]
     pub fn quiet_polls(job: &Job) -> u32 {
         if job.machine.is_oversubscribed { 1 } else { QUIET_POLLS }
+    }
+
+    /// The same for this wait's next look.
+    #[inline(always)]
+    pub fn polls(&self, history: WaitHistory) -> u32 {
+        WaitHistory { was_long: history.was_long || self.has_paused }.limit(Self::quiet_polls(self.job))
+    }
+
+    /// For the stream's next wait.
+    #[inline(always)]
+    pub fn history(&self) -> WaitHistory {
+        WaitHistory { was_long: self.pauses >= PAUSES_OF_A_LONG_WAIT }
     }
 
     /// Polls until that says `Done`, with a pause after each poll that moves nothing.

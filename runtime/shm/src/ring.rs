@@ -38,6 +38,11 @@ impl<R> Ring<R> {
     }
 
     #[inline]
+    pub fn is_wide(&self) -> bool {
+        self.lap == self.place.len()
+    }
+
+    #[inline]
     pub fn stores(&mut self, rank: usize) -> &mut Stores {
         if self.stores.len() <= rank {
             self.stores.resize_with(rank + 1, Stores::default);

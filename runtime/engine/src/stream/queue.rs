@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::job::Job;
 use crate::key::Key;
 use crate::tags::Tags;
-use crate::waiter::{self, Waiter};
+use crate::waiter::{self, WaitHistory, Waiter};
 use colltune_host::{Buffers, DenseView};
 use colltune_shm::{Channel, Delivery, FirstMessage, Progress};
 use colltune_tunefmt::Kind;
@@ -52,14 +52,15 @@ pub struct Stream {
     cursor: Cursor,
     queue: VecDeque<Arc<Task>>,
     stall_timer: StallTimer,
+    history: WaitHistory,
 }
 
 impl Stream {
     pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
         let node = if group.near.len() > 1 { job.machine.node } else { None };
         let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
-        let (first_messages, cursor, queue, stall_timer) = Default::default();
-        Self { job, group, channel, first_messages, tags: Tags::new(key), cursor, queue, stall_timer }
+        let (first_messages, cursor, queue, stall_timer, history) = Default::default();
+        Self { job, group, channel, first_messages, tags: Tags::new(key), cursor, queue, stall_timer, history }
     }
 
     #[inline(always)]
@@ -95,12 +96,13 @@ impl Stream {
     ) -> Delivery {
         let (Some(channel), true) = (&mut self.channel, self.queue.is_empty()) else { return Delivery::InPieces };
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
+        let polls = std::mem::take(&mut self.history).limit(polls);
         let delivery = self.cursor.take_whole_steps::<true>(program, memory, channel, polls);
         self.first_messages[kind as usize] = channel.first_message();
         match (delivery, polls) {
             (Delivery::Done, 0) => waiter::end_start(self.job),
             (Delivery::Done, _) => waiter::end_blocking_call(self.job, false),
-            (Delivery::Absent, 1..) => return self.await_dense_steps(program, memory, polls),
+            (Delivery::Absent, 1..) => return self.await_dense_steps(program, memory),
             _ => {}
         }
         delivery
@@ -108,14 +110,15 @@ impl Stream {
 
     /// Loading a call would take longer than most of its waits, so it is put off until the first chores are due.
     #[inline(never)]
-    fn await_dense_steps(&mut self, program: &Program, memory: &DenseView<'_>, polls: u32) -> Delivery {
+    fn await_dense_steps(&mut self, program: &Program, memory: &DenseView<'_>) -> Delivery {
         let (Some(channel), mut delivery) = (&mut self.channel, Delivery::Absent) else { return Delivery::InPieces };
         let mut waiter = Waiter::new(self.job);
         waiter.pause();
         waiter.until(|waiter| {
-            delivery = self.cursor.take_whole_steps::<false>(program, memory, channel, polls);
+            delivery = self.cursor.take_whole_steps::<false>(program, memory, channel, waiter.polls(self.history));
             if delivery == Delivery::Absent && waiter.now_ns().is_none() { Progress::Stalled } else { Progress::Done }
         });
+        self.history = waiter.history();
         if delivery == Delivery::Done {
             waiter::end_blocking_call(self.job, true);
         }
@@ -148,24 +151,22 @@ impl Stream {
     pub fn run(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) {
         let (job, mut waiter) = (self.job, Waiter::new(self.job));
         waiter.until(|waiter| {
-            let progress = self.step(log, &mut run, HostAccess::Everything, Waiter::quiet_polls(job));
+            let progress = self.step(log, &mut run, HostAccess::Everything, waiter.polls(self.history));
             match (progress, waiter.now_ns()) {
                 (Progress::Stalled, None) => {}
                 (Progress::Stalled, Some(now_ns)) => {
                     self.look_into_stalled_call(log, now_ns);
                     if waiter.is_overdue() {
-                        overdue::report(
-                            job,
-                            run.program,
-                            run.buffers,
-                            self.cursor.awaited_rank(run.program).map(|rank| self.group.world_ranks[rank as usize]),
-                        );
+                        let awaited = self.cursor.awaited_rank(run.program);
+                        let awaited = awaited.map(|rank| self.group.world_ranks[rank as usize]);
+                        overdue::report(job, run.program, run.buffers, awaited);
                     }
                 }
                 _ => self.stall_timer = StallTimer::default(),
             }
             progress
         });
+        self.history = waiter.history();
         waiter::end_blocking_call(job, waiter.has_paused() || run.program.has_far_steps);
     }
 

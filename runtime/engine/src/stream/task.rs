@@ -3,7 +3,7 @@
 use super::overdue;
 use crate::execute::Program;
 use crate::job::Job;
-use crate::waiter::{self, Waiter};
+use crate::waiter::{self, WaitHistory, Waiter};
 use colltune_host::Buffers;
 use colltune_platform::{BiasedGuard, BiasedLock};
 use colltune_shm::Progress;
@@ -53,7 +53,7 @@ impl Task {
     #[inline]
     pub fn wait(&self, job: &Job, advance: impl Fn(u32) -> bool) {
         Waiter::new(job).until(|waiter| {
-            let has_moved = self.is_running() && advance(Waiter::quiet_polls(job));
+            let has_moved = self.is_running() && advance(waiter.polls(WaitHistory::default()));
             if !self.is_running() {
                 return Progress::Done;
             }

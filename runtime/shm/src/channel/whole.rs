@@ -14,6 +14,9 @@ use crate::node::Node;
 use crate::span::Span;
 use std::sync::atomic::AtomicU64;
 
+/// In a short ring, the reader still has the next lines. Claiming more than this takes longer than it saves the next message.
+const MOST_CLAIMED_FROM_A_READER: usize = 1 << 10;
+
 /// The lines of a call's first message are best claimed when the next call begins, and those of other messages at once.
 #[inline(always)]
 pub fn send(outboxes: &mut Outboxes, readers: &[u32], data: Span<'_>, is_first: bool) -> bool {
@@ -82,7 +85,8 @@ fn send_through_ring(outboxes: &mut Outboxes, recipients: Recipients<'_>, data: 
     if !recipients.post_in_ring(outboxes, &mut ring, data.len(), data.into()) {
         return false;
     }
-    if let Some(next) = ring.find(data.len(), |receipt| node.is_read(receipt)) {
+    let is_worth_claiming = data.len() <= MOST_CLAIMED_FROM_A_READER || ring.is_wide();
+    if is_worth_claiming && let Some(next) = ring.find(data.len(), |receipt| node.is_read(receipt)) {
         let place = node.span(ring.offset(next), data.len());
         ring.stores(outboxes.identity.rank_of(recipients.readers[0])).claim(place);
     }
