@@ -4,8 +4,7 @@ use crate::{each, jobs_on};
 use colltune_tests::{Host, Launch};
 
 /// Each collective of the scenarios runs `preset`, or the barrier its nearest like.
-fn scenario(host: Host, ranks: u32, name: &str, preset: &str) -> Launch {
-    let mut job = Launch::new(host, ranks, "neighbourly.c").args([name]).time_limit(60);
+fn forcing(mut job: Launch, preset: &str) -> Launch {
     for name in ["BCAST", "GATHERV"] {
         job = job.env(&format!("I_MPI_ADJUST_{name}"), preset);
     }
@@ -19,6 +18,10 @@ fn scenario(host: Host, ranks: u32, name: &str, preset: &str) -> Launch {
         job = job.env(&format!("I_MPI_ADJUST_{name}"), preset);
     }
     job
+}
+
+fn scenario(host: Host, ranks: u32, name: &str, preset: &str) -> Launch {
+    forcing(Launch::new(host, ranks, "neighbourly.c").args([name]).time_limit(60), preset)
 }
 
 fn on_a_node(host: Host, ranks: u32, name: &str) -> Launch {
@@ -42,6 +45,11 @@ fn a_rank_that_never_waits_still_moves_its_messages() {
 #[test]
 fn every_form_of_test_moves_the_hosts_messages() {
     each([Host::OpenMpi, Host::Mpich5], |host| passes(on_a_node(host, 2, "polled_barrier")));
+}
+
+#[test]
+fn what_was_sent_before_a_barrier_is_found_after_it() {
+    each([Host::OpenMpi, Host::Mpich, Host::Intel], |host| passes(on_a_node(host, 2, "look_after_barrier")));
 }
 
 #[test]
@@ -79,4 +87,21 @@ fn a_waiting_rank_sleeps_where_the_host_is_told_to() {
 fn a_task_that_the_host_runs_during_a_wait_may_start_a_call_on_the_same_communicator() {
     passes(on_a_node(Host::Mpich5, 2, "task_starts_a_call"));
     passes(on_two_nodes("task_starts_a_call"));
+}
+
+#[test]
+fn a_settled_call_allocates_nothing() {
+    const ROUNDS: [u64; 2] = [200, 1200];
+    each([(Host::OpenMpi, "shm-direct-8k"), (Host::Mpich5, "linear")], |(host, preset)| {
+        let [few, many] = ROUNDS.map(|rounds| {
+            let job = forcing(Launch::new(host, 2, "settled.c").args([rounds.to_string()]), preset);
+            let outcome = job.env("I_MPI_DEBUG", "5").run().passed().left_the_host();
+            let count = |line: &str| line.strip_suffix(" allocations")?.rsplit(' ').next()?.parse::<u64>().ok();
+            let counts: Vec<_> = outcome.stderr.lines().filter_map(count).collect();
+            assert_eq!(counts.len(), 2, "{outcome}");
+            counts.iter().sum::<u64>()
+        });
+        // The helper's look at the logs, once a second, allocates a little.
+        assert!(many < few + (ROUNDS[1] - ROUNDS[0]) / 4, "{few} allocations grew to {many}");
+    });
 }
