@@ -109,8 +109,8 @@ static void run_ahead(int calls) {
 
 static void root_runs_ahead(void) { run_ahead(250); }
 
-/* A network takes fewer unexpected messages. */
-static void root_comes_first(void) { run_ahead(5); }
+/* libfabric takes only 64 unexpected messages over TCP. */
+static void root_comes_first(void) { run_ahead(3); }
 
 /* The last rank has no block, and comes only when the root has left. */
 static void empty_pairs(void) {
