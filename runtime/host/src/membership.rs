@@ -7,7 +7,7 @@ use crate::outside::{Comm, Membership};
 use std::cell::Cell;
 
 #[derive(Clone, Copy)]
-struct Learnt {
+struct CommFacts {
     comm: Comm,
     membership: Membership,
     has_neighbors: bool,
@@ -16,7 +16,7 @@ struct Learnt {
 
 /// Spares a communicator's later calls the questions to the host. It starts empty, and only a call can fill it.
 #[derive(Default)]
-pub struct MembershipCache(Cell<Option<Learnt>>);
+pub struct MembershipCache(Cell<Option<CommFacts>>);
 
 /// A copy is for another communicator, so it is empty.
 impl Clone for MembershipCache {
@@ -27,7 +27,7 @@ impl Clone for MembershipCache {
 
 impl Arguments {
     #[inline(always)]
-    fn learnt(&self, host: &Host, cache: &MembershipCache) -> Learnt {
+    fn learnt(&self, host: &Host, cache: &MembershipCache) -> CommFacts {
         match cache.0.get() {
             Some(learnt) if learnt.comm == self.comm && (learnt.has_neighbors || !self.kind.is_neighborhood()) => {
                 learnt
@@ -54,7 +54,7 @@ impl Arguments {
 
 impl MembershipCache {
     #[inline(never)]
-    fn fill(&self, host: &Host, comm: Comm, has_neighbors: bool) -> Learnt {
+    fn fill(&self, host: &Host, comm: Comm, has_neighbors: bool) -> CommFacts {
         let mut membership = Membership { rank: host.rank(comm), ranks: host.size(comm), sources: 0, destinations: 0 };
         let mut swaps = BlockSwaps::default();
         if has_neighbors && let Some(lists) = host.neighbors(comm) {
@@ -62,7 +62,7 @@ impl MembershipCache {
                 (lists.sources.len() as u32, lists.destinations.len() as u32);
             swaps = host.block_swaps(&lists);
         }
-        let learnt = Learnt { comm, membership, has_neighbors, swaps };
+        let learnt = CommFacts { comm, membership, has_neighbors, swaps };
         self.0.set(Some(learnt));
         learnt
     }
