@@ -6,8 +6,8 @@ use crate::geometry::{Geometry, MULTICAST_LINES, MULTICASTS, RINGS};
 use crate::mailbox::directory::{Directory, Registrar};
 use crate::mailbox::loan::{BufferLoan, LOAN_WORDS};
 use crate::mailbox::multicast::Audience;
-use crate::mailbox::overflow::{OverflowQueue, Record};
-use crate::overflow::{Overflow, OverflowReader, OverflowWriter};
+use crate::mailbox::overflow::{OverflowQueue, OverflowRecord};
+use crate::overflow::{OverflowReader, OverflowView, OverflowWriter};
 use crate::remote;
 use crate::ring::Ring;
 use crate::scratch::Scratch;
@@ -178,7 +178,7 @@ impl Node {
 
     /// Says whether there was room. A fragment that is longer than [`Node::longest_overflow_fragment`] may never find any.
     #[inline]
-    pub(crate) fn post_overflow(&self, reader: usize, record: Record, fragment: Data<'_>) -> bool {
+    pub(crate) fn post_overflow(&self, reader: usize, record: OverflowRecord, fragment: Data<'_>) -> bool {
         self.overflow_writers[reader].post(&self.overflow(self.rank, reader), record, fragment)
     }
 
@@ -199,17 +199,17 @@ impl Node {
         &self,
         writer: usize,
         key: u64,
-        take: impl FnOnce(&Record, Span<'_>) -> bool,
-    ) -> Option<Record> {
+        take: impl FnOnce(&OverflowRecord, Span<'_>) -> bool,
+    ) -> Option<OverflowRecord> {
         self.overflow_readers[writer].with_oldest(&self.overflow(writer, self.rank), &self.bytes_set_aside, key, take)
     }
 
     #[inline]
-    fn overflow(&self, writer: usize, reader: usize) -> Overflow<'_> {
+    fn overflow(&self, writer: usize, reader: usize) -> OverflowView<'_> {
         let (pair, len) = (self.geometry.pair(writer, reader), self.geometry.overflow_bytes - LINE_BYTES);
         let (written, read) = (&self.words(pair.overflow_written, 1)[0], &self.words(pair.overflow, 1)[0]);
         let queue = OverflowQueue { written, read, words: self.words(pair.overflow + LINE_BYTES, len / 8) };
-        Overflow { queue, bytes: self.span(pair.overflow + LINE_BYTES, len) }
+        OverflowView { queue, bytes: self.span(pair.overflow + LINE_BYTES, len) }
     }
 
     /// Counts `bytes` of a message. Says whether whole rings have become worth their page faults, and maps them then.

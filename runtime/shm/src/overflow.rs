@@ -5,7 +5,7 @@
 //! another up, and a writer can leave although its reader has not come to the call.
 
 use crate::data::Data;
-use crate::mailbox::overflow::{OverflowQueue, Record};
+use crate::mailbox::overflow::{OverflowQueue, OverflowRecord};
 use crate::span::Span;
 use colltune_platform::BiasedLock;
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 /// A queue, with its words as plain bytes.
-pub struct Overflow<'a> {
+pub struct OverflowView<'a> {
     pub queue: OverflowQueue<'a, AtomicU64>,
     pub bytes: Span<'a>,
 }
@@ -27,7 +27,7 @@ pub struct OverflowWriter {
 
 impl OverflowWriter {
     #[inline]
-    pub fn post(&self, overflow: &Overflow<'_>, record: Record, fragment: Data<'_>) -> bool {
+    pub fn post(&self, overflow: &OverflowView<'_>, record: OverflowRecord, fragment: Data<'_>) -> bool {
         let fill = |offset| Data::from(overflow.bytes.slice(offset, record.len)).copy_from(fragment);
         let is_posted = overflow.queue.post(&mut self.known_read.lock(), record, fill);
         self.is_full.store(!is_posted, Relaxed);
@@ -40,7 +40,7 @@ impl OverflowWriter {
 }
 
 struct HeldFragment {
-    record: Record,
+    record: OverflowRecord,
     bytes: Box<[u8]>,
 }
 
@@ -74,11 +74,11 @@ impl OverflowReader {
     #[inline]
     pub fn with_oldest(
         &self,
-        overflow: &Overflow<'_>,
+        overflow: &OverflowView<'_>,
         held: &AtomicUsize,
         key: u64,
-        take: impl FnOnce(&Record, Span<'_>) -> bool,
-    ) -> Option<Record> {
+        take: impl FnOnce(&OverflowRecord, Span<'_>) -> bool,
+    ) -> Option<OverflowRecord> {
         let mut set_aside = self.set_aside.lock();
         if let Some((&place, HeldFragment { record, bytes })) =
             set_aside.fragments.range_mut((key, 0)..=(key, u64::MAX)).next()
@@ -100,7 +100,7 @@ impl OverflowReader {
     }
 
     /// Empties the queue for its writer, unless another thread is reading it.
-    pub fn set_all_aside(&self, overflow: &Overflow<'_>, held: &AtomicUsize) {
+    pub fn set_all_aside(&self, overflow: &OverflowView<'_>, held: &AtomicUsize) {
         if let Some(mut set_aside) = self.set_aside.try_lock() {
             self.skip_to(&mut set_aside, overflow, held, None);
         }
@@ -111,10 +111,10 @@ impl OverflowReader {
     fn skip_to<'a>(
         &self,
         set_aside: &mut SetAside,
-        overflow: &Overflow<'a>,
+        overflow: &OverflowView<'a>,
         held: &AtomicUsize,
         key: Option<u64>,
-    ) -> Option<(Record, Span<'a>)> {
+    ) -> Option<(OverflowRecord, Span<'a>)> {
         let mut skipped = 0;
         while skipped < overflow.bytes.len() {
             let (record, offset) = overflow.queue.front()?;
@@ -138,7 +138,7 @@ impl OverflowReader {
     }
 
     #[inline]
-    fn count_taken(&self, record: &Record) {
+    fn count_taken(&self, record: &OverflowRecord) {
         self.taken.store(self.taken.load(Relaxed) + record.bytes() as u64, Release);
     }
 }

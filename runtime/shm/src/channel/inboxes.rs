@@ -11,7 +11,7 @@ use super::identity::ChannelIdentity;
 use crate::mailbox::directory::Binding;
 use crate::mailbox::loan::BufferLoan;
 use crate::mailbox::multicast;
-use crate::mailbox::overflow::Record;
+use crate::mailbox::overflow::OverflowRecord;
 use crate::mailbox::queue::{LineForm, LineReader, Tag};
 use crate::span::Span;
 use std::sync::atomic::AtomicU64;
@@ -25,7 +25,7 @@ pub enum Via {
 /// Where a writer's next fragment is.
 pub enum NextFragment {
     Line(Via, Tag),
-    Overflowed(Record),
+    Overflowed(OverflowRecord),
 }
 
 pub struct Inbox {
@@ -75,7 +75,7 @@ impl Inboxes {
             None if !self.identity.node.has_overflowed(self.identity.rank_of(writer)) => return None,
             _ => self.look_beside_overflow(writer)?,
         };
-        let (NextFragment::Line(_, tag) | NextFragment::Overflowed(Record { tag, .. })) = next;
+        let (NextFragment::Line(_, tag) | NextFragment::Overflowed(OverflowRecord { tag, .. })) = next;
         if tag.multicasts() == self.peers[writer as usize].multicasts { Some(next) } else { None }
     }
 
@@ -122,7 +122,7 @@ impl Inboxes {
     /// Gives `accept` the overflowed fragment that a look has just found.
     #[inline]
     pub fn take_overflowed(&mut self, writer: u32, accept: impl FnOnce(Span<'_>)) {
-        let take = |_: &Record, fragment: Span<'_>| {
+        let take = |_: &OverflowRecord, fragment: Span<'_>| {
             accept(fragment);
             true
         };

@@ -5,7 +5,7 @@ use crate::data::Data;
 use crate::geometry::MULTICAST_LINES;
 use crate::mailbox::loan::BufferLoan;
 use crate::mailbox::multicast;
-use crate::mailbox::overflow::Record;
+use crate::mailbox::overflow::OverflowRecord;
 use crate::mailbox::queue::{LineForm, LineWriter, MOST_INLINE_BYTES, PAYLOAD_BYTES, Tag};
 use crate::node::{Node, Receipt};
 use std::sync::atomic::{AtomicU64, Ordering::Acquire};
@@ -173,7 +173,8 @@ impl Outboxes {
     /// Says whether the pair's overflow queue had room.
     #[inline]
     pub fn post_overflow(&mut self, reader: u32, form: LineForm, message_len: usize, fragment: Data<'_>) -> bool {
-        let record = Record { key: self.identity.key, message_len, len: fragment.len(), tag: self.tag(reader, form) };
+        let record =
+            OverflowRecord { key: self.identity.key, message_len, len: fragment.len(), tag: self.tag(reader, form) };
         let is_posted = self.identity.node.post_overflow(self.identity.rank_of(reader), record, fragment);
         if is_posted {
             let peer = &mut self.peers[reader as usize];

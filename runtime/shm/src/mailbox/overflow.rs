@@ -17,14 +17,14 @@ const HEADER_WORDS: usize = 4;
 pub const HEADER_BYTES: usize = 8 * HEADER_WORDS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct OverflowRecord {
     pub key: u64,
     pub message_len: usize,
     pub len: usize,
     pub tag: Tag,
 }
 
-impl Record {
+impl OverflowRecord {
     /// What it takes of the queue.
     pub fn bytes(&self) -> usize {
         HEADER_BYTES + self.len.next_multiple_of(HEADER_BYTES)
@@ -52,7 +52,7 @@ impl<W: AtomicWord> OverflowQueue<'_, W> {
 
     /// Says whether there was room. `fill` gets the fragment's offset. `known_read` keeps the reader's line out of most posts.
     #[inline]
-    pub fn post(&self, known_read: &mut usize, record: Record, fill: impl FnOnce(usize)) -> bool {
+    pub fn post(&self, known_read: &mut usize, record: OverflowRecord, fill: impl FnOnce(usize)) -> bool {
         let (written, capacity) = (self.written.load(Relaxed) as usize, self.capacity());
         let (mut offset, mut end) = (written % capacity, written + record.bytes());
         let filler = if offset + record.bytes() > capacity { capacity - offset } else { 0 };
@@ -64,7 +64,7 @@ impl<W: AtomicWord> OverflowQueue<'_, W> {
             }
         }
         if filler > 0 {
-            self.write_header(offset, Record { key: 0, len: filler - HEADER_BYTES, ..record });
+            self.write_header(offset, OverflowRecord { key: 0, len: filler - HEADER_BYTES, ..record });
             offset = 0;
         }
         self.write_header(offset, record);
@@ -74,7 +74,7 @@ impl<W: AtomicWord> OverflowQueue<'_, W> {
     }
 
     #[inline]
-    fn write_header(&self, offset: usize, record: Record) {
+    fn write_header(&self, offset: usize, record: OverflowRecord) {
         let header = [record.key, record.message_len as u64, record.len as u64, record.tag.word()];
         for (word, value) in self.words[offset / 8..][..HEADER_WORDS].iter().zip(header) {
             word.store(value, Relaxed);
@@ -83,20 +83,21 @@ impl<W: AtomicWord> OverflowQueue<'_, W> {
 
     /// The oldest record that has not been passed, which may be a filler, and its fragment's offset.
     #[inline]
-    pub fn front(&self) -> Option<(Record, usize)> {
+    pub fn front(&self) -> Option<(OverflowRecord, usize)> {
         let read = self.read.load(Relaxed);
         if self.written.load(Acquire) == read {
             return None;
         }
         let offset = read as usize % self.capacity();
         let [key, message_len, len, tag] = [0, 1, 2, 3].map(|word| self.words[offset / 8 + word].load(Relaxed));
-        let record = Record { key, message_len: message_len as usize, len: len as usize, tag: Tag::from_word(tag) };
+        let record =
+            OverflowRecord { key, message_len: message_len as usize, len: len as usize, tag: Tag::from_word(tag) };
         Some((record, offset + HEADER_BYTES))
     }
 
     /// Gives the room of the record at the front back.
     #[inline]
-    pub fn pass(&self, record: &Record) {
+    pub fn pass(&self, record: &OverflowRecord) {
         self.read.store(self.read.load(Relaxed) + record.bytes() as u64, Release);
     }
 }

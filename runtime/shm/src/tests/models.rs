@@ -6,7 +6,7 @@ use crate::board::table::BoardTable;
 use crate::mailbox::directory::{Directory, Registrar};
 use crate::mailbox::loan::{BufferLoan, LOAN_WORDS, Offer, Refusal};
 use crate::mailbox::multicast::{self, Audience};
-use crate::mailbox::overflow::{OverflowQueue, Record};
+use crate::mailbox::overflow::{OverflowQueue, OverflowRecord};
 use crate::mailbox::queue::{LineForm, LineReader, LineWriter, Tag};
 use crate::word::LINE_WORDS;
 use loom::cell::UnsafeCell;
@@ -164,8 +164,8 @@ fn overflow(memory: &ModelMemory) -> OverflowQueue<'_, AtomicU64> {
 
 #[test]
 fn an_overflowed_record_is_read_whole_and_its_room_is_reused_only_after_that() {
-    fn record(key: u64) -> Record {
-        Record { key, message_len: 9, len: if key == 1 { 33 } else { 8 }, tag: tag() }
+    fn record(key: u64) -> OverflowRecord {
+        OverflowRecord { key, message_len: 9, len: if key == 1 { 33 } else { 8 }, tag: tag() }
     }
     let write = |memory: &ModelMemory| {
         let mut known_read = 0;
