@@ -101,7 +101,7 @@ fn check_tester(cases: Vec<(Host, u32)>, program: &str, inputs: &[&str], results
 }
 
 fn blacs_verdicts(outcome: Outcome) -> Vec<String> {
-    assert!(outcome.stdout.contains("NO ERRORS WERE REPORTED"), "{outcome}");
+    assert!(outcome.stdout.contains("THERE WERE NO FAILURES"), "{outcome}");
     lines_with(&outcome.succeeded(), &["TESTS"])
 }
 
