@@ -85,9 +85,9 @@ fn the_interval_of_a_gain_allows_for_the_difference_between_runs() {
             let (speed, luck) = (random.random_range(1000.0..10_000.0), random.random_range(-scatter..scatter));
             race(id, (2.0 * speed * f64::exp(luck)) as u64, speed as u64)
         };
-        let known = Vec::from_iter((0..200).filter_map(|_| pooled((0..runs).map(&mut draw)).speedup("ring").ok()));
+        let known = Vec::from_iter((0..1000).filter_map(|_| pooled((0..runs).map(&mut draw)).speedup("ring").ok()));
         let held = known.iter().filter(|speedup| (speedup.low..speedup.high).contains(&2.0)).count();
-        assert!(known.len() >= 190 && held * 10 >= known.len() * 9, "{held} of {} with {runs} runs", known.len());
+        assert!(known.len() >= 950 && held * 10 >= known.len() * 9, "{held} of {} with {runs} runs", known.len());
     }
 }
 
