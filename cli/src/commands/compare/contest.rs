@@ -29,7 +29,7 @@ pub enum ContestEnd {
 }
 
 /// Where the contest stands, for whoever watches it.
-pub struct Standings<'a> {
+pub struct RoundDone<'a> {
     pub journal: &'a Journal,
     pub stage: &'static str,
     pub round: usize,
@@ -41,7 +41,7 @@ pub struct Contest<'a> {
     pub rules: &'a ContestRules,
     pub jobs: &'a mut dyn RunsJobs,
     pub journal: &'a mut Journal,
-    pub after_round: &'a mut dyn FnMut(Standings),
+    pub after_round: &'a mut dyn FnMut(RoundDone),
     /// The host's longest run by this process.
     pub longest_seconds: Option<f64>,
 }
@@ -102,7 +102,7 @@ impl Contest<'_> {
             round_time = Some(took);
             of(self.journal).rounds.push(round);
             let time_left = took.mul_f64((self.rules.runs - done - 1) as f64);
-            (self.after_round)(Standings { journal: self.journal, stage: name, round: done + 1, time_left });
+            (self.after_round)(RoundDone { journal: self.journal, stage: name, round: done + 1, time_left });
         }
     }
 

@@ -19,7 +19,7 @@ use colltune_tunefmt::{
     check_writable,
     profile::{Profile, build_stamp},
 };
-use contest::{Contest, ContestEnd, ContestRules, Standings};
+use contest::{Contest, ContestEnd, ContestRules, RoundDone};
 use journal::Journal;
 use outcome::ContestOutcome;
 use runner::RealJobs;
@@ -188,7 +188,7 @@ impl CompareArgs {
         let jobs =
             &mut RealJobs { launch: &self.launch, input: self.input.as_deref(), answer_mark: self.answer.as_deref() };
         // A line for each round reads as well in a batch job's log as on a terminal.
-        let after_round = &mut |Standings { journal, stage, round, time_left }: Standings| {
+        let after_round = &mut |RoundDone { journal, stage, round, time_left }: RoundDone| {
             if let Err(error) = journal.write(path) {
                 output::notice(format_args!("cannot keep the rounds in {}: {error}", path.display()));
             }
