@@ -265,6 +265,9 @@ impl Verification {
             table.row([name.into()].into_iter().chain(total.columns()));
         }
         text += &format!("{table}\n{}\n", self.conclusion());
+        if self.run.is_compared() {
+            text += "That adds up the calls' own times. `colltune compare --tune FILE` times jobs by the wall clock.\n";
+        }
         for CellRow { cell, preset, total } in self.slower_cells() {
             let (sizes, shape) = (describe_sizes(cell.collective, cell.size, cell.size), describe_shape(cell.shape));
             let (collective, ratio) = (cell.collective, units::ratio(total.tuned_ns / total.native_ns));
