@@ -1,7 +1,7 @@
 # Builds the checkout that holds it: rattler-build build --recipe packaging/conda --channel conda-forge
 package:
   name: colltune
-  version: "0.1.0"
+  version: "0.3.0"
 
 source:
   path: ../..
