@@ -1,7 +1,7 @@
 //! The presets that bundle, on real bytes. A bundle's length depends on other ranks' counts, which the symbolic checker
 //! cannot follow; it checks the same algorithms as presets of alltoall, gather and scatter.
 
-use colltune_algorithms::{Call, Overflow, Player, Preset, Topology, find, presets_for, rehearse};
+use colltune_algorithms::{Call, OverlongBlock, Player, Preset, Topology, find, presets_for, rehearse};
 use colltune_tests::checker::Layout;
 use colltune_tunefmt::Kind::{self, *};
 
@@ -90,7 +90,7 @@ impl<'a> Exchange<'a> {
         Player::new(preset, &call, blocks)
     }
 
-    fn play(&self, preset: &Preset) -> Result<Vec<Player>, Overflow> {
+    fn play(&self, preset: &Preset) -> Result<Vec<Player>, OverlongBlock> {
         let mut players: Vec<Player> = (0..self.topology.ranks()).map(|rank| self.player(preset, rank)).collect();
         assert!(rehearse(&mut players)?, "{} deadlocks", self.describe(preset));
         Ok(players)

@@ -1,6 +1,6 @@
 //! What the library's own race would pick in a case, when every time that it sees is noisy.
 
-use crate::{cases::Case, summary::geometric_mean};
+use crate::cases::Case;
 use colltune_algorithms::{Capabilities, Preset, Topology, presets_for};
 use colltune_planner::{Contender, shortlist};
 use colltune_tunefmt::{CellKey, Collective, SizeClass};
@@ -13,15 +13,15 @@ const JITTER: f64 = 0.1;
 const DISTURBED_ONE_IN: u32 = 20;
 const DISTURBANCE: f64 = 10.0;
 
-/// The true seconds of the pick, by geometric mean over several races, on a host whose own collective takes `native`.
-pub fn seconds(case: &Case, topology: &Topology, native: f64, candidates: &[(&'static Preset, f64)]) -> f64 {
+/// The true seconds of the pick in each of several races, on a host whose own collective takes `native`.
+pub fn seconds(case: &Case, topology: &Topology, native: f64, candidates: &[(&'static Preset, f64)]) -> Vec<f64> {
     let timed = [&[(&presets_for(case.kind)[0], native)], candidates].concat();
     let contender =
         |&(preset, _): &(&'static Preset, f64)| Contender { id: preset.id.0, preset: Some(preset), is_required: true };
     let contenders: Vec<Contender> = timed.iter().map(contender).collect();
     let key = CellKey::new(Collective::blocking(case.kind), topology.shape(), SizeClass::of(case.size()));
     let listed = shortlist(case.kind, topology, case.size(), Capabilities::ALL, &Forecast::new(&[], key), &contenders);
-    geometric_mean((0..RACES).map(|seed| {
+    let pick = |seed: u64| {
         let expected = listed.iter().map(|&(_, expectation)| expectation).collect();
         let mut race = Race::new(expected, Purpose::LaterRuns, RaceOptions::default(), case.size(), seed);
         let mut random = fastrand::Rng::with_seed(seed ^ native.to_bits());
@@ -31,7 +31,8 @@ pub fn seconds(case: &Case, topology: &Topology, native: f64, candidates: &[(&'s
             }
         }
         timed[race.leader().unwrap_or(0)].1
-    }))
+    };
+    (0..RACES).map(pick).collect()
 }
 
 fn noise(random: &mut fastrand::Rng) -> f64 {

@@ -40,7 +40,8 @@ impl Standing {
         Self {
             case: *case,
             selectors,
-            raced: selectors.map(|native| Some(race::seconds(case, &topology, native?, &candidates))),
+            raced: selectors
+                .map(|native| Some(geometric_mean(race::seconds(case, &topology, native?, &candidates).into_iter()))),
             first_choice: candidates.first().map(|&(_, seconds)| seconds),
             any: least(times.presets(case).map(|(_, seconds)| Some(seconds))),
         }

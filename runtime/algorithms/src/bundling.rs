@@ -27,7 +27,7 @@ pub trait BundleMemory {
 
 /// A block that is longer than its room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Overflow {
+pub struct OverlongBlock {
     pub from: u32,
     pub len: usize,
     pub room: usize,
@@ -82,12 +82,12 @@ pub struct Bundling {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
+struct BlockSlot {
     at: usize,
     len: u16,
 }
 
-impl Slot {
+impl BlockSlot {
     /// The bytes that it has in a bundle.
     #[inline(always)]
     fn bundled_len(self) -> usize {
@@ -103,14 +103,14 @@ impl Slots {
     }
 
     #[inline(always)]
-    fn get(self, memory: &impl BundleMemory, nth: u32) -> Slot {
+    fn get(self, memory: &impl BundleMemory, nth: u32) -> BlockSlot {
         let word = u64::from_ne_bytes(memory.read(self.start + nth as usize * SLOT_BYTES));
-        Slot { at: (word >> u16::BITS) as usize, len: word as u16 }
+        BlockSlot { at: (word >> u16::BITS) as usize, len: word as u16 }
     }
 
     /// Gives the place after the block.
     #[inline(always)]
-    fn set(self, memory: &mut impl BundleMemory, nth: u32, slot: Slot) -> usize {
+    fn set(self, memory: &mut impl BundleMemory, nth: u32, slot: BlockSlot) -> usize {
         let word = (slot.at as u64) << u16::BITS | u64::from(slot.len);
         memory.write(self.start + nth as usize * SLOT_BYTES, word.to_ne_bytes());
         slot.at + slot.bundled_len()
@@ -119,7 +119,7 @@ impl Slots {
 
 impl Bundling {
     /// Comes before a round starts.
-    pub fn work(&self, round: usize, memory: &mut impl BundleMemory) -> Result<(), Overflow> {
+    pub fn work(&self, round: usize, memory: &mut impl BundleMemory) -> Result<(), OverlongBlock> {
         for &chore in self.chores.get(round).into_iter().flatten() {
             match chore {
                 Chore::Enclose { buffer, slots, own, store } => self.enclose(memory, buffer, slots, own, store),
@@ -169,11 +169,11 @@ impl Bundling {
             if (1..=self.limit).contains(&len) {
                 memory.take_block(buffer, block, at);
             }
-            at = slots.set(memory, block, Slot { at, len: if len > self.limit { STRAIGHT } else { len as u16 } });
+            at = slots.set(memory, block, BlockSlot { at, len: if len > self.limit { STRAIGHT } else { len as u16 } });
         }
     }
 
-    fn deliver(&self, memory: &mut impl BundleMemory, root: Option<u32>) -> Result<(), Overflow> {
+    fn deliver(&self, memory: &mut impl BundleMemory, root: Option<u32>) -> Result<(), OverlongBlock> {
         for block in 0..self.received.count {
             let slot = self.received.get(memory, block);
             let len = slot.bundled_len();
@@ -182,7 +182,7 @@ impl Bundling {
             }
             let room = memory.block_len(Buffer::Receive, block);
             if len > room {
-                return Err(Overflow { from: root.unwrap_or(block), len, room });
+                return Err(OverlongBlock { from: root.unwrap_or(block), len, room });
             }
             memory.fill_block(block, slot.at, len);
         }
@@ -210,6 +210,6 @@ fn unpack(memory: &mut impl BundleMemory, room: usize, slots: Slots) {
     let mut at = room + slots.count as usize * LENGTH_BYTES;
     for nth in 0..slots.count {
         let len = u16::from_le_bytes(memory.read(room + nth as usize * LENGTH_BYTES));
-        at = slots.set(memory, nth, Slot { at, len });
+        at = slots.set(memory, nth, BlockSlot { at, len });
     }
 }

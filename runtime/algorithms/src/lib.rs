@@ -48,7 +48,7 @@ mod topology;
 mod transport;
 pub mod vendor;
 
-pub use bundling::{BundleMemory, Bundling, Overflow};
+pub use bundling::{BundleMemory, Bundling, OverlongBlock};
 pub use call::Call;
 pub use candidates::{Candidate, MAX_CANDIDATES, candidates, candidates_among, favourite};
 pub use cost::Network;

@@ -5,7 +5,7 @@
 
 use crate::{
     buffer::Buffer,
-    bundling::{BundleMemory, Bundling, Overflow},
+    bundling::{BundleMemory, Bundling, OverlongBlock},
     call::Call,
     preset::Preset,
     schedule::{Region, Schedule, Step},
@@ -74,7 +74,7 @@ impl Player {
     }
 
     /// Says whether there was another round.
-    fn open_next_round(&mut self) -> Result<bool, Overflow> {
+    fn open_next_round(&mut self) -> Result<bool, OverlongBlock> {
         let (index, bundling, memory) = (self.played.len(), self.schedule.bundling.as_deref(), &mut self.memory);
         let Some(steps) = self.schedule.rounds().nth(index) else { return Ok(false) };
         let mut played = PlayedRound::default();
@@ -116,7 +116,7 @@ impl Player {
 }
 
 /// Plays one call, with a player for each rank. Says whether all ranks came to their end.
-pub fn rehearse(players: &mut [Player]) -> Result<bool, Overflow> {
+pub fn rehearse(players: &mut [Player]) -> Result<bool, OverlongBlock> {
     let mut woken: Vec<u32> = (0..players.len() as u32).collect();
     while let Some(rank) = woken.pop() {
         loop {
@@ -134,7 +134,7 @@ pub fn rehearse(players: &mut [Player]) -> Result<bool, Overflow> {
                 reader.receives.remove(&rank);
             }
             let into = reader.memory.bytes(into);
-            let overflow = Overflow { from: rank, len, room: into.len() };
+            let overflow = OverlongBlock { from: rank, len, room: into.len() };
             into.get_mut(..len).ok_or(overflow)?.copy_from_slice(&sender.memory.bytes(data)[..len]);
             reader.played.last_mut().expect("a round is open").receives[nth].1 = len as u64;
             sender.sends.pop_front();

@@ -2,7 +2,7 @@
 
 use super::links::StrayMessage;
 use super::program::Program;
-use colltune_algorithms::{Buffer, BundleMemory, Bundling, Overflow};
+use colltune_algorithms::{Buffer, BundleMemory, Bundling, OverlongBlock};
 use colltune_host::{BufferPart, Buffers, CallMemory, Portion, RECEIVE, SCRATCH, SEND};
 use colltune_shm::Span;
 
@@ -38,7 +38,7 @@ impl Program {
 
 #[inline(never)]
 fn work(bundling: &Bundling, round: usize, buffers: &Buffers) -> Result<(), StrayMessage> {
-    let stray = |Overflow { from, len, room }| StrayMessage { from, len: Some(len), room };
+    let stray = |OverlongBlock { from, len, room }| StrayMessage { from, len: Some(len), room };
     bundling.work(round, &mut BundleBuffers::new(buffers)).map_err(stray)
 }
 
