@@ -87,7 +87,7 @@ impl Host {
             return description;
         }
         let placement =
-            Placement::Opaque(Arc::new(HostLayout::new(&typemaps().calls, handle, size, extent).on_a_gpu()));
+            Placement::Opaque(Arc::new(HostLayout::new(&typemaps().calls, handle, size, extent).on_a_gpu(self.abi)));
         Description { placement, matches_bytes: false, is_packed_whole: true, ..description }
     }
 

@@ -2,6 +2,7 @@
 
 use super::calls::{TypeCalls, succeed};
 use super::kept::{KeptDatatype, MOST_BYTES};
+use crate::abi::Abi;
 use colltune_shm::{Layout, Span};
 use std::sync::Mutex;
 
@@ -16,7 +17,6 @@ pub struct HostLayout {
     /// Never 0.
     size: usize,
     extent: isize,
-    /// Intel MPI's `MPI_Pack` may crash on a GPU's memory.
     may_pack: bool,
 }
 
@@ -25,8 +25,9 @@ impl HostLayout {
         Self { calls, datatype: KeptDatatype::like(calls, handle), size, extent, may_pack: true }
     }
 
-    pub fn on_a_gpu(self) -> Self {
-        Self { may_pack: false, ..self }
+    /// On a GPU's memory, Intel MPI's `MPI_Pack` may crash, and so does Open MPI's long message to oneself.
+    pub fn on_a_gpu(self, abi: Abi) -> Self {
+        Self { may_pack: abi == Abi::OpenMpi, ..self }
     }
 
     /// # Safety
