@@ -69,8 +69,8 @@ pub const BLIND_LAG: f64 = 0.35;
 
 /// Hosts let the sender of so short a message leave at once, and programs lean on that.
 pub const EAGER_BYTES: u64 = 8 << 10;
-/// Where all ranks send at once, a guess takes a message to cost this many times what the model says. A preset with few
-/// messages then starts, and loses little if they turn out to be cheap.
+/// A guess takes the network to be this many times as slow as the model says: its messages where all ranks send at once,
+/// and elsewhere its bytes. A thrifty preset then starts, and loses little if the network turns out to be idle.
 pub const CONTENTION: f64 = 2.5;
 /// So few ranks exchange so short a message fastest in one step.
 pub const FEW_RANKS: u32 = 8;

@@ -156,9 +156,9 @@ impl Reduction {
         while done < into.len() {
             let len = most.min(into.len() - done);
             let [left, right, into] = [left, right, into].map(|span| span.slice(done, len));
-            let input =
-                if is_dense { left.address() } else { self.lay_out(host, &description, left, &mut input_room).0 };
-            let (output, result) = if is_dense && left.address() != into.address() {
+            // A copy, since the function may write to its input too.
+            let input = self.lay_out(host, &description, left, &mut input_room).0;
+            let (output, result) = if is_dense {
                 into.copy_from(right);
                 (into.address(), None)
             } else {

@@ -151,7 +151,8 @@ impl<'a> Situation<'a> {
         // A cell that a run has met but not decided starts as it did in that run.
         let may_guess = mode == PlanningMode::Tuning || self.has_trials() && self.knowledge.has_cell(key);
         // The cost model knows nothing of the copies to and from a GPU.
-        match (may_guess && !key.variant.gpu_memory).then(|| likeliest(self)).flatten() {
+        let guess = (may_guess && !key.variant.gpu_memory).then(|| likeliest(self)).flatten();
+        match guess.filter(|&preset| self.can_exchange() || !self.knowledge.has_lagged(key, preset)) {
             Some(preset) => Decision { preset, ground: Ground::CostModel, passed_over: None },
             None => self.by_host(Ground::Nothing),
         }

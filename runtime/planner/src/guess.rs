@@ -16,10 +16,14 @@ pub(crate) fn likeliest(situation: &Situation<'_>) -> Option<&'static Preset> {
     let is_allowed = |preset: &Preset| preset.is_safe_unmeasured() && is_allowed(preset);
     let (kind, topology, bytes) = (situation.kind(), situation.topology, situation.bytes());
     obvious_choice(situation).or_else(|| {
-        if !(spans_nodes && Collective::blocking(kind).synchronises()) {
+        if !spans_nodes {
             return Some(favourite(kind, topology, bytes, &situation.capabilities(), &is_allowed)?.preset);
         }
-        let busy = Network { message_ns: CONTENTION * Network::FITTED.message_ns, ..Network::FITTED };
+        let (mut busy, meets_all) = (Network::FITTED, Collective::blocking(kind).synchronises());
+        *if meets_all { &mut busy.message_ns } else { &mut busy.byte_ns } *= CONTENTION;
+        // A guess that may never be checked takes no chances with an adapter that several ranks share.
+        let may_be_flat = meets_all || situation.key.shape.ranks_per_node == 1;
+        let is_allowed = |preset: &Preset| is_allowed(preset) && (may_be_flat || preset.is_hierarchical());
         let presets = candidates_among(kind, topology, bytes, &situation.capabilities(), &is_allowed).into_iter();
         let estimates = presets.map(|it| (it.preset, it.preset.estimate_ns_on(topology, bytes, busy)));
         estimates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)

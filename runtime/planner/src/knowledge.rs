@@ -92,6 +92,13 @@ impl Knowledge {
         self.known(key).is_some()
     }
 
+    /// Whether the cell's times, however few, put the preset behind `native`.
+    pub(crate) fn has_lagged(&self, key: CellKey, preset: &Preset) -> bool {
+        let scores = self.experience.scores(key);
+        let median_ns = |of: &Preset| scores.iter().find(|score| score.preset == of.id.0).map(Score::median_ns);
+        median_ns(preset).zip(median_ns(native(key.collective))).is_some_and(|(own, native)| own > native)
+    }
+
     /// From the cell or the nearest size that has a winner, first in the user's files and then in the store.
     pub fn merit(&self, key: CellKey) -> Option<Merit> {
         let sizes = std::iter::once(key.size).chain(nearby_sizes(key.size));

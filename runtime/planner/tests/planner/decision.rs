@@ -40,6 +40,20 @@ fn the_file_gives_its_winner_then_a_rule_then_the_nearest_size() {
 }
 
 #[test]
+fn a_guess_that_no_guard_may_reach_is_dropped_once_it_has_looked_slower() {
+    let shape = Shape { ranks: 12, nodes: 4, ranks_per_node: 3 };
+    let query = Query::new("reduce".parse().unwrap(), shape, 64 << 10);
+    let choice = |cell: Cell| {
+        let undecided = file([(query.cell(), Cell { winner: None, ..cell })]);
+        DescribedJob::new(Policy::default(), &undecided, shape).decide(&query).preset.name
+    };
+    let guess = choice(Cell::default());
+    assert!(guess.starts_with("hier"), "{guess}");
+    assert_eq!(choice(cell(&[(NATIVE, 2000), (guess, 1900)])), guess);
+    assert_eq!(choice(cell(&[(NATIVE, 2000), (guess, 2100)])), NATIVE);
+}
+
+#[test]
 fn what_the_user_has_named_comes_first() {
     let forced = vec![Rule { min_bytes: 70, max_bytes: 70, ..Rule::new(query(0).collective, "direct") }];
     let pinned = [(query(0).collective, "A_VARIABLE".into())].into();
