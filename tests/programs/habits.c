@@ -99,7 +99,7 @@ static void late_workers(void) {
 /* A persistent sum is started again and again. */
 static void persistent_sums(void) {
     MPI_Request request;
-    int own, sum;
+    int own = 0, sum;
     MPI_Allreduce_init(&own, &sum, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &request);
     for (own = 0; own < STEPS; own++) {
         MPI_Start(&request);
