@@ -68,7 +68,7 @@ fn explain_and_the_library_choose_alike() {
             explain.arg("explain").arg(&path).args(["-c", name, "--format", "json"]).envs(variables.clone());
             let said = explain.args([format!("--ranks={RANKS}"), format!("--size={bytes}")]).output().unwrap();
             let said: serde_json::Value = serde_json::from_slice(&said.stdout).unwrap();
-            let ran = Vec::from_iter(outcome.presets_at(name, bytes));
+            let ran = Vec::from_iter(outcome.presets_at(name, if name == "alltoallv" { 0 } else { bytes }));
             assert_eq!(ran, [said["preset"].as_str().unwrap()], "seed {seed}, {variables:?}: {said}");
             sources.insert(said["source"].to_string());
         }

@@ -24,9 +24,12 @@ pub(crate) fn candidates(
     required: &[&Preset],
 ) -> Vec<(&'static Preset, Expectation)> {
     let (mut contenders, capabilities) = (Vec::new(), situation.capabilities());
+    // Hosts' gatherv and scatterv are flat, so a program whose ranks take turns in them would hang in a tree.
+    let may_bundle = situation.key.shape.ranks > 2 && !situation.kind().has_root();
     for preset in presets_for(situation.kind()) {
+        let is_optional = preset.is_available(&capabilities) && (may_bundle || !preset.bundles());
         let is_required = preset.is_native() || situation.listed().is_some() || required.contains(&preset);
-        if (is_required || preset.is_available(&capabilities)) && situation.admits(preset) {
+        if (is_required || is_optional) && situation.admits(preset) {
             contenders.push(Contender { id: preset.id.0, preset: Some(preset), is_required });
         }
     }

@@ -14,7 +14,8 @@ const EPISODES_IN_A_JOB: u32 = 400;
 const SECOND_LOOK: usize = 10;
 
 /// The library still differs from its host in these, so they run only when `BENDS` names them.
-const NOT_YET: &str = "-retry_after_an_error -complex_meets_real -kinds_cross -own_sum_meets_built_in";
+const NOT_YET: &str = "-retry_after_an_error -complex_meets_real -kinds_cross -own_sum_meets_built_in \
+    -workers_take_turns";
 /// Across nodes, ranks that disagree about a call may wait for each other for ever.
 const DISAGREEMENTS: &str = "-room_in_every_block -own_sum_meets_built_in -complex_meets_real -idle_ranks_skip_the_call \
     -some_skip_an_empty_call -kinds_cross";

@@ -90,14 +90,14 @@ fn programs_without_mpi_run_silently_under_the_preload() {
 }
 
 #[test]
-fn the_library_exports_only_mpi_names_and_its_own_prefix_and_links_no_mpi() {
+fn the_library_exports_only_mpi_names_its_own_prefix_and_dlsym_and_links_no_mpi() {
     let listing =
         |tool: &str, flags: &[&str]| output_under_the_preload(Command::new(tool).args(flags).arg(paths::library()));
     let symbols = listing("nm", &["--dynamic", "--defined-only", "--format=just-symbols"]);
     let is_allowed =
         |name: &&str| ["mpi_", "mpix_", "pmpi_", "colltune_"].iter().any(|ours| name.to_lowercase().starts_with(ours));
     let (allowed, strangers): (Vec<_>, Vec<_>) = symbols.lines().partition(is_allowed);
-    assert!(strangers.is_empty() && allowed.contains(&"PMPI_Allreduce"), "{strangers:?}");
+    assert!(strangers == ["dlsym"] && allowed.contains(&"PMPI_Allreduce"), "{strangers:?}");
     assert!(!listing("readelf", &["--dynamic"]).contains("libmpi"));
 }
 

@@ -59,6 +59,11 @@ pub fn while_opening_a_file(open: impl FnOnce() -> i32) -> i32 {
     code
 }
 
+/// Whether the `MPI_File_open` that this thread is in has made it.
+pub(super) fn is_made_for_a_file(comm: Comm) -> bool {
+    MADE_FOR_A_FILE.with_borrow(|made| made.iter().flatten().any(|&made| made == comm))
+}
+
 pub fn file_closed(process: &Process) {
     _ = process.open_files.fetch_update(Relaxed, Relaxed, |files| files.checked_sub(1));
 }

@@ -1,5 +1,6 @@
 //! Joins the profiler to this job.
 
+use super::constructors::is_made_for_a_file;
 use super::process::Process;
 use crate::group::Group;
 use crate::locks::lock;
@@ -54,7 +55,7 @@ impl ProfiledJob for Process {
         CommIdentity {
             id: if comm == self.host.world() { Some(0) } else { status.ok().flatten() },
             members: group.map(|group| (group.clone() as Members, group.topology.shape())),
-            untunable: self.refusal.or(status.err()),
+            untunable: self.refusal.or(status.err()).or(is_made_for_a_file(comm).then_some(Reason::MpiIo)),
         }
     }
 
