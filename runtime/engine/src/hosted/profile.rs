@@ -11,8 +11,9 @@ pub use colltune_profiler::{
     Event, Function, control, freeing, is_on, note_cancel, note_freed_request, note_persistent, record,
     record_completion, record_start,
 };
+use colltune_tunefmt::coverage::{Coverage, Reason};
 pub use colltune_tunefmt::profile::Family;
-use colltune_tunefmt::{Kind, coverage::Coverage, summary::Mode};
+use colltune_tunefmt::{Kind, summary::Mode};
 
 /// Whether a collective can go straight to the host, because the job is only being profiled.
 #[inline(always)]

@@ -235,7 +235,8 @@ impl LiveCell {
 
     /// For a persistent request, if the cell has trials and no other request is making them.
     pub fn take_turn(&mut self) -> Option<Arc<()>> {
-        let has_trials = !self.course.plan.is_for_ever() && self.latitude == Latitude::Full;
+        let is_free = self.latitude == Latitude::Full && self.latest_ruling.is_none() && self.sums.is_none();
+        let has_trials = is_free && !self.course.plan.is_for_ever();
         let turn = self.turn.get_or_insert_default();
         (has_trials && Arc::strong_count(turn) == 1).then(|| turn.clone())
     }
