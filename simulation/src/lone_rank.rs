@@ -75,7 +75,7 @@ impl LoneRank {
         call.payload.has_begun.set(false);
         let begin = |preset| chosen.set(Some(preset));
         let call = SimulatedCall { spec: call.spec, payload: &call.payload, begin: &begin, native: &|| {} };
-        let request_slot = calls::make_persistent(&self.registry, slot, &call).ok()?.slot;
+        let request_slot = calls::make_persistent(&self.registry, slot, &call, true).ok()?.slot;
         self.registry.release(request_slot);
         chosen.get()
     }

@@ -144,7 +144,7 @@ impl SimulatedRank {
         let mut open = self.open(comm, spec, true);
         let begin = |preset| self.begin(&open, preset);
         let call = SimulatedCall { spec, payload: &open.payload, begin: &begin, native: &|| {} };
-        let made = calls::make_persistent(&self.registry, self.slot(comm), &call).ok();
+        let made = calls::make_persistent(&self.registry, self.slot(comm), &call, true).ok();
         if made.is_none() {
             begin(&presets_for(spec.kind)[0]);
         }

@@ -6,7 +6,7 @@ use crate::locks::lock;
 use crate::peers::Peers;
 use crate::stream::Work;
 use crate::tuning::{Assignment, CallFacts, LaneSteering, Stopwatch};
-use colltune_algorithms::{Neighbors, presets_for};
+use colltune_algorithms::Neighbors;
 use colltune_tunefmt::CellKey;
 use std::sync::Arc;
 
@@ -34,9 +34,8 @@ impl PersistentCall {
     #[inline]
     pub fn choose(&mut self, work: &mut Work) -> (bool, Option<Arc<Stopwatch>>) {
         let (size, reduction) = (work.buffers.operands().size, work.buffers.operands().reduction);
-        // With trials the handle is the host's own request, and MPICH hangs in a wait on one that it has never started.
-        let (mut is_ours, mut stopwatch) = (self.trials.is_none(), None);
-        if let Some(trials) = self.trials.as_mut().filter(|_| self.peers.log.number > 0) {
+        let (mut is_ours, mut stopwatch) = (true, None);
+        if let Some(trials) = &mut self.trials {
             let RequestTrials { steering, position, amount, volume, neighbors, .. } = &mut **trials;
             let has_size = self.cell.collective.kind.has_size();
             let assignment =
@@ -61,15 +60,12 @@ impl PersistentCall {
     /// Hands what it has learnt to the job.
     pub fn retire(self) -> Peers {
         let Self { peers, cell, assignment, trials } = self;
-        let (preset, starts) = match trials {
-            Some(trials) => {
-                trials.steering.cells.retire(&peers);
-                (&presets_for(cell.collective.kind)[0], peers.log.number.min(1))
+        match trials {
+            Some(trials) => trials.steering.cells.retire(&peers),
+            None if peers.group.rank == 0 => {
+                lock(&peers.job.results).count(cell, assignment.choice.preset, assignment.source, peers.log.number);
             }
-            None => (assignment.choice.preset, peers.log.number),
-        };
-        if peers.group.rank == 0 {
-            lock(&peers.job.results).count(cell, preset, assignment.source, starts);
+            None => {}
         }
         peers
     }

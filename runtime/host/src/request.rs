@@ -164,7 +164,7 @@ impl Host {
     }
 
     /// Open MPI's Fortran bindings write into such a request, so it is safest as the collective's own. The other hosts
-    /// get a placeholder: MPICH 4 and Intel MPI leak the datatypes of an allgather that is never started.
+    /// get a placeholder: MPICH hangs in a wait on one that was never started, and MPICH 4 reports an inactive one as ended.
     pub fn must_make_persistent_requests(&self) -> bool {
         self.abi == Abi::OpenMpi
     }

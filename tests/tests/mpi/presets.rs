@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 
 /// Bytes in a block: less than one element for each rank, a few ring slots, and more than a chunk of a single copy.
 const SIZES: &[u32] = &[4, 20_004, 300_004];
+/// From here on, a preset may make a sender wait for its receiver.
+const LONG_BYTES: u64 = 16 << 10;
 
 fn serves(preset: &Preset, collective: Collective, nodes: u32) -> bool {
     let needs_to_block = matches!(preset.transport, Transport::OneSided | Transport::Composition(_));
@@ -33,7 +35,8 @@ fn assert_all_ran(outcome: Outcome, nonblocking: bool) {
         let classes: BTreeSet<_> = usage.clone().map(|usage| usage.cell.size).collect();
         assert!(!classes.is_empty(), "{collective} never ran\n{outcome}");
         for preset in presets_for(collective.kind).iter().filter(|p| serves(p, collective, summary.shape.nodes)) {
-            if usage.clone().filter(|usage| usage.preset == preset.name).count() < classes.len() {
+            let legal = classes.iter().filter(|class| !preset.holds_up_senders() || class.min_bytes() >= LONG_BYTES);
+            if usage.clone().filter(|usage| usage.preset == preset.name).count() < legal.count() {
                 missing.push(format!("{collective} {}", preset.name));
             }
         }
@@ -106,7 +109,7 @@ fn every_preset_can_be_forced_by_name() {
         let forced: Vec<_> = forced.collect();
         let mut job = workload(Host::OpenMpi, 3, "");
         for (collective, name) in &forced {
-            job = job.env(&variable_name(*collective), name).args([format!("{collective}:1000:4")]);
+            job = job.env(&variable_name(*collective), name).args([format!("{collective}:{LONG_BYTES}:4")]);
         }
         let outcome = job.run().passed_silently();
         for (collective, name) in forced {

@@ -53,12 +53,13 @@ fn a_collective_that_the_hosts_own_variables_pin_is_left_to_the_host() {
 }
 
 #[test]
-fn persistent_collectives_have_trials_that_reach_the_file() {
+fn persistent_collectives_have_trials_that_reach_the_file_on_open_mpi() {
     each([Host::Mpich, Host::Mpich5, Host::OpenMpi5, Host::Intel], |host| {
-        let tuned = habits(host, 2, "persistent_sums").tuning().env(DUMP, FILE).run().passed_silently();
+        let tuned = habits(host, 2, "persistent_sums").tuning().env(DUMP, FILE).run().passed_silently().left_the_host();
         let file = tuned.dump(FILE);
-        let cell = &file.cells[&cell_of_a_pair("iallreduce", 4)];
-        assert!(cell.evidence.len() > 1 && cell.evidence.contains_key(NATIVE), "{cell:?}");
+        let cell = file.cells.get(&cell_of_a_pair("iallreduce", 4));
+        let was_raced = cell.is_some_and(|cell| cell.evidence.len() > 1 && cell.evidence.contains_key(NATIVE));
+        assert_eq!(was_raced, host == Host::OpenMpi5, "{cell:?}");
         assert_eq!(tuned.calls("iallreduce"), 400);
     });
 }

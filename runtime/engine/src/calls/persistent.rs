@@ -17,8 +17,6 @@ use std::sync::Arc;
 pub struct MadeRequest {
     pub slot: &'static Slot,
     pub task: Arc<Task>,
-    /// Whether the host may serve some of its starts, so that its handle has to be the host's own request for the call.
-    pub has_trials: bool,
 }
 
 pub struct StartedRequest {
@@ -28,8 +26,13 @@ pub struct StartedRequest {
     pub stopwatch: Option<(Arc<Stopwatch>, u64)>,
 }
 
-/// An error is why the host is to serve it.
-pub fn make_persistent(registry: &Registry, slot: &'static Slot, call: &dyn Invocation) -> Result<MadeRequest, Reason> {
+/// An error is why the host is to serve it. A trial of `native` needs the handle to be the host's own request for the call.
+pub fn make_persistent(
+    registry: &Registry,
+    slot: &'static Slot,
+    call: &dyn Invocation,
+    has_hosts_request: bool,
+) -> Result<MadeRequest, Reason> {
     let slot = slot.nonblocking_lane();
     let (job, collective) = (slot.job, Collective { nonblocking: true, kind: call.kind() });
     if slot.dormancy.has_one_rank() {
@@ -46,7 +49,7 @@ pub fn make_persistent(registry: &Registry, slot: &'static Slot, call: &dyn Invo
         (steering.assign_for_good(peers, admission.position, facts), facts.amount, volume)
     });
     let (choice, cell) = (assignment.choice, steering.cells.cell(admission.position));
-    let (turn, cell) = (cell.take_turn(), cell.key);
+    let (turn, cell) = (has_hosts_request.then(|| cell.take_turn()).flatten(), cell.key);
     peers.log.note(admission.entry.served_by_us(choice.protocol.is_some()));
     let reason = if choice.protocol.is_some() { Reason::Unsupported } else { assignment.reason };
     let (program, buffers, parent) =
@@ -68,8 +71,8 @@ pub fn make_persistent(registry: &Registry, slot: &'static Slot, call: &dyn Invo
         Box::new(RequestTrials { steering, position, amount, volume, neighbors, _turn })
     });
     drop(state);
-    let (has_trials, persistent) = (trials.is_some(), Box::new(PersistentCall { peers, cell, assignment, trials }));
-    Ok(MadeRequest { slot: registry.add_unnamed(SlotState::Persistent(persistent)), task, has_trials })
+    let persistent = Box::new(PersistentCall { peers, cell, assignment, trials });
+    Ok(MadeRequest { slot: registry.add_unnamed(SlotState::Persistent(persistent)), task })
 }
 
 /// `None` if it is still running.

@@ -69,12 +69,14 @@ pub fn persistent(process: &Process, comm: Comm, call: &dyn Invocation, place: R
         return call.native();
     }
     dispatch(process, comm, call, |slot| {
-        let MadeRequest { slot, task, has_trials } = match calls::make_persistent(&process.registry, slot, call) {
+        let has_hosts_request = process.host.must_make_persistent_requests();
+        let MadeRequest { slot, task } = match calls::make_persistent(&process.registry, slot, call, has_hosts_request)
+        {
             Ok(made) => made,
             Err(reason) => return Served::by_host(call, reason),
         };
         let mut code = 0;
-        if has_trials || process.host.must_make_persistent_requests() {
+        if has_hosts_request {
             code = call.native();
         } else {
             place.set(0, process.host.placeholder_request(process.private));
