@@ -24,8 +24,10 @@ pub(crate) fn candidates(
     required: &[&Preset],
 ) -> Vec<(&'static Preset, Expectation)> {
     let (mut contenders, capabilities) = (Vec::new(), situation.capabilities());
-    // Hosts' gatherv and scatterv are flat, so a program whose ranks take turns in them would hang in a tree.
-    let may_bundle = situation.key.shape.ranks > 2 && !situation.kind().has_root();
+    // Hosts send these blocks straight, and a program whose idle ranks stay away hangs if they are to pass any on. Only an
+    // exchange across nodes gains enough for that risk.
+    let shape = situation.key.shape;
+    let may_bundle = shape.nodes > 1 && shape.ranks > 2 && !situation.kind().has_root();
     for preset in presets_for(situation.kind()) {
         let is_optional = preset.is_available(&capabilities) && (may_bundle || !preset.bundles());
         let is_required = preset.is_native() || situation.listed().is_some() || required.contains(&preset);

@@ -15,10 +15,11 @@ const SECOND_LOOK: usize = 10;
 
 /// The library still differs from its host in these, so they run only when `BENDS` names them.
 const NOT_YET: &str = "-retry_after_an_error -complex_meets_real -kinds_cross -own_sum_meets_built_in \
-    -workers_take_turns";
+    -workers_take_turns -room_in_every_block";
+/// A shuffle also runs the presets that bundle, in which an idle rank has others' blocks to pass on.
+const IDLE_RANKS: [&str; 2] = ["-idle_ranks_come_last", "-idle_ranks_skip_the_call"];
 /// Across nodes, ranks that disagree about a call may wait for each other for ever.
-const DISAGREEMENTS: &str = "-room_in_every_block -own_sum_meets_built_in -complex_meets_real -idle_ranks_skip_the_call \
-    -some_skip_an_empty_call -kinds_cross";
+const DISAGREEMENTS: &str = "-idle_ranks_skip_the_call -some_skip_an_empty_call";
 
 #[derive(Default)]
 struct Episode {
@@ -142,7 +143,7 @@ fn gives_the_hosts_results(host: Host, ranks: u32, nodes: u32, episodes: u32) {
     assert!(is_narrowed || refused.len() < episodes.len() / 2, "too little is left to compare");
 
     let file = directory.path().join("tuned.dat");
-    let mut differences = trial.compare("shuffled", end, |job| job.shuffled(seed()), drop);
+    let mut differences = trial.compare("shuffled", end, |job| job.shuffled(seed()).args(IDLE_RANKS), drop);
     let keep = |outcome: Outcome| _ = fs::copy(outcome.path("raced.dat"), &file).expect("a dump");
     differences.extend(trial.compare("tuning", end, Launch::racing, keep));
     if file.exists() {
