@@ -2,6 +2,7 @@
 
 use crate::{
     decision::{Decision, Ground},
+    guess::likeliest,
     plan::{Errand, Plan},
     policy::PlanningMode,
     shortlist::candidates,
@@ -37,8 +38,10 @@ pub(crate) fn unchecked_calls(situation: &Situation<'_>) -> u64 {
 /// The first choice meets `native`. A cell that may never get a second plan takes its other favourites too, for the sake of
 /// the next run.
 fn first_race(situation: &Situation<'_>, steady: &'static Preset) -> Plan {
+    // A cell of GPU memory does not start on the guess, but meets it like any other.
+    let guess = (situation.key.variant.gpu_memory && steady.is_native()).then(|| likeliest(situation)).flatten();
     let (mut presets, rounds) = match situation.can_exchange() {
-        true => (vec![situation.native(), steady], 1),
+        true => (vec![situation.native(), guess.unwrap_or(steady)], 1),
         false => (favourites(situation, steady), MIN_CALLS),
     };
     presets.dedup();
