@@ -87,18 +87,21 @@ impl JobRecord {
         };
         // A sample of the calls gives the time in them, and can overshoot.
         record.collective_seconds = record.collective_seconds.min(record.total_seconds);
-        for usage in summary.usage.iter().filter(|usage| usage.preset != NATIVE) {
-            record.add(summary, usage, loaded);
-        }
+        let presets = summary.usage.iter().filter(|usage| usage.preset != NATIVE);
+        let in_presets: f64 = presets.filter_map(|usage| record.add(summary, usage, loaded)).sum();
+        let (rank_ns, TimeSaved { estimate, low, high }) = (1e9 / f64::from(summary.shape.ranks.max(1)), record.saved);
+        let net = |seconds: f64| summary.net_saving_ns(seconds * rank_ns, in_presets * rank_ns) / rank_ns;
+        record.saved = TimeSaved { estimate: net(estimate), low: net(low), high: net(high) };
         record
     }
 
-    /// Only this job's own times count. The trials of slower presets count as losses, however few they were.
-    fn add(&mut self, summary: &RunSummary, usage: &Usage, loaded: &Cells) {
+    /// Only this job's own times count. The trials of slower presets count as losses, however few they were. Gives
+    /// the seconds in these calls, if they count.
+    fn add(&mut self, summary: &RunSummary, usage: &Usage, loaded: &Cells) -> Option<f64> {
+        self.unmeasured_calls += usage.calls;
         self.preset_calls += usage.calls;
         let cell = summary.measured.get(&usage.cell);
-        let times = cell.and_then(|cell| cell.estimate(&usage.preset).zip(cell.estimate(NATIVE)));
-        let Some((preset, native)) = times else { return self.unmeasured_calls += usage.calls };
+        let (preset, native) = cell.and_then(|cell| cell.estimate(&usage.preset).zip(cell.estimate(NATIVE)))?;
 
         let winner = (usage.cell, usage.preset.clone());
         let was_given = matches!(usage.source, Source::Winner | Source::Nearest)
@@ -111,15 +114,17 @@ impl JobRecord {
         let contrast = Contrast::within_a_run(&preset, &native);
         // A call that waits for a core takes as long as the scheduler makes it.
         if summary.oversubscribed || contrast.calls < MIN_CALLS && contrast.log_gain > 0.0 {
-            return self.unmeasured_calls += usage.calls;
+            return None;
         }
-        let rank_calls = usage.calls as f64 * f64::from(usage.cell.shape.ranks);
-        let saved = |log_gain: f64| rank_calls * preset.log_ns.exp() * log_gain.exp_m1() / 1e9;
+        self.unmeasured_calls -= usage.calls;
+        let seconds = usage.calls as f64 * f64::from(usage.cell.shape.ranks) * preset.log_ns.exp() / 1e9;
+        let saved = |log_gain: f64| seconds * log_gain.exp_m1();
         self.saved += TimeSaved {
             estimate: saved(contrast.log_gain),
             low: saved(contrast.log_gain - ERRORS * contrast.error_below),
             high: saved(contrast.log_gain + ERRORS * contrast.error_above),
         };
+        Some(seconds)
     }
 
     pub fn has_evidence(&self) -> bool {

@@ -1,6 +1,9 @@
 //! What one job did, as rank 0 writes it in `MPI_Finalize` for the command that launched it.
 
-use crate::{Cause, CellKey, Cells, Envelope, FileError, Platform, Shape, cell_list, coverage::Coverage};
+use crate::{
+    Cause, CellKey, Cells, Envelope, FileError, Platform, Shape, cell_list,
+    coverage::{Coverage, Reason},
+};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -48,6 +51,31 @@ pub struct Usage {
     pub source: Source,
 }
 
+/// Under `colltune verify`: by how much each of the host's blocks of calls took longer than the file's block beside it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BlockSavings {
+    /// Each is the sum over one pair of blocks, or in a long run over several.
+    pub ns: Vec<i64>,
+    /// An entry holds two to this power of pairs.
+    level: u32,
+    pairs: u64,
+}
+
+impl BlockSavings {
+    const MOST_ENTRIES: usize = 4096;
+
+    pub fn add(&mut self, ns: i64) {
+        if self.pairs == (Self::MOST_ENTRIES as u64) << self.level {
+            (self.ns, self.level) = (self.ns.chunks(2).map(|two| two.iter().sum()).collect(), self.level + 1);
+        }
+        match self.ns.get_mut((self.pairs >> self.level) as usize) {
+            Some(entry) => *entry += ns,
+            None => self.ns.push(ns),
+        }
+        self.pairs += 1;
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSummary {
@@ -58,6 +86,9 @@ pub struct RunSummary {
     pub mode: Mode,
     /// From `MPI_Init` to `MPI_Finalize` on rank 0.
     pub wall_ns: u64,
+    /// What colltune's start, and its timing, planning and exchanging, have taken of rank 0's time.
+    pub overhead_ns: u64,
+    pub blocks: BlockSavings,
     pub usage: Vec<Usage>,
     /// Every collective call, tuned or not.
     pub coverage: Vec<Coverage>,
@@ -91,6 +122,8 @@ impl Default for RunSummary {
             shape: Shape::one_node(1),
             mode: Mode::Idle,
             wall_ns: 0,
+            overhead_ns: 0,
+            blocks: BlockSavings::default(),
             usage: Vec::new(),
             coverage: Vec::new(),
             shapes: Vec::new(),
@@ -113,6 +146,16 @@ impl Default for RunSummary {
 
 impl RunSummary {
     pub const ENVELOPE: Envelope = Envelope { magic: *b"COLLSUMM", version: 3, name: "run summary" };
+
+    /// What is left of a rank's saving, which timed calls put at `gross_ns` with `in_presets_ns` spent in the presets. Timed
+    /// calls run colder than others, so it shrinks if all the covered calls together took less than that.
+    pub fn net_saving_ns(&self, gross_ns: f64, in_presets_ns: f64) -> f64 {
+        let covered = self.coverage.iter().filter(|coverage| coverage.reason == Reason::Tuned);
+        let covered_ns =
+            covered.map(|coverage| coverage.ns as f64 / f64::from(self.shape.ranks.max(1))).reduce(|a, b| a + b);
+        let ceiling_ns = covered_ns.unwrap_or(f64::INFINITY).min(self.wall_ns as f64);
+        gross_ns * (ceiling_ns / in_presets_ns).min(1.0) - self.overhead_ns as f64
+    }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         Self::ENVELOPE.to_bytes(self)

@@ -31,6 +31,8 @@ pub const FEWEST_CALLS_BETWEEN_CHECKS: u64 = 256;
 /// A check's stretches are at least this many times shorter than the cell's past. The longest fill the queues between ranks.
 pub const CALLS_PER_STRETCH_CALL: f64 = 64.0;
 pub const LONGEST_STRETCH: u64 = 64;
+/// The blocks of `colltune verify` grow in the same way, from this many calls.
+pub const SHORTEST_BLOCK: u64 = 4;
 /// The trials of one plan, which is as many as a board has room for.
 pub const MOST_TRIALS: usize = 16;
 

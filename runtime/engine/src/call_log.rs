@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::key::Key;
 use colltune_host::Invocation;
 use colltune_shm::Board;
-use colltune_tunefmt::{Collective, Variant};
+use colltune_tunefmt::{Collective, Kind, Variant};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -123,22 +123,29 @@ impl CallLog {
         self.end_if_any_disagree(job, strictness, 0..self.group.near.len());
     }
 
-    /// Comes before the host's own call of a rooted collective. A rank that only sends does not wait, so if it has run a
-    /// preset where its peer called the host, nobody is stuck, and the host would match the wrong calls. The root looks at
-    /// all logs and the others at the root's, so the later of two ranks sees what the earlier has called.
+    /// Comes before the host's own call of a rooted collective or a scan. A rank that only sends does not wait, so if it has
+    /// run a preset where its peer called the host, nobody is stuck, and the host would match the wrong calls. The root looks
+    /// at all logs, the others at the root's, and a scan's ranks at their neighbours'. So the later of two ranks sees what
+    /// the earlier has called.
     ///
     /// A settled call looks only if it is long enough to hide the cost.
     #[inline(always)]
     pub fn check_before_host(&mut self, job: &Job, call: &(impl Invocation + ?Sized), is_settled: bool) {
-        if call.kind().has_root() && (!is_settled || self.latest.size() >= BYTES_THAT_HIDE_A_LOOK) {
-            self.compare_with_root(job, call.root(), is_settled);
+        let has_senders = call.kind().has_root() || matches!(call.kind(), Kind::Scan | Kind::Exscan);
+        if has_senders && (!is_settled || self.latest.size() >= BYTES_THAT_HIDE_A_LOOK) {
+            self.compare_with_partners(job, call.kind().has_root().then(|| call.root()), is_settled);
         }
     }
 
     #[inline(never)]
-    fn compare_with_root(&mut self, job: &Job, root: u32, is_settled: bool) {
-        let Some(position) = self.group.position_of(root).map(|position| position as usize) else { return };
-        let peers = if root == self.group.rank { 0..self.group.near.len() } else { position..position + 1 };
+    fn compare_with_partners(&mut self, job: &Job, root: Option<u32>, is_settled: bool) {
+        let (own, near) = (self.group.own_position(), self.group.near.len());
+        let peers = match root.map(|root| self.group.position_of(root).map(|position| position as usize)) {
+            None => own.saturating_sub(1)..near.min(own + 2),
+            Some(Some(root)) if root == own => 0..near,
+            Some(Some(root)) => root..root + 1,
+            Some(None) => return,
+        };
         if !is_settled || self.latest.size() >= BYTES_THAT_HIDE_A_LOOK * peers.len() as u64 {
             fence(SeqCst);
             self.end_if_any_disagree(job, Strictness::WithOurPreset, peers);

@@ -4,7 +4,10 @@ use crate::clock::CommonClock;
 use crate::readings::{PooledReadings, Reading};
 use colltune_algorithms::{Preset, PresetId};
 use colltune_planner::{Findings, Ledger, Pooling, add_late_trials};
-use colltune_tunefmt::{CellKey, summary::Source};
+use colltune_tunefmt::{
+    CellKey,
+    summary::{BlockSavings, Source},
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -30,6 +33,10 @@ pub struct Results {
     /// These two are filled as rank 0 of any communicator.
     pub ledger: Ledger,
     pub calls: CallCounts,
+    /// Filled by world rank 0.
+    pub blocks: BlockSavings,
+    /// What timing calls, planning and exchanging have taken, where this process is rank 0.
+    pub overhead_ns: u64,
     late: Vec<(PlanName, LateTrials)>,
 }
 

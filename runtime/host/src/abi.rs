@@ -24,6 +24,8 @@ impl Abi {
     }
 }
 
+pub(crate) const STANDARD_FILE_NULL: usize = 0x118;
+
 /// A predefined handle: its name, MPICH's value, Open MPI's symbol and the standard ABI's value.
 #[derive(Clone, Copy)]
 pub struct Handle(pub &'static str, pub usize, pub &'static str, pub usize);
@@ -129,6 +131,7 @@ constants! {
         datatype_null: Handle("MPI_DATATYPE_NULL", 0x0c00_0000, "ompi_mpi_datatype_null", 0x200),
         op_null: Handle("MPI_OP_NULL", 0x1800_0000, "ompi_mpi_op_null", 0x20),
         info_null: Handle("MPI_INFO_NULL", 0x1c00_0000, "ompi_mpi_info_null", 0x130),
+        errors_return: Handle("MPI_ERRORS_RETURN", 0x5400_0001, "ompi_mpi_errors_return", 0x143),
         replace: Handle("MPI_REPLACE", 0x5800_000d, "ompi_mpi_op_replace", 0x3c),
         no_op: Handle("MPI_NO_OP", 0x5800_000e, "ompi_mpi_op_no_op", 0x3d),
         byte: Handle("MPI_BYTE", 0x4c00_010d, "ompi_mpi_byte", 0x247),

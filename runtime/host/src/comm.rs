@@ -1,6 +1,6 @@
 //! Communicators, and the host's collectives and messages as colltune uses them to agree with itself.
 
-use crate::abi::Abi;
+use crate::abi::{Abi, STANDARD_FILE_NULL};
 use crate::environment;
 use crate::functions::{call, must};
 use crate::host::Host;
@@ -8,6 +8,7 @@ use crate::in_call::InCall;
 use crate::outside::Comm;
 use std::ffi::{CStr, CString};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// An info object's handle.
 #[derive(Clone, Copy)]
@@ -111,24 +112,25 @@ impl Host {
         // SAFETY: a word has room for any handle.
         unsafe {
             must!(self, Comm_dup, self.constants.comm_world, &raw mut comm);
-            self.return_errors(comm, self.functions.Comm_create_errhandler, self.functions.Comm_set_errhandler);
+            must!(self, Comm_set_errhandler, comm, self.errors_return());
         }
         Comm(comm)
     }
 
-    /// Gives an object a handler that does nothing. Headers of the standard ABI differ on `MPI_ERRORS_RETURN`.
+    /// `MPI_ERRORS_RETURN`. A handler of our own would not do, since MPICH 5 reports success after one.
     ///
-    /// # Safety
-    /// The object is ours, and the two functions create and set a handler for its kind.
-    pub(crate) unsafe fn return_errors(&self, object: usize, create: usize, set: usize) {
-        extern "C" fn ignore() {}
-        let mut handler = 0usize;
-        // SAFETY: the caller's promise. A C function may ignore its arguments, and a word has room for any handle.
-        unsafe {
-            let is_set = call!(create, ignore as *const (), &raw mut handler) == 0 && call!(set, object, handler) == 0;
-            assert!(is_set, "the host refused an error handler");
-            must!(self, Errhandler_free, &raw mut handler);
-        }
+    /// Headers of the standard ABI differ on its value. It is what files start with, and it is first asked for in
+    /// `MPI_Init`, before the application can change that.
+    pub(crate) fn errors_return(&self) -> usize {
+        static ASKED: OnceLock<usize> = OnceLock::new();
+        *ASKED.get_or_init(|| {
+            let mut handler = self.constants.errors_return;
+            if let (Abi::Standard, Some(ask)) = (self.abi, self.library.function("PMPI_File_get_errhandler")) {
+                // SAFETY: it takes a file, and a place for a handle.
+                unsafe { call!(ask, STANDARD_FILE_NULL, &raw mut handler) };
+            }
+            handler
+        })
     }
 
     /// For a communicator that colltune has made.

@@ -76,7 +76,9 @@ impl Arguments {
         let mut known = None;
         if kind.reduces() {
             let predefined = host.predefined(self.receive.datatype)?;
-            call.kernel = Some((predefined.kernels[operator_of(host, self.op)?]?, predefined.size));
+            let operator = operator_of(host, self.op)?;
+            let operand = host.predefined_types.get()?.operand(predefined, operator);
+            call.kernel = Some((operand.kernels[operator]?, operand.size));
             known = Some(predefined);
         }
         let mut sizes = ElementSizes { host, known };

@@ -43,7 +43,7 @@ functions! {
     Allgather Allreduce Barrier Bcast Reduce Reduce_scatter_block Scatter
     Comm_call_errhandler Comm_dup Comm_free Comm_get_name Comm_get_parent Comm_group Comm_rank Comm_remote_size
     Comm_set_errhandler Comm_size Comm_split_type Comm_test_inter Group_free Group_translate_ranks
-    Comm_create_errhandler Errhandler_free Win_create_errhandler Iallreduce Initialized
+    Iallreduce Initialized
     Comm_create_keyval Comm_delete_attr Comm_set_attr Info_get
     Cart_create Cart_shift Cartdim_get Dist_graph_neighbors Dist_graph_neighbors_count Graph_neighbors
     Graph_create Graph_neighbors_count Topo_test

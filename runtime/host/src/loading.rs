@@ -14,6 +14,7 @@ use crate::membership::MembershipCache;
 use crate::outside::Membership;
 use crate::part::{RECEIVE, SEND};
 use crate::reduction::Reduction;
+use crate::sizes::block_bytes;
 use colltune_tunefmt::Kind;
 
 /// A datatype that the buffers have taken note of.
@@ -145,6 +146,9 @@ impl Loader<'_> {
         if has_send {
             is_exact &= self.whole(SEND, send, size, send_blocks)?;
         }
+        if kind == Scatter && !is_exact {
+            is_exact = self.short_blocks(size, send_blocks)?;
+        }
         if has_receive {
             is_exact &= self.whole(RECEIVE, receive, size, receive_blocks)?;
         }
@@ -184,6 +188,18 @@ impl Loader<'_> {
         // SAFETY: the maker of the arguments promised this many blocks there.
         unsafe { self.buffers.set(buffer, address, size.checked_mul(blocks)?, datatype.number) };
         Some(true)
+    }
+
+    /// Loads the send side of a scatter's root if its blocks are shorter than the ranks' room, and says whether they are.
+    #[cold]
+    fn short_blocks(&mut self, room: usize, blocks: usize) -> Option<bool> {
+        let send = &self.arguments.send;
+        let len = block_bytes(self.host, send)? as usize;
+        if len >= room {
+            return Some(false);
+        }
+        self.buffers.shorten_blocks(len);
+        if len == 0 { Some(true) } else { self.whole(SEND, send, len, blocks) }
     }
 
     /// A regular call in which this rank's blocks to send and to receive differ in size.

@@ -84,7 +84,7 @@ impl<'a> LoneComm<'a> {
                     must!(host, Graph_create, parent, 1, &raw const last_edge, zeros.as_ptr(), 0, &raw mut comm)
                 }
             }
-            host.return_errors(comm, host.functions.Comm_create_errhandler, host.functions.Comm_set_errhandler);
+            must!(host, Comm_set_errhandler, comm, host.errors_return());
         }
         Self { host, comm: Comm(comm) }
     }

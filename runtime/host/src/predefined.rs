@@ -21,6 +21,8 @@ pub struct PredefinedTypes {
     /// An open-addressed table of positions in `list`. An empty slot points past its end.
     slots: [u8; SLOTS],
     list: Vec<Predefined>,
+    /// The positions of a real type of 4 bytes and of one of 8.
+    reals: [Option<u8>; 2],
 }
 
 #[inline(always)]
@@ -30,7 +32,7 @@ fn home_slot(handle: usize) -> usize {
 
 impl PredefinedTypes {
     pub fn new() -> Self {
-        Self { slots: [u8::MAX; SLOTS], list: Vec::new() }
+        Self { slots: [u8::MAX; SLOTS], list: Vec::new(), reals: [None; 2] }
     }
 
     pub fn add(&mut self, handle: usize, family: TypeFamily, size: u64, extent: u64, true_extent: u64) {
@@ -39,6 +41,9 @@ impl PredefinedTypes {
             slot = (slot + 1) % SLOTS;
         }
         self.slots[slot] = self.list.len() as u8;
+        if family == TypeFamily::Float && matches!(size, 4 | 8) {
+            self.reals[usize::from(size == 8)].get_or_insert(self.list.len() as u8);
+        }
         let kernels = OPERATORS.map(|(operator, _)| kernel(operator, family, size));
         self.list.push(Predefined {
             handle,
@@ -48,6 +53,16 @@ impl PredefinedTypes {
             family,
             kernels,
         });
+    }
+
+    /// What an operator takes a type's elements for. A complex sum is that of two reals, as other ranks may name it.
+    #[inline(always)]
+    pub fn operand<'a>(&'a self, named: &'a Predefined, operator: usize) -> &'a Predefined {
+        let real = match (named.family, OPERATORS[operator].0, named.size) {
+            (TypeFamily::Complex, Operator::Sum, 8 | 16) => self.reals[usize::from(named.size == 16)],
+            _ => None,
+        };
+        real.map_or(named, |at| &self.list[usize::from(at)])
     }
 
     #[inline(always)]

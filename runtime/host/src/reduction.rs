@@ -79,8 +79,8 @@ impl Reduction {
         let Some(operator) = operator_of(host, op) else {
             return Self::of_user(host, op, datatype);
         };
-        let predefined = host.predefined(datatype)?;
-        let (family, unit) = (predefined.family, predefined.size);
+        let predefined = host.predefined_types.get()?.operand(host.predefined(datatype)?, operator);
+        let (datatype, family, unit) = (predefined.handle, predefined.family, predefined.size);
         let compares = matches!(OPERATORS[operator].0, Operator::Max | Operator::Min);
         // Ranks may name one integer differently, as C and Fortran do, so all integers count alike.
         let is_integer = matches!(family, TypeFamily::CInteger(_) | TypeFamily::OtherInteger | TypeFamily::Logical);

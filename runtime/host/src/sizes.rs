@@ -40,9 +40,23 @@ impl Arguments {
             Allgather | Alltoall | Gather => block_bytes(host, send)?,
             Scatter => block_bytes(host, receive)?,
             Allgatherv | ReduceScatter => self.listed_bytes(host, receive, 0..membership.ranks as usize)?,
-            _ => 0,
+            Barrier => 0,
+            _ => self.has_valid_blocks(host, membership, in_place).then_some(0)?,
         };
         Some(Size::exactly(bytes))
+    }
+
+    /// For the kinds that have no size. A rank whose call the host refuses may make it again, and must count it only once.
+    #[inline(always)]
+    fn has_valid_blocks(&self, host: &Host, membership: &Membership, in_place: bool) -> bool {
+        let (is_significant, blocks) =
+            (self.significant_sides(membership.rank, in_place), self.listed_blocks(membership));
+        [&self.send, &self.receive].into_iter().enumerate().all(|(index, side)| match blocks[index] {
+            _ if !is_significant[index] => true,
+            (0, _) => true,
+            (blocks, true) => self.listed_bytes(host, side, 0..blocks as usize).is_some(),
+            (_, false) => block_bytes(host, side).is_some(),
+        })
     }
 
     /// The call's size, or where it has none: this rank's block in a gatherv or scatterv, and else all that it receives.
@@ -94,7 +108,7 @@ impl Arguments {
 
 /// Some hosts let a null datatype pass where there is nothing to move, and then the other ranks go on.
 #[inline(always)]
-fn block_bytes(host: &Host, side: &BufferArguments) -> Option<u64> {
+pub(crate) fn block_bytes(host: &Host, side: &BufferArguments) -> Option<u64> {
     match side.count {
         0 => Some(0),
         count => u64::try_from(count).ok()?.checked_mul(host.size_of_type(side.datatype)?),

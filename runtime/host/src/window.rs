@@ -34,7 +34,7 @@ impl Window {
         }
         // SAFETY: the window is ours.
         unsafe {
-            host.return_errors(handle, host.functions.Win_create_errhandler, host.functions.Win_set_errhandler);
+            must!(host, Win_set_errhandler, handle, host.errors_return());
             must!(host, Win_lock_all, constants.mode_nocheck, handle);
         }
         Some(Self { host, handle, attached: Mutex::default() })

@@ -24,7 +24,7 @@ pub fn opening(situation: &Situation<'_>, first: &Decision<'_>) -> Plan {
     match situation.mode() {
         _ if !situation.has_trials() || !has_rivals => Plan::for_ever(preset),
         PlanningMode::Stored if !is_checked && !is_borrowed => Plan::for_ever(preset),
-        PlanningMode::Verify => Plan::comparison(preset, native, &mut situation.random()),
+        PlanningMode::Verify => Plan::comparison(preset),
         PlanningMode::Tuning if situation.policy.races_at_once() => first_race(situation, preset),
         _ if is_doubtful => Plan::check(preset, preset, native, 0, &mut situation.random()),
         _ => Plan::untimed(preset, unchecked_calls(situation)),

@@ -15,7 +15,7 @@ pub enum Errand {
     Race,
     /// The guard's, for which the trials' pace counts too.
     Check,
-    /// `colltune verify`.
+    /// `colltune verify`. `native` takes the place of the trials and steady calls that fall in a block of the host's.
     Comparison,
 }
 
@@ -55,15 +55,17 @@ impl Plan {
         random: &mut fastrand::Rng,
     ) -> Self {
         let length = calls.clamp(2, LONGEST_STRETCH) as u32;
-        let trials = in_pairs([winner, native], Guard::STRETCHES, random);
+        // Lots decide who goes first in each pair, so that neither falls into step with the program's loop.
+        let pair = |_| if random.bool() { [winner, native] } else { [native, winner] };
+        let trials = (0..Guard::STRETCHES).flat_map(pair).collect();
         Self { steady_calls: 1, ..Self::trials(Errand::Check, steady, trials, length) }
     }
 
-    pub(crate) fn comparison(verified: &'static Preset, native: &'static Preset, random: &mut fastrand::Rng) -> Self {
+    pub(crate) fn comparison(verified: &'static Preset) -> Self {
         if verified.is_native() {
-            return Self::for_ever(native);
+            return Self::for_ever(verified);
         }
-        Self::trials(Errand::Comparison, verified, in_pairs([verified, native], MOST_TRIALS / 2, random), 1)
+        Self::trials(Errand::Comparison, verified, vec![verified; MOST_TRIALS], 1)
     }
 
     pub fn is_for_ever(&self) -> bool {
@@ -101,15 +103,6 @@ impl Plan {
             steady_calls: words[1],
         }
     }
-}
-
-/// Lots decide who goes first in each pair, so that neither falls into step with the program's loop.
-fn in_pairs(mut pair: [&'static Preset; 2], pairs: usize, random: &mut fastrand::Rng) -> Vec<&'static Preset> {
-    let draw = |_| {
-        random.shuffle(&mut pair);
-        pair
-    };
-    (0..pairs).flat_map(draw).collect()
 }
 
 #[cfg(test)]

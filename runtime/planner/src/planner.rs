@@ -197,7 +197,7 @@ impl Planner {
     pub fn next_plan(&mut self, situation: &Situation<'_>, run_ns: u64, commons: &mut Commons) -> Plan {
         let (calls, spacing, native) = (self.mix.calls(), self.mix.trial_calls(), situation.native());
         if situation.mode() == PlanningMode::Verify {
-            return Plan { calls_per_trial: spacing, ..Plan::comparison(self.winner, native, &mut self.random) };
+            return Plan::comparison(self.winner);
         }
         let (leader, is_guarded) = (self.leader(situation), situation.policy.guards && !self.winner.is_native());
         if is_guarded && calls >= self.check_due_at {

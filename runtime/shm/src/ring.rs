@@ -84,6 +84,11 @@ impl<R> Ring<R> {
         Some(position)
     }
 
+    /// Of the chunks that were unread when it last looked.
+    pub fn oldest(&self) -> Option<&R> {
+        self.unread.front().map(|(_, receipt)| receipt)
+    }
+
     /// Where a position lies in the node's segment.
     #[inline]
     pub fn offset(&self, position: usize) -> usize {

@@ -185,7 +185,7 @@ const struct bend operation_bends[] = {
     BEND(operation_calls_mpi, REDUCTIONS, 3, 0),
     BEND(own_sum_meets_built_in, REDUCTIONS, 1, DISAGREES),
     BEND(any_operation_on_any_type, REDUCTIONS, 120, 0),
-    BEND(complex_meets_real, REDUCTIONS, 1, DISAGREES),
+    BEND(complex_meets_real, REDUCTIONS, 1, 0),
     BEND(unusual_values, REDUCTIONS, 3, 0),
     BEND(directed_rounding, REDUCTIONS, 3, 0),
     {0},

@@ -58,10 +58,10 @@ static double seconds_on(clockid_t clock) {
 }
 
 /* A stall is measured in processor time, which a busy machine does not stretch. Ranks that sleep get longer. The host
-   gets less patience, since a mistake there only drops an episode. */
+   gets less patience, since a mistake there only drops an episode. The library needs some to see that ranks disagree. */
 static void *watch(void *unused) {
-    double patience = recording ? 0.1 : 0.4;
     for (;;) {
+        double patience = recording ? 0.1 : now.bend && now.bend->traits & DISAGREES ? 2.5 : 0.4;
         long steps = record->job.steps;
         double spun = seconds_on(CLOCK_PROCESS_CPUTIME_ID), slept = seconds_on(CLOCK_MONOTONIC);
         do {

@@ -13,13 +13,11 @@ const EPISODES_IN_A_JOB: u32 = 400;
 /// The host may have passed an episode by luck. It must pass this many times the rounds before the library is blamed.
 const SECOND_LOOK: usize = 10;
 
-/// The library still differs from its host in these, so they run only when `BENDS` names them.
-const NOT_YET: &str = "-retry_after_an_error -complex_meets_real -kinds_cross -own_sum_meets_built_in \
-    -workers_take_turns -room_in_every_block";
 /// A shuffle also runs the presets that bundle, in which an idle rank has others' blocks to pass on.
 const IDLE_RANKS: [&str; 2] = ["-idle_ranks_come_last", "-idle_ranks_skip_the_call"];
 /// Across nodes, ranks that disagree about a call may wait for each other for ever.
-const DISAGREEMENTS: &str = "-idle_ranks_skip_the_call -some_skip_an_empty_call";
+const DISAGREEMENTS: &str = "-idle_ranks_skip_the_call -some_skip_an_empty_call -kinds_cross -own_sum_meets_built_in \
+    -room_in_every_block";
 
 #[derive(Default)]
 struct Episode {
@@ -73,8 +71,8 @@ impl Trial {
         let job = job.args(numbers.map(|number| number.to_string()));
         let job = match chosen::<String>("BENDS") {
             Some(bends) => job.args(bends),
-            None if self.nodes > 1 => job.args(NOT_YET.split_whitespace()).args(DISAGREEMENTS.split_whitespace()),
-            None => job.args(NOT_YET.split_whitespace()),
+            None if self.nodes > 1 => job.args(DISAGREEMENTS.split_whitespace()),
+            None => job,
         };
         let job = if self.nodes > 1 { job.on_cluster(self.nodes) } else { job.yielding() };
         // Open MPI would wait a second between the signals that end a failed job.

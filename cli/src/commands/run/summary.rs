@@ -24,6 +24,8 @@ struct Savings {
     tuned_ns: f64,
     least_ns: f64,
     most_ns: f64,
+    /// What the trials of losers have cost beside those.
+    trials_ns: f64,
     has_own_times: bool,
     has_stored_times: bool,
 }
@@ -76,9 +78,8 @@ fn gains(summary: &RunSummary) -> Vec<String> {
             Some(choice) => *collective.choices.entry(choice).or_default() += usage.calls,
             None => collective.undecided_calls += usage.calls,
         }
-        for savings in [&mut whole, &mut collective.savings] {
-            savings.add(summary, usage, choice.map_or(NATIVE, |(preset, _)| preset), cell);
-        }
+        collective.savings.add(summary, usage, choice.map_or(NATIVE, |(preset, _)| preset), cell);
+        whole.add(summary, usage, &usage.preset, cell);
     }
     let mut collectives = Vec::from_iter(collectives);
     collectives.sort_by(|(_, a), (_, b)| {
@@ -122,10 +123,12 @@ impl Savings {
         };
         self.calls += usage.calls;
         let own = times(summary.measured.get(&usage.cell));
+        let share = f64::from(usage.cell.shape.ranks) / f64::from(summary.shape.ranks.max(1));
+        let calls = usage.calls as f64 * share.min(1.0);
+        let own_ns = |preset| summary.measured.get(&usage.cell)?.median_ns(preset);
         match own.or_else(|_| times(stored)) {
             Ok((call_ns, speedup)) => {
-                let share = f64::from(usage.cell.shape.ranks) / f64::from(summary.shape.ranks.max(1));
-                let native_ns = call_ns * usage.calls as f64 * share.min(1.0);
+                let native_ns = call_ns * calls;
                 self.native_ns += native_ns;
                 self.tuned_ns += native_ns / speedup.ratio;
                 self.least_ns += native_ns / speedup.high;
@@ -134,6 +137,14 @@ impl Savings {
                 self.has_stored_times |= preset != NATIVE && own.is_err();
             }
             Err(_) if preset == NATIVE => {}
+            // A loser is dropped after a few trials, which have cost their time all the same.
+            Err(_)
+                if usage.source == Source::Tuning
+                    && stored.is_some_and(|cell| cell.winner.as_deref().is_some_and(|winner| winner != preset)) =>
+            {
+                self.trials_ns +=
+                    own_ns(preset).zip(own_ns(NATIVE)).map_or(0.0, |(ns, native_ns)| (ns - native_ns).max(0.0)) * calls;
+            }
             Err(reason) => *self.unknown.entry(reason).or_default() += usage.calls,
         }
     }
@@ -168,15 +179,16 @@ impl Savings {
         let Some(basis) = self.basis() else {
             return Some(format!("the time saved in this run of {run} is not known: {}", self.commonest_unknown()?));
         };
-        let saved = [self.tuned_ns, self.most_ns, self.least_ns].map(|tuned_ns| self.native_ns - tuned_ns);
-        let (verb, [about, low, high]) = match summary.mode {
-            _ if saved[0] < 0.0 => ("the presets cost", [-saved[0], -saved[2], -saved[1]]),
-            Mode::Tuning => ("the winners would save", saved),
-            _ => ("saved", saved),
-        };
-        let [about, low, high] = [about, low, high].map(units::nanoseconds);
+        let saved = [self.tuned_ns, self.most_ns, self.least_ns]
+            .map(|tuned_ns| summary.net_saving_ns(self.native_ns - tuned_ns, self.tuned_ns) - self.trials_ns);
+        let alone = units::nanoseconds((summary.wall_ns as f64 + saved[0]).max(0.0));
+        let (verb, saved) = if saved[0] < 0.0 { ("cost", [-saved[0], -saved[2], -saved[1]]) } else { ("saved", saved) };
+        let [about, low, high] = saved.map(units::nanoseconds);
         let check = if self.has_own_times { "" } else { "; `colltune verify` measures it" };
-        Some(format!("{verb} about {about} ({low} to {high}) of a run of {run}, {basis}{}{check}", self.unknown_part()))
+        Some(format!(
+            "{verb} about {about} ({low} to {high}) net, where the host would take {alone}, {basis}{}{check}",
+            self.unknown_part()
+        ))
     }
 }
 

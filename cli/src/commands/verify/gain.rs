@@ -1,4 +1,4 @@
-//! The statistics of a run in which each cell's calls were split at random between `native` and the file's choice.
+//! The statistics of a run whose calls were split at random, in blocks, between `native` and the file's choice.
 //!
 //! A run's length follows the mean call, so means are compared, and a preset that is often very slow cannot hide behind
 //! its median. Only the slowest hundredth of a cell's calls are cut down to size, in both halves alike: those are
@@ -15,6 +15,8 @@ pub const MIN_CALLS: u64 = 5;
 /// A difference that takes more than this many times the calls to prove is too small to matter.
 pub const MOST_REPEATS: f64 = 1000.0;
 const KEPT: f64 = 0.99;
+/// A block also holds whatever else the program does, such as reading its input, so more of those are cut down.
+const KEPT_BLOCKS: f64 = 0.95;
 /// Times are stored in buckets, so no number of calls makes a mean surer than this fraction.
 const RESOLUTION: f64 = 0.002;
 
@@ -117,6 +119,21 @@ impl SplitTimes {
         Some(Self { native: MeanTime::mean(native, cap_ns), tuned: MeanTime::mean(tuned, cap_ns) })
     }
 
+    /// For a whole run of `wall_ns`, of which half ran each way. `savings_ns` are those of its pairs of blocks, in `runs` runs.
+    pub fn of_blocks(savings_ns: &[i64], wall_ns: f64, runs: f64) -> Option<Self> {
+        let mut sizes = Vec::from_iter(savings_ns.iter().map(|ns| ns.unsigned_abs()));
+        sizes.sort_unstable();
+        let pairs = Some(sizes.len() as f64).filter(|&pairs| pairs >= MIN_CALLS as f64)?;
+        let cap_ns = sizes[(KEPT_BLOCKS * pairs) as usize - 1] as f64;
+        let capped = || savings_ns.iter().map(|&ns| (ns as f64).clamp(-cap_ns, cap_ns) / runs);
+        let half_ns: f64 = capped().sum();
+        let squares: f64 = capped().map(|ns| (ns - half_ns / pairs).powi(2)).sum();
+        let variance = 4.0 * squares * pairs / (pairs - 1.0);
+        let variance_squared_per_freedom = variance.powi(2) / (pairs - 1.0);
+        let tuned = MeanTime { ns: (wall_ns - half_ns).max(1.0), variance, variance_squared_per_freedom, floor: 0.0 };
+        Some(Self { native: MeanTime::exact((wall_ns + half_ns).max(1.0)), tuned })
+    }
+
     /// Time that the file does not change.
     pub fn unchanged(ns: f64) -> Self {
         Self { native: MeanTime::exact(ns), tuned: MeanTime::exact(ns) }
@@ -215,6 +232,25 @@ mod tests {
         let proofs = |calls| intervals(970.0, calls).filter(|gain| gain.low > 0.0).count();
         assert!(proofs(needed) >= 240 && proofs(needed / 5) < 200, "{needed} calls");
         assert_eq!(SplitTimes::of(&native, &native).unwrap().factor_to_prove(CONFIDENCE), None);
+    }
+
+    /// 200 pairs of blocks of about 1 ms, and in one of them the program reads a file for a second.
+    fn whole_runs(tuned_ns: f64) -> impl Iterator<Item = Gain> {
+        let mut random = fastrand::Rng::with_seed(7);
+        (0..400).map(move |_| {
+            let mut block = |ns: f64| (ns * (0.85 + 0.3 * random.f64())) as i64;
+            let mut savings = Vec::from_iter((0..200).map(|_| block(1e6) - block(tuned_ns)));
+            savings[0] += if random.bool() { 1_000_000_000 } else { -1_000_000_000 };
+            SplitTimes::of_blocks(&savings, 1e9 + 200.0 * (1e6 + tuned_ns), 1.0).unwrap().gain(CONFIDENCE)
+        })
+    }
+
+    #[test]
+    fn blocks_show_a_gain_of_the_whole_run_and_seldom_one_that_is_not_there() {
+        assert!(whole_runs(1e6).filter(|gain| gain.low > 0.0 || gain.high < 0.0).count() <= 32);
+        let (gains, truth) = (Vec::from_iter(whole_runs(0.9e6)), 0.04 / 1.4);
+        assert!(gains.iter().all(|gain| gain.low > 0.0));
+        assert!(gains.iter().filter(|gain| (gain.low..gain.high).contains(&truth)).count() >= 360);
     }
 
     #[test]

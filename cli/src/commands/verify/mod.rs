@@ -15,8 +15,8 @@ use std::{ffi::OsString, num::NonZeroU32, path::PathBuf, process::ExitCode};
 
 /// Prove what a tuning file gains, within one run
 ///
-/// In each cell, the job's calls alternate in shuffled order between the file's choice and the host's own collective,
-/// so that noise between runs cannot pass for a gain. The job computes what it always does, and no file is changed.
+/// Blocks of the job's calls alternate in shuffled order between the file's choices and the host's own collectives, and
+/// are timed by the wall clock, so that noise between runs cannot pass for a gain. The job computes what it always does, and no file is changed.
 /// The exit status is the job's.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -8,9 +8,12 @@ use std::path::Path;
 #[derive(Serialize, Deserialize)]
 pub struct PooledRuns {
     pub runs: u32,
+    /// Those of them whose blocks were timed, which version 1 did not do.
+    #[serde(default)]
+    pub timed_runs: u32,
     /// Of the tuning file.
     checksum: u32,
-    /// Its length, usage, coverage and times are sums over the runs.
+    /// Its length, usage, coverage, blocks and times are sums over the runs.
     pub summary: RunSummary,
 }
 
@@ -24,7 +27,7 @@ impl PooledRuns {
             true => checksum_of(std::fs::read(path)?),
             false => platforms.iter().fold(0, |all, file| all ^ checksum_of(file.to_bytes())),
         };
-        Ok(Self { runs: 0, checksum, summary: RunSummary::default() })
+        Ok(Self { runs: 0, timed_runs: 0, checksum, summary: RunSummary::default() })
     }
 
     /// A missing or empty file starts a pool.
@@ -52,7 +55,8 @@ impl PooledRuns {
             (&sum.platform, sum.shape, sum.oversubscribed) == (&run.platform, run.shape, run.oversubscribed),
             "this run differs from the earlier ones in its MPI, CPU, ranks or cores, and cannot be pooled with them"
         );
-        self.runs = self.runs.saturating_add(1);
+        (self.runs, self.timed_runs) = (self.runs.saturating_add(1), self.timed_runs.saturating_add(1));
+        sum.blocks.ns.extend(run.blocks.ns);
         sum.wall_ns = sum.wall_ns.saturating_add(run.wall_ns);
         sum.usage.extend(run.usage);
         sum.coverage.extend(run.coverage);

@@ -134,13 +134,27 @@ fn parts(summary: &RunSummary, runs: f64) -> Vec<CellPart> {
 }
 
 impl Total {
-    fn of(parts: &[CellPart], other_ns: f64, confidence: f64, runs: f64) -> Self {
-        let times = parts.iter().map(|part| part.comparison.times(part.weight));
-        let comparison: SplitTimes = times.chain([SplitTimes::unchanged(other_ns)]).sum();
+    /// By the calls' own times.
+    fn of(parts: &[CellPart], confidence: f64, runs: f64) -> Self {
+        let comparison = parts.iter().map(|part| part.comparison.times(part.weight)).sum();
+        let busiest = parts.iter().filter(|part| part.preset != NATIVE).map(|part| part.fewest_timed).max();
+        Self::judge(parts, comparison, busiest.unwrap_or(0), confidence, runs)
+    }
+
+    /// By the wall clock.
+    fn of_run(parts: &[CellPart], pool: &PooledRuns) -> Self {
+        let (savings_ns, runs) = (&pool.summary.blocks.ns, f64::from(pool.timed_runs.max(1)));
+        let wall_ns = pool.summary.wall_ns as f64 / f64::from(pool.runs.max(1));
+        let comparison = SplitTimes::of_blocks(savings_ns, wall_ns, runs).unwrap_or(SplitTimes::unchanged(wall_ns));
+        Self::judge(parts, comparison, savings_ns.len() as u64, CONFIDENCE, runs)
+    }
+
+    /// `timed` is the number of calls or blocks on each side.
+    fn judge(parts: &[CellPart], comparison: SplitTimes, timed: u64, confidence: f64, runs: f64) -> Self {
         let gain = comparison.gain(confidence);
         let verdict = match gain {
             _ if parts.iter().all(|part| part.preset == NATIVE) => Proof::Unchanged,
-            _ if !parts.iter().any(|part| part.is_compared) => Proof::TooFewCalls,
+            _ if timed < gain::MIN_CALLS => Proof::TooFewCalls,
             Gain { low, .. } if low > 0.0 => Proof::Faster,
             Gain { high, .. } if high < 0.0 => Proof::Slower,
             _ => Proof::Unproven,
@@ -148,10 +162,7 @@ impl Total {
         let calls = parts.iter().map(|part| part.calls).sum();
         let factor = match verdict {
             Proof::Unproven => comparison.factor_to_prove(confidence),
-            Proof::TooFewCalls => {
-                let busiest = parts.iter().filter(|part| part.preset != NATIVE).map(|part| part.fewest_timed).max();
-                Some(gain::MIN_CALLS as f64 / (busiest.unwrap_or(0) as f64).max(0.5))
-            }
+            Proof::TooFewCalls => Some(gain::MIN_CALLS as f64 / (timed as f64).max(0.5)),
             _ => None,
         };
         let needed = factor.map(|factor| Needed {
@@ -206,14 +217,14 @@ impl Verification {
         let mut collectives: Vec<_> = collectives
             .map(|parts| CollectiveRow {
                 collective: parts[0].cell.collective,
-                total: Total::of(parts, 0.0, CONFIDENCE, runs),
+                total: Total::of(parts, CONFIDENCE, runs),
             })
             .collect();
         collectives.sort_by(|a, b| b.total.native_ns.total_cmp(&a.total.native_ns));
         // The cells' intervals hold all at once, or among a hundred cells some would always look slower.
         let joint = 1.0 - (1.0 - CONFIDENCE) / parts.iter().filter(|part| part.is_compared).count().max(1) as f64;
         let cells = parts.chunks(1).map(|part| {
-            let mut total = Total::of(part, 0.0, joint, runs);
+            let mut total = Total::of(part, joint, runs);
             if total.verdict == Proof::Slower && total.gain.estimate > -MARGIN {
                 total.verdict = Proof::Unproven;
             }
@@ -227,7 +238,7 @@ impl Verification {
             runs: pool.runs,
             oversubscribed: summary.oversubscribed,
             tail_share: (in_collectives_ns - by_medians_ns).max(0.0) / in_collectives_ns.max(1.0),
-            run: Total::of(&parts, (summary.wall_ns as f64 / runs - in_collectives_ns).max(0.0), CONFIDENCE, runs),
+            run: Total::of_run(&parts, pool),
             collectives,
             cells: cells.collect(),
             coverage: CoverageShares::new(&summary.coverage, runs * f64::from(summary.shape.ranks)),
@@ -266,7 +277,7 @@ impl Verification {
         }
         text += &format!("{table}\n{}\n", self.conclusion());
         if self.run.is_compared() {
-            text += "That adds up the calls' own times. `colltune compare --tune FILE` times jobs by the wall clock.\n";
+            text += "The whole run is timed by the wall clock, and each collective by its own calls.\n";
         }
         for CellRow { cell, preset, total } in self.slower_cells() {
             let (sizes, shape) = (describe_sizes(cell.collective, cell.size, cell.size), describe_shape(cell.shape));
@@ -308,7 +319,7 @@ impl Verification {
                 format!("No gain is proven for the whole run ({interval}). The difference to prove is {share}.{advice}")
             }
             Proof::TooFewCalls => {
-                format!("No gain is proven: a cell needs {} timed calls of each choice.{advice}", gain::MIN_CALLS)
+                format!("No gain is proven: that needs {} blocks of calls of each choice.{advice}", gain::MIN_CALLS)
             }
             Proof::Unchanged => "No gain: the file picks native for every call of this job.".into(),
         }
@@ -342,6 +353,8 @@ mod tests {
             let times = presets.iter().map(|&(preset, ns)| (preset.into(), vec![ns; calls].into_iter().collect()));
             summary.measured.insert(key, Cell::from_evidence(times));
         }
+        let saved_ns = |(_, _, presets): &(_, _, Times<'_>)| presets[0].1 as i64 - presets[presets.len() - 1].1 as i64;
+        summary.blocks.ns = vec![cells.iter().map(saved_ns).sum(); calls];
         summary
     }
 
@@ -352,6 +365,7 @@ mod tests {
         for (preset, ns) in [(NATIVE, 300), ("ring", 270)] {
             noisy.measured.values_mut().next().unwrap().evidence.get_mut(preset).unwrap().record_many(ns, 10);
         }
+        noisy.blocks.ns = [100, -60].repeat(10);
         for (run, verdict) in [(few, Proof::TooFewCalls), (noisy, Proof::Unproven)] {
             let one = pooled(1, &run);
             let more_runs = one.run.needed.unwrap().more_runs;
@@ -369,6 +383,14 @@ mod tests {
         // All 200 calls would save 100 ns, of a run that would have taken 10 us longer.
         assert!((report.run.gain.estimate - 20_000.0 / 1_010_000.0).abs() < 1e-9);
         assert_eq!([report.run.verdict, report.collectives[0].total.verdict], [Proof::Faster; 2]);
+    }
+
+    #[test]
+    fn quick_calls_that_slow_the_program_are_no_gain() {
+        let mut slowed = run(100, &[("allreduce", 8, &[(NATIVE, 120), ("ring", 20)])]);
+        slowed.blocks.ns.fill(-500);
+        let report = pooled(1, &slowed);
+        assert_eq!([report.run.verdict, report.collectives[0].total.verdict], [Proof::Slower, Proof::Faster]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::far::{FarProgress, FarReceive};
 use super::links::{Links, StrayMessage};
 use super::program::{Program, Receive, Round, Way};
-use colltune_host::{Buffers, CallMemory, NearReceive};
+use colltune_host::{Buffers, CallMemory, NearReceive, Portion};
 use colltune_shm::Progress;
 
 const DONE: usize = usize::MAX;
@@ -105,6 +105,9 @@ impl Arrival {
         };
         if len < room && !program.allows_short_messages {
             return Err(StrayMessage { from, len: Some(len), room });
+        }
+        if let (true, Portion::Scaled { len: blocks, .. }) = (len < room && program.needs.scales, into.portion) {
+            buffers.shorten_blocks(len / blocks);
         }
         if let (Some(landing), Some((with, is_left))) = (step.landing, step.with) {
             let (left, right) = if is_left { (landing, with) } else { (with, landing) };

@@ -90,7 +90,7 @@ impl NearSends {
             match progress {
                 Progress::Done => self.current = NearDeparture::default(),
                 _ if is_last || progress == Progress::Moved && !self.current.is_lent() => break,
-                _ => self.waiting.push((self.next, std::mem::take(&mut self.current).overtaken())),
+                _ => self.waiting.push((self.next, std::mem::take(&mut self.current))),
             }
             self.next += 1;
         }

@@ -209,18 +209,24 @@ impl LiveCell {
         Assignment { choice, source: Source::None, reason: Reason::Unsupported }
     }
 
+    /// Whether `colltune verify` switches it between the file's preset and the host.
+    pub fn is_compared(&self) -> bool {
+        self.course.plan.errand == Errand::Comparison
+    }
+
     /// The assignment of any call, and a stopwatch if it is to be timed. `shuffled` is how far the shuffle has got.
     pub fn assign(
         &mut self,
         peers: &Peers,
         call: &CallFacts<'_>,
         shuffled: &mut u16,
+        is_hosts_turn: bool,
     ) -> (Assignment, Option<Arc<Stopwatch>>) {
         self.count_quick_calls();
         let traits = traits_of(self.key, call.amount, call.reduction.as_ref());
         let (assignment, stopwatch) = match self.imposed(peers, &traits, shuffled) {
             Some(assignment) => (assignment, None),
-            None => self.next_of_the_plan(peers, &traits, call.volume),
+            None => self.next_of_the_plan(peers, &traits, call.volume, is_hosts_turn),
         };
         let assignment = if traits.allows(assignment.choice.preset) { assignment } else { self.refusal() };
         self.count(assignment, 1);
@@ -271,9 +277,16 @@ impl LiveCell {
         peers: &Peers,
         traits: &CallTraits,
         volume: &dyn Fn() -> u64,
+        is_hosts_turn: bool,
     ) -> (Assignment, Option<Arc<Stopwatch>>) {
         self.move_on(peers);
-        let (situation, untimed) = (self.situation(peers), self.untimed(traits));
+        let (situation, mut untimed) = (self.situation(peers), self.untimed(traits));
+        if is_hosts_turn && self.is_compared() {
+            untimed.choice = BoundPreset::chosen(&situation, situation.native());
+            if let Some(trial) = self.course.plan.trials.get_mut(self.course.calls as usize) {
+                *trial = situation.native();
+            }
+        }
         let (course, is_mixed) = (&mut *self.course, situation.has_mixed_sizes());
         let (done, length) = (course.calls, u64::from(course.plan.calls_per_trial));
         let trial = course.plan.trials.get((done / length) as usize).copied();
@@ -290,7 +303,7 @@ impl LiveCell {
             }
             // The plan's last call takes the long way, on which the cell asks for the next.
             let calls_left = course.plan.calls().saturating_sub(done + 2);
-            self.allow_quick_calls(self.steady, calls_left);
+            self.allow_quick_calls(peers, self.steady, calls_left);
             return (untimed, None);
         };
         if done.is_multiple_of(length) {
@@ -304,14 +317,15 @@ impl LiveCell {
         let stopwatch = course.batch.time(bytes, calls_left == 0);
         let assignment = Assignment { choice: BoundPreset::chosen(&situation, preset), ..self.steady };
         if !is_mixed {
-            self.allow_quick_calls(assignment, calls_left.saturating_sub(1));
+            self.allow_quick_calls(peers, assignment, calls_left.saturating_sub(1));
         }
         (assignment, stopwatch)
     }
 
-    fn allow_quick_calls(&mut self, assignment: Assignment, calls: u64) {
+    fn allow_quick_calls(&mut self, peers: &Peers, assignment: Assignment, calls: u64) {
         let depends_on_operation = self.sums.is_some_and(|sums| sums.choice.preset != assignment.choice.preset);
-        if self.latest_ruling.is_none() && !self.is_shuffled && !depends_on_operation {
+        let may_end_a_block = peers.job.settings.policy.mode == PlanningMode::Verify;
+        if self.latest_ruling.is_none() && !self.is_shuffled && !depends_on_operation && !may_end_a_block {
             (self.quick, self.quick_calls, self.counted_quick_calls) = (assignment, calls, calls);
         }
     }

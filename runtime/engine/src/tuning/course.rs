@@ -58,7 +58,10 @@ impl Course {
         let (traffic, overhead_ns) = (std::mem::take(&mut self.traffic), std::mem::take(&mut self.overhead_ns));
         let run_ns = job.outside.now_ns() - job.entered_ns;
         let report = CellReport { plan: &self.plan, times, traffic, overhead_ns, run_ns };
-        let (plan, among) = ask(situation, |situation| lock(&job.results).ledger.next_plan(situation, &report));
+        let mut results = lock(&job.results);
+        results.overhead_ns += overhead_ns;
+        let (plan, among) = ask(situation, |situation| results.ledger.next_plan(situation, &report));
+        drop(results);
         if plan.steady != self.plan.steady || self.serial == 0 {
             job.debug(5, || format!("{}: {} wins among {among} presets", describe(situation.key), plan.steady.name));
         }

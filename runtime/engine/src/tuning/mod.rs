@@ -13,6 +13,7 @@ mod round;
 mod steering;
 mod stopwatch;
 mod table;
+mod turns;
 
 pub use cell::{Assignment, CallFacts};
 pub use choice::{BoundPreset, traits_of};

@@ -5,11 +5,13 @@ use super::on_board::BoardExchange;
 use super::round::{Lanes, TreeRound};
 use super::stopwatch::Stopwatch;
 use super::table::CellTable;
+use super::turns::Turns;
 use crate::clock::CommonClock;
 use crate::gpu_census::GpuCensus;
 use crate::peers::Peers;
 use crate::readings::PooledReadings;
 use crate::tree::Relay;
+use colltune_planner::PlanningMode;
 use colltune_planner::constants::{CALLS_BETWEEN_ROUNDS, GROWTH};
 use colltune_tunefmt::Kind;
 use std::collections::VecDeque;
@@ -29,6 +31,8 @@ pub struct LaneSteering {
     pub census: Option<Box<GpuCensus>>,
     /// By kind: how far the shuffle has got.
     shuffled: [u16; Kind::ALL.len()],
+    /// Only under `colltune verify`.
+    turns: Option<Box<Turns>>,
     /// The cells whose plans have run out, until an exchange takes them up.
     waiting: VecDeque<usize>,
     on_board: Option<BoardExchange>,
@@ -49,7 +53,8 @@ impl LaneSteering {
         let first_round = if has_rounds { CALLS_BETWEEN_ROUNDS } else { NEVER };
         let (cells, census, shuffled, waiting, on_board, relay, round) = Default::default();
         let round_due = (first_round, CALLS_BETWEEN_ROUNDS);
-        Self { attention_from: first_round, cells, census, shuffled, waiting, on_board, relay, round, round_due }
+        let turns = (peers.job.settings.policy.mode == PlanningMode::Verify).then(Box::default);
+        Self { attention_from: first_round, cells, census, shuffled, turns, waiting, on_board, relay, round, round_due }
     }
 
     #[inline(always)]
@@ -86,7 +91,8 @@ impl LaneSteering {
         let (had_run_out, outside) = (cell.course.needs_a_plan(), peers.job.outside);
         let began_ns =
             (peers.group.rank == 0 && !had_run_out && !cell.course.plan.trials.is_empty()).then(|| outside.now_ns());
-        let assigned = cell.assign(peers, call, shuffled);
+        let is_hosts_turn = self.turns.as_mut().is_some_and(|turns| turns.is_the_hosts(peers, cell.is_compared()));
+        let assigned = cell.assign(peers, call, shuffled, is_hosts_turn);
         cell.course.overhead_ns += began_ns.map_or(0, |began_ns| outside.now_ns() - began_ns);
         let has_way = has_board(peers) || peers.group.ranks() == 1 || !cell.key.collective.nonblocking;
         if cell.course.needs_a_plan() && !had_run_out && has_way {

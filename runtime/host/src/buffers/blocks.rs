@@ -247,6 +247,11 @@ impl Buffers {
         (self.reads_receive, self.output_bytes) = (is_read, bytes);
     }
 
+    /// For a scatter whose root sends less than the size, which is the ranks' room. Each step then takes blocks of `len`.
+    pub fn shorten_blocks(&mut self, len: usize) {
+        (self.scale, self.output_bytes) = (len, len);
+    }
+
     pub(crate) fn note_truncation(&mut self) {
         self.operands.is_truncated = true;
     }

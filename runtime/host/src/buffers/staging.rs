@@ -6,6 +6,7 @@ use crate::part::{RECEIVE, SCRATCH, SEND};
 use crate::pool::MOST_OWN_BYTES;
 use colltune_platform::FloatMode;
 use colltune_shm::Span;
+use colltune_tunefmt::Kind;
 
 const ALIGNMENT: usize = 64;
 
@@ -30,7 +31,12 @@ impl Buffers {
     #[inline(always)]
     pub fn prepare(&mut self, needs: &Needs, may_outlive_its_handles: bool, calls_host: bool) {
         assert!(self.in_flight == 0, "a collective was started again with messages in flight");
-        self.scale = if needs.scales { self.operands.size as usize } else { 1 };
+        let size = self.operands.size as usize;
+        self.scale = match needs.scales {
+            true if self.operands.kind == Kind::Scatter => size.min(self.output_bytes),
+            true => size,
+            false => 1,
+        };
         self.float_mode =
             (may_outlive_its_handles && self.operands.reduction.is_some()).then(FloatMode::of_this_thread);
         let scratch_bytes = needs.scratch * self.scale;

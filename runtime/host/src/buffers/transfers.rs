@@ -39,12 +39,6 @@ impl NearDeparture {
     pub fn is_lent(&self) -> bool {
         self.outgoing.is_lent()
     }
-
-    /// For one that waits while later sends go ahead.
-    #[inline]
-    pub fn overtaken(self) -> Self {
-        Self { outgoing: self.outgoing.overtaken(), ..self }
-    }
 }
 
 impl Buffers {

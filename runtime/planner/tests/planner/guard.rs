@@ -98,12 +98,3 @@ fn a_winner_set_by_hand_a_reproducible_cell_and_a_run_without_guards_have_no_tri
         assert!(opening.is_for_ever() && opening.steady.name == WINNER);
     }
 }
-
-#[test]
-fn verifying_gives_both_sides_equally_many_calls() {
-    let key = key("bcast", 4, 64);
-    let mut job = FakeJob { policy: Policy { mode: PlanningMode::Verify, ..Policy::default() }, ..loaded(key) };
-    job.run(key, 1000, by_side(900, 300));
-    let calls = [NATIVE, WINNER].map(|preset| job.ledger.findings.measured[&key].evidence[preset].calls());
-    assert!(calls[0] > 400 && calls[0] == calls[1], "{calls:?}");
-}

@@ -52,7 +52,6 @@ pub(super) enum SendStage {
 /// How far a message has got at its writer. Each message starts from the default.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Outgoing {
-    pub(super) is_overtaken: bool,
     pub(super) stage: SendStage,
     pub(super) sent: usize,
     pub(super) is_lent: bool,
@@ -61,13 +60,6 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    /// For a message that later ones start ahead of. Their readers may wait for this one to end before they take theirs
-    /// out of the ring, so it must not wait for room there.
-    #[inline]
-    pub fn overtaken(self) -> Self {
-        Self { is_overtaken: true, ..self }
-    }
-
     /// Whether a single copy is announced to all its readers. A message to other readers may then start beside it.
     #[inline]
     pub fn is_lent(&self) -> bool {

@@ -50,6 +50,17 @@ impl Recipients<'_> {
         }
     }
 
+    /// Whether the ring's oldest chunk is for one of them.
+    pub fn hold_up(self, outboxes: &mut Outboxes, ring: &Ring<Receipt>) -> bool {
+        match (ring.oldest(), self.group) {
+            (Some(Receipt::Multicast(index, _)), Some(number)) => outboxes.group(number).index == *index,
+            (Some(Receipt::Pair(word, _)), None) => {
+                self.readers.iter().any(|&reader| std::ptr::eq(outboxes.outbox(reader).loan.acknowledged(), *word))
+            }
+            _ => false,
+        }
+    }
+
     #[inline(always)]
     pub fn post_whole(self, outboxes: &mut Outboxes, message: Span<'_>) -> bool {
         let lines = inline_lines(message.len());

@@ -47,8 +47,8 @@ pub struct Sender {
     legs: Vec<Leg>,
     unfinished: usize,
     may_copy_once: bool,
-    /// Of the message that is being polled.
-    is_overtaken: bool,
+    /// Whether the message that is being polled has been stuck for long.
+    is_impatient: bool,
 }
 
 impl Sender {
@@ -58,7 +58,7 @@ impl Sender {
             outboxes: Outboxes::new(identity),
             legs: Vec::new(),
             unfinished: 0,
-            is_overtaken: false,
+            is_impatient: false,
         }
     }
 
@@ -80,7 +80,7 @@ impl Sender {
         if state.stage == SendStage::New {
             state.stage = self.begin(readers, data, route);
         }
-        self.is_overtaken = state.is_overtaken;
+        self.is_impatient = state.stalls > PATIENCE;
         let mut progress = match state.stage {
             SendStage::New | SendStage::Done => return Progress::Done,
             SendStage::Multicast(number) => {
@@ -160,16 +160,18 @@ impl Sender {
         if data.len() <= MOST_INLINE_BYTES {
             return done_if(recipients.post_whole(outboxes, packed(data, &mut joined)));
         }
-        // With every ring busy, a message goes inline: slowly, but it goes. So does one that was overtaken.
+        // With every ring busy, a message goes inline: slowly, but it goes. So it does if the ring is full of data for
+        // another reader, who may be waiting for this one's.
         let mut ring = outboxes.identity.node.ring_for(outboxes.identity.key, data.len());
-        let may_wait_for_ring = ring.is_some() && !self.is_overtaken;
         let mut progress = Progress::Stalled;
         while *sent < data.len() {
             let next = |most: usize| data.slice(*sent, most.min(data.len() - *sent));
             let (in_ring, inline) = (next(chunk), next(MOST_INLINE_BYTES));
             if ring.as_mut().is_some_and(|ring| recipients.post_in_ring(outboxes, ring, data.len(), in_ring)) {
                 *sent += in_ring.len();
-            } else if !may_wait_for_ring && recipients.post_inline(outboxes, data.len(), packed(inline, &mut joined)) {
+            } else if ring.as_ref().is_none_or(|ring| self.is_impatient && !recipients.hold_up(outboxes, ring))
+                && recipients.post_inline(outboxes, data.len(), packed(inline, &mut joined))
+            {
                 *sent += inline.len();
             } else {
                 return progress;

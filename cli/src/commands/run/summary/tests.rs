@@ -34,8 +34,25 @@ fn check(summary: &RunSummary, has: &[&str], lacks: &[&str]) {
 fn it_leads_with_the_time_saved_and_weighs_each_cell_by_its_calls() {
     let summary = run(Mode::Tuning, Source::Tuning, &[(8, 300, 20, [100, 20]), (64, 100, 20, [100, 120])]);
     let headline = render(&summary).lines().nth(1).unwrap().to_owned();
-    assert!(headline.contains("would save about 24.0 us") && headline.contains("run of 1.00 s, measured in this run"));
+    assert!(
+        headline.contains("saved about 22.0 us") && headline.contains("take 1.00 s, measured in this run"),
+        "{headline}"
+    );
     check(&summary, &["allreduce  400 calls: ring and 1 other, 2.50x as fast as native (2.4"], &["stored"]);
+}
+
+#[test]
+fn a_saving_is_net_of_overhead_and_trials_and_stays_under_what_the_calls_can_have_taken() {
+    let plain = run(Mode::Tuning, Source::Tuning, &[(8, 1000, 20, [100, 20])]);
+    check(&RunSummary { overhead_ns: 30_000, ..plain.clone() }, &["saved about 50.0 us"], &[]);
+    check(&RunSummary { overhead_ns: 90_000, ..plain.clone() }, &["cost about 10.0 us"], &["saved"]);
+    let coverage = vec![Coverage { reason: Reason::Tuned, calls: 2000, ns: 20_000 }];
+    check(&RunSummary { coverage, ..plain.clone() }, &["saved about 40.0 us"], &[]);
+    let mut raced = plain;
+    let cell = raced.usage[0].cell;
+    raced.measured.get_mut(&cell).unwrap().record("tree", 10_100);
+    raced.usage.push(Usage { cell, preset: "tree".into(), calls: 2, source: Source::Tuning });
+    check(&raced, &["saved about 60.0 us"], &["not known"]);
 }
 
 #[test]

@@ -62,6 +62,10 @@ pub fn finish(in_call: InCall<'_>) {
     if job.rank == 0
         && let Some(Harvest { findings, calls, .. }) = found
     {
-        lock(&process.outputs).finish(findings, &calls, coverage, wall_ns);
+        let (mut outputs, mut results) = (lock(&process.outputs), lock(&job.results));
+        outputs.summary.blocks = std::mem::take(&mut results.blocks);
+        outputs.summary.overhead_ns += results.overhead_ns;
+        drop(results);
+        outputs.finish(findings, &calls, coverage, wall_ns);
     }
 }

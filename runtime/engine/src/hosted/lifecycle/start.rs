@@ -15,6 +15,7 @@ use crate::hosted::profile;
 use crate::job::{HostExtras, Job};
 use crate::key::Key;
 use crate::lineage::Lineage;
+use crate::locks::lock;
 use crate::machine::GpuMemory;
 use crate::notice;
 use crate::registry::Registry;
@@ -67,7 +68,11 @@ pub fn initialise(host: &'static Host, required: Option<i32>, initialise_host: i
         if raised.is_some() && host.is_thread_multiple() {
             THREAD_LEVEL_SHOWN.get_or_init(|| required.unwrap_or(host.constants.thread_single));
         }
+        let began_ns = now_ns();
         with_default_floats(|| start(host, &variables, &settings, entered_ns));
+        if let Some(process) = Process::started() {
+            lock(&process.outputs).summary.overhead_ns = now_ns() - began_ns;
+        }
     }
     code
 }
