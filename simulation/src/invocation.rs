@@ -6,7 +6,8 @@ use crate::payload::Payload;
 use crate::seeds::mix;
 use colltune_algorithms::{Preset, PresetId, presets_for};
 use colltune_host::{
-    Buffers, Combine, DenseBuffer, DenseCall, Invocation, MembershipCache, Operands, RECEIVE, Reduction, SEND, Size,
+    Buffers, Combine, DenseBuffer, DenseCall, Invocation, MembershipCache, Operands, RECEIVE, RecentCalls, Reduction,
+    SEND, Size,
 };
 use colltune_tunefmt::Kind;
 
@@ -77,7 +78,7 @@ impl Invocation for SimulatedCall<'_> {
         true
     }
 
-    fn dense(&self, _: &MembershipCache) -> Option<DenseCall<'_>> {
+    fn dense<'a>(&'a self, _: &MembershipCache, recent: &'a mut RecentCalls) -> Option<&'a DenseCall<'a>> {
         let (spec, operands) = (self.spec, self.operands(self.spec.size(self.payload.ranks) as u64));
         // One rank in four acts as if it had a derived type, so that the two paths meet.
         let is_derived = mix(&[spec.shape_seed, self.payload.rank.into()]).is_multiple_of(4);
@@ -95,7 +96,7 @@ impl Invocation for SimulatedCall<'_> {
             }
         });
         // SAFETY: as in `load`.
-        Some(unsafe { DenseCall::new(&operands, buffers) })
+        Some(recent.hold(unsafe { DenseCall::new(&operands, buffers) }))
     }
 
     fn note_preset(&self, id: u16) {

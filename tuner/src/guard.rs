@@ -62,8 +62,8 @@ fn has_lost(native: (Estimate, Estimate), winner: (Estimate, Estimate)) -> Optio
     if winner_pace.is_faster_than(&native_pace) {
         return Some(false);
     }
-    // The program's own phases can fall on one side's stretches by luck, but hardly twice.
-    let is_confirmed = native_pace.calls.min(winner_pace.calls) > MIN_CALLS;
+    // The program's own phases can fall on one side's stretches by luck, but hardly so often.
+    let is_confirmed = native_pace.calls.min(winner_pace.calls) >= GAIN_CALLS;
     if native_pace.is_faster_than(&winner_pace) && is_confirmed || native_call.is_faster_than(&winner_call) {
         return Some(true);
     }

@@ -24,7 +24,7 @@ const FINALIZE: u64 = 0xFF << SIZE_BITS;
 
 /// A collective, its size, and whether one of colltune's presets serves it, in one word.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct LogEntry(u64);
+pub struct LogEntry(pub u64);
 
 impl LogEntry {
     pub const FINALIZE: Self = Self(FINALIZE);

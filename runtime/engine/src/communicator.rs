@@ -9,7 +9,7 @@ use crate::peers::Peers;
 use crate::tuning::{BoundPreset, LaneSteering, traits_of};
 use crate::waiter::Waiter;
 use colltune_algorithms::PresetId;
-use colltune_host::{Buffers, DenseCall, DenseView, Invocation};
+use colltune_host::{Buffers, DenseCall, DenseView, Invocation, RecentCalls};
 use colltune_shm::{Delivery, Span};
 use colltune_tunefmt::{Collective, Kind, coverage::Reason};
 use std::sync::Arc;
@@ -22,6 +22,8 @@ pub struct LiveCommunicator {
     pub steering: LaneSteering,
     /// For the call at hand.
     pub buffers: Box<Buffers>,
+    /// The call at hand takes them out.
+    pub recent: Option<Box<RecentCalls>>,
     /// Whether this rank, as a root, has once given up waiting for a peer's size.
     has_waited_in_vain: bool,
     /// The two sizes that it last named as a root, and the one that its peers passed.
@@ -36,6 +38,7 @@ impl LiveCommunicator {
             steering: LaneSteering::new(&peers),
             peers,
             buffers: Box::default(),
+            recent: None,
             has_waited_in_vain: false,
             latest_odd_call: None,
         }
@@ -49,11 +52,11 @@ impl LiveCommunicator {
 
     /// The quick view of a call, if it allows one.
     #[inline(always)]
-    pub fn dense<'a>(&mut self, call: &'a (impl Invocation + ?Sized)) -> Option<DenseCall<'a>> {
+    pub fn dense<'a>(&mut self, call: &'a impl Invocation, recent: &'a mut RecentCalls) -> Option<&'a DenseCall<'a>> {
         if call.kind().is_neighborhood() && !self.peers.find_neighbors() {
             return None;
         }
-        call.dense(&self.peers.lineage.membership)
+        call.dense(&self.peers.lineage.membership, recent)
     }
 
     /// The size of a call's cell, or why the call has none and is the host's.

@@ -38,13 +38,12 @@ impl PersistentCall {
         if let Some(trials) = &mut self.trials {
             let RequestTrials { steering, position, amount, volume, neighbors, .. } = &mut **trials;
             let has_size = self.cell.collective.kind.has_size();
-            let assignment =
-                steering.assign_quickly(&self.peers, *position, has_size, || *volume).unwrap_or_else(|| {
-                    let assigned;
-                    let facts = CallFacts { amount: *amount, reduction, volume: &|| *volume };
-                    (assigned, stopwatch) = steering.assign(&mut self.peers, *position, &facts);
-                    assigned
-                });
+            let is_quick = steering.assign_quickly(&self.peers, *position, has_size, || *volume);
+            if !is_quick {
+                let facts = CallFacts { amount: *amount, reduction, volume: &|| *volume };
+                stopwatch = steering.assign(&mut self.peers, *position, &facts);
+            }
+            let assignment = *steering.cells.cell(*position).assigned(is_quick);
             let preset = assignment.choice.preset;
             is_ours = assignment.choice.protocol.is_some();
             if let Some(protocol) = assignment.choice.protocol.filter(|_| preset != self.assignment.choice.preset) {

@@ -209,6 +209,7 @@ impl Slot {
         match &mut *self.lock() {
             SlotState::Awake(communicator) => {
                 // The log stays, for a peer that is stuck.
+                communicator.recent = None;
                 std::mem::take(&mut communicator.steering.cells).retire(&communicator.peers);
             }
             state @ SlotState::Persistent(_) => state.retire(),

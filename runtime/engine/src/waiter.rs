@@ -11,12 +11,12 @@ use crate::job::Job;
 use colltune_shm::Progress;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// About 250 ns, which covers a message between two cores.
-const QUIET_POLLS: u32 = 10;
+/// About 700 ns, which covers a message between two distant cores.
+const QUIET_POLLS: u32 = 32;
 /// Between two pauses of a wait that is long anyway. The host is then served about as promptly as in its own wait.
 const BRISK_POLLS: u32 = 2;
-/// So many take about as long as the quiet polls.
-const PAUSES_OF_A_LONG_WAIT: u32 = 3;
+/// After so many of those, quiet polls get another try.
+const BRISK_WAITS: u8 = 16;
 /// Reading the clock costs as much as a look at the host, so it is rarer.
 const PAUSES_PER_CLOCK_READING: u32 = 16;
 /// Another thread or job may want the core even where the ranks have one each.
@@ -31,17 +31,23 @@ static IS_HOST_BEHIND: AtomicBool = AtomicBool::new(false);
 static IS_TURN_OWED: AtomicBool = AtomicBool::new(false);
 static HAS_BEEN_OVERDUE: AtomicBool = AtomicBool::new(false);
 
-/// What a stream remembers of its last wait. Quiet polls gain little in a long one, and a peer may be late because it waits
-/// for this rank's host, so the next wait then goes without them.
+/// What a stream remembers of its waits. Quiet polls gain little in a long one, and a peer may be late because it waits for
+/// this rank's host, so the next few waits then go without them.
 #[derive(Clone, Copy, Default)]
 pub struct WaitHistory {
-    was_long: bool,
+    /// The wait at hand is among them.
+    brisk_waits: u8,
 }
 
 impl WaitHistory {
+    /// Gives the polls of its first look.
     #[inline(always)]
-    pub fn limit(self, polls: u32) -> u32 {
-        if self.was_long { polls.min(BRISK_POLLS) } else { polls }
+    pub fn begin_wait(&mut self, polls: u32) -> u32 {
+        if self.brisk_waits == 0 {
+            return polls;
+        }
+        self.brisk_waits -= 1;
+        if self.brisk_waits > 0 { polls.min(BRISK_POLLS) } else { polls }
     }
 }
 
@@ -70,13 +76,14 @@ impl<'a> Waiter<'a> {
     /// The same for this wait's next look.
     #[inline(always)]
     pub fn polls(&self, history: WaitHistory) -> u32 {
-        WaitHistory { was_long: history.was_long || self.has_paused }.limit(Self::quiet_polls(self.job))
+        let polls = Self::quiet_polls(self.job);
+        if history.brisk_waits > 0 || self.has_paused { polls.min(BRISK_POLLS) } else { polls }
     }
 
     /// For the stream's next wait.
     #[inline(always)]
-    pub fn history(&self) -> WaitHistory {
-        WaitHistory { was_long: self.pauses >= PAUSES_OF_A_LONG_WAIT }
+    pub fn history(&self, so_far: WaitHistory) -> WaitHistory {
+        if self.has_paused && so_far.brisk_waits == 0 { WaitHistory { brisk_waits: BRISK_WAITS } } else { so_far }
     }
 
     /// Polls until that says `Done`, with a pause after each poll that moves nothing.

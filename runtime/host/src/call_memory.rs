@@ -72,16 +72,20 @@ pub trait CallMemory: PartViews {
         polls: u32,
     ) -> Delivery {
         let into = self.view(Seal(()), into.as_output());
-        let with = with.map(|(with, is_left)| (dense(self.view(Seal(()), with)), is_left));
-        let (reduction, incoming_is_left) = match with {
-            Some((with, is_left)) => (self.streaming_kernel(Seal(())).map(|kernel| (kernel, with)), is_left),
-            None => (None, false),
-        };
+        // No closures here: they are not inlined, and then cost a short call a tenth.
+        let (mut operand, mut reduction, mut incoming_is_left) = (None, None, false);
+        if let Some((with, is_left)) = with {
+            let with = dense(self.view(Seal(()), with));
+            (operand, incoming_is_left) = (Some((with, is_left)), is_left);
+            if let Some(kernel) = self.streaming_kernel(Seal(())) {
+                reduction = Some((kernel, with));
+            }
+        }
         match into.dense() {
             Some(into) if reduction.is_some() || with.is_none() => {
                 channel.receive_whole(writer, SpanSink { into, reduction, incoming_is_left }, polls)
             }
-            _ => receive_aside(channel, writer, into.len(), polls, &|message| match with {
+            _ => receive_aside(channel, writer, into.len(), polls, &move |message| match operand {
                 Some((with, true)) => self.apply(Seal(()), message, with, dense(into)),
                 Some((with, false)) => self.apply(Seal(()), with, message, dense(into)),
                 None => into.copy_from(message.into()),

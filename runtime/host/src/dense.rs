@@ -8,11 +8,12 @@ use crate::buffers::Operands;
 use crate::call_memory::{CallMemory, PartViews, Seal};
 use crate::host::Host;
 use crate::membership::MembershipCache;
-use crate::part::{BufferPart, Portion, RECEIVE, SCRATCH, SEND};
+use crate::part::{BufferPart, Portion, RECEIVE, SEND};
 use crate::predefined::Predefined;
 use crate::reduction::operator_of;
 use colltune_shm::{Data, Kernel, Span};
 use colltune_tunefmt::Kind;
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// A reduce-scatter has no displacements, so each look at a block adds up the counts before it.
@@ -32,7 +33,10 @@ struct DenseSide {
 }
 
 /// A call that [`Arguments::load`] takes as it lies, with the same parts in the same places.
+#[derive(Default)]
 pub struct DenseCall<'a> {
+    /// What the engine has made of an earlier call with the same arguments.
+    pub note: Cell<Option<(usize, u64)>>,
     size: usize,
     root: u32,
     in_place: bool,
@@ -45,9 +49,9 @@ pub struct DenseCall<'a> {
 }
 
 impl Arguments {
-    /// Its size is the one that [`Arguments::size`] gives, and is not 0 if its kind has one.
+    /// For a call that has no GPU's memory.
     #[inline(always)]
-    pub fn dense<'a>(&self, host: &'a Host, known: &MembershipCache) -> Option<DenseCall<'a>> {
+    pub(crate) fn view_densely<'a>(&self, host: &'a Host, known: &MembershipCache) -> Option<DenseCall<'a>> {
         use Kind::*;
         let membership = &self.membership(host, known);
         let (kind, rank) = (self.kind, membership.rank);
@@ -59,11 +63,9 @@ impl Arguments {
         if kind.has_root() && self.root as u32 >= membership.ranks {
             return None;
         }
-        if self.sides_on_a_gpu(host, membership) != [false; 2] {
-            return None;
-        }
         let in_place = self.is_in_place(host, rank);
         let mut call = DenseCall {
+            note: Cell::new(None),
             size: 0,
             root: self.root as u32,
             in_place,
@@ -216,7 +218,17 @@ impl<'a> DenseCall<'a> {
         let kernel = operands.reduction.and_then(|reduction| Some((reduction.streaming_kernel()?, reduction.unit())));
         let &Operands { size, root, in_place, .. } = operands;
         let swapped = SwappedPairs::default();
-        Self { size: size as usize, root, in_place, is_wide: true, kernel, sides, swapped, call: PhantomData }
+        Self {
+            note: Cell::new(None),
+            size: size as usize,
+            root,
+            in_place,
+            is_wide: true,
+            kernel,
+            sides,
+            swapped,
+            call: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -244,13 +256,13 @@ impl<'a> DenseCall<'a> {
     #[inline(always)]
     fn span<'s>(&'s self, part: BufferPart, scratch: Span<'s>) -> Span<'s> {
         match part.portion {
-            Portion::Scaled { offset, len } if part.buffer == SCRATCH => {
-                scratch.slice(offset * self.size, len * self.size)
-            }
             Portion::Scaled { offset, len } => {
-                let side = &self.sides[part.buffer];
-                // SAFETY: the maker of the arguments promised this much there.
-                unsafe { Span::from_raw(side.address, side.len) }.slice(offset * self.size, len * self.size)
+                let whole = match self.sides.get(part.buffer) {
+                    // SAFETY: the maker of the arguments promised this much there.
+                    Some(side) => unsafe { Span::from_raw(side.address, side.len) },
+                    None => scratch,
+                };
+                whole.slice(offset * self.size, len * self.size)
             }
             Portion::Block(block) => self.block(part.buffer, block),
             Portion::InBlock { .. } => unreachable!("a program for any sizes takes whole blocks"),

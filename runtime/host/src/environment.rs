@@ -63,7 +63,7 @@ unsafe fn rename(from: &str, to: &str) {
 
 /// Whether this process could have a GPU's memory: a device file is there, or a GPU runtime is loaded.
 pub fn has_gpu() -> bool {
-    colltune_platform::has_gpu_device()
+    colltune_platform::kinds_of_gpu_device() > 0
         || crate::library::is_loaded(&[
             "libcuda.so",
             "libamdhip64",
@@ -72,5 +72,13 @@ pub fn has_gpu() -> bool {
             "nvcuda.dll",
             "ze_loader.dll",
         ])
-        || is_set("I_MPI_OFFLOAD") && std::path::Path::new("/dev/dri").exists()
+        || may_offload_to_intel_gpu()
+}
+
+fn may_offload_to_intel_gpu() -> bool {
+    is_set("I_MPI_OFFLOAD") && std::path::Path::new("/dev/dri").exists()
+}
+
+pub(crate) fn may_have_gpus_of_several_makers() -> bool {
+    colltune_platform::kinds_of_gpu_device() > 1 || may_offload_to_intel_gpu()
 }

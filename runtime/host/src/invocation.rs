@@ -4,6 +4,7 @@ use crate::buffers::Buffers;
 use crate::dense::DenseCall;
 use crate::membership::MembershipCache;
 use crate::outside::Size;
+use crate::recent::RecentCalls;
 use crate::reduction::Reduction;
 use colltune_tunefmt::Kind;
 
@@ -25,14 +26,17 @@ pub trait Invocation {
     /// The operation, if the call has one that colltune can apply.
     fn reduction(&self) -> Option<Reduction>;
 
+    /// For a reduction. `None` as for [`Invocation::reduction`], but it asks the host less.
+    fn has_user_operation(&self) -> Option<bool> {
+        self.reduction().map(|reduction| !reduction.is_builtin())
+    }
+
     /// Describes the call's memory, for a cell of `size` bytes. The engine unloads `buffers` before a blocking call
     /// returns, and before a request is reported as complete or freed.
     fn load(&self, membership: &MembershipCache, size: u64, buffers: &mut Buffers) -> bool;
 
     /// A quicker view of what [`Invocation::size`] and [`Invocation::load`] would say, for a call that allows one.
-    fn dense(&self, _membership: &MembershipCache) -> Option<DenseCall<'_>> {
-        None
-    }
+    fn dense<'a>(&'a self, membership: &MembershipCache, recent: &'a mut RecentCalls) -> Option<&'a DenseCall<'a>>;
 
     /// Whether this rank passes a GPU's memory, which [`Invocation::load`] gives a copy. A dense call never does.
     #[inline(always)]

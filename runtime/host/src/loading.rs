@@ -13,7 +13,7 @@ use crate::lone_call::Flaw;
 use crate::membership::MembershipCache;
 use crate::outside::Membership;
 use crate::part::{RECEIVE, SEND};
-use crate::reduction::Reduction;
+use crate::reduction::{Reduction, is_users};
 use crate::sizes::block_bytes;
 use colltune_tunefmt::Kind;
 
@@ -47,8 +47,13 @@ impl Arguments {
     }
 
     #[inline(always)]
+    pub fn has_user_operation(&self, host: &Host) -> Option<bool> {
+        if is_users(host, self.op) { Some(true) } else { self.reduction(host).map(|_| false) }
+    }
+
+    #[inline(always)]
     pub fn has_gpu_memory(&self, host: &Host, known: &MembershipCache) -> bool {
-        self.sides_on_a_gpu(host, &self.membership(host, known)).contains(&true)
+        host.asks_about_buffers() && self.sides_on_a_gpu(host, &self.membership(host, known)) != [false; 2]
     }
 
     /// `size` is the cell's. `None` leaves the call to the host, which will report its error.

@@ -53,6 +53,14 @@ pub(crate) fn operator_of(host: &Host, op: usize) -> Option<usize> {
     host.operators.iter().position(|&handle| handle == op)
 }
 
+#[inline(always)]
+pub(crate) fn is_users(host: &Host, op: usize) -> bool {
+    let constants = &host.constants;
+    host.is_object(op, constants.op_null)
+        && ![constants.replace, constants.no_op].contains(&op)
+        && operator_of(host, op).is_none()
+}
+
 impl Reduction {
     /// For signed 64-bit words. It needs no host.
     pub fn of_words(combine: Combine) -> Self {
@@ -92,8 +100,8 @@ impl Reduction {
 
     #[inline(never)]
     fn of_user(host: &Host, op: usize, datatype: usize) -> Option<Self> {
-        let (constants, mut commutes) = (&host.constants, 0i32);
-        if !host.is_object(op, constants.op_null) || op == constants.replace || op == constants.no_op {
+        let mut commutes = 0i32;
+        if !is_users(host, op) {
             return None;
         }
         // SAFETY: it takes a place for a flag.

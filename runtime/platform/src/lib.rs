@@ -47,7 +47,7 @@ pub use system::exit::exit_at_once;
 pub use system::futex::Futex;
 pub use system::limits::{cpu_quota, memory_left};
 pub use system::loader;
-pub use system::machine::{cpu_name, has_gpu_device, node_name, process_space};
+pub use system::machine::{cpu_name, kinds_of_gpu_device, node_name, process_space};
 pub use system::mapping::Mapping;
 pub use system::remote::{ProcessId, pull, push};
 pub use system::shared_memory::{Invitation, SharedMemory};

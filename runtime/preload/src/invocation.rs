@@ -4,8 +4,8 @@ use crate::export::{call, forward, request_place, unsupported};
 use colltune_engine::hosted;
 use colltune_host::library::Entry;
 use colltune_host::{
-    Abi, Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, MembershipCache, Reduction, Size, lists_blocks,
-    signature,
+    Abi, Arguments, Buffers, DenseCall, Host, Invocation, MOST_WORDS, MembershipCache, RecentCalls, Reduction, Size,
+    lists_blocks, signature,
 };
 use colltune_tunefmt::Kind;
 
@@ -98,13 +98,18 @@ impl<const KIND: usize, const FORM: usize> Invocation for ExportedCall<'_, KIND,
         self.arguments().reduction(self.host)
     }
 
+    #[inline]
+    fn has_user_operation(&self) -> Option<bool> {
+        self.arguments().has_user_operation(self.host)
+    }
+
     fn load(&self, known: &MembershipCache, size: u64, buffers: &mut Buffers) -> bool {
         load::<KIND>(self.host, self.words, self.is_wide, known, size, buffers)
     }
 
     #[inline(always)]
-    fn dense(&self, known: &MembershipCache) -> Option<DenseCall<'_>> {
-        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, known) }
+    fn dense<'a>(&'a self, known: &MembershipCache, recent: &'a mut RecentCalls) -> Option<&'a DenseCall<'a>> {
+        if const { FORM == PERSISTENT } { None } else { self.arguments().dense(self.host, known, recent) }
     }
 
     #[inline(always)]

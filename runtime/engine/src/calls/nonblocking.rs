@@ -5,7 +5,7 @@ use super::prologue::{Admission, Epilogue, serve};
 use crate::communicator::LiveCommunicator;
 use crate::slot::Slot;
 use crate::stream::{LoadedCall, Task};
-use crate::tuning::{BoundPreset, Stopwatch};
+use crate::tuning::Stopwatch;
 use colltune_host::Invocation;
 use colltune_shm::Delivery;
 use colltune_tunefmt::Collective;
@@ -28,19 +28,19 @@ pub fn nonblocking(
         call,
         &mut epilogue,
         #[inline(always)]
-        |communicator, admission, choice, epilogue| {
+        |communicator, admission, preset, epilogue| {
             let mut open_request = |is_done: bool| {
                 let stopwatch = epilogue.stopwatch.as_ref().map(|(stopwatch, _)| stopwatch.clone());
                 let needs_no_task = is_done && stopwatch.is_none() && call.give_complete_request();
                 if needs_no_task { None } else { Some(open_request(stopwatch)) }
             };
-            if let Some(dense) = &admission.dense
-                && communicator.run_dense(admission.position, choice.preset.id, call.kind(), dense, 0) == Delivery::Done
+            if let Some(dense) = admission.dense
+                && communicator.run_dense(admission.position, preset, call.kind(), dense, 0) == Delivery::Done
             {
                 open_request(true);
                 return Some(CallOutcome::Taken);
             }
-            load_and_start(slot, communicator, admission, choice, call, &mut open_request)
+            load_and_start(slot, communicator, admission, call, &mut open_request)
         },
     );
     let is_the_hosts = matches!(outcome, CallOutcome::LeftToHost(_));
@@ -60,10 +60,10 @@ fn load_and_start(
     slot: &'static Slot,
     communicator: &mut LiveCommunicator,
     admission: &Admission<'_>,
-    choice: BoundPreset,
     call: &dyn Invocation,
     open_request: &mut dyn FnMut(bool) -> Option<Arc<Task>>,
 ) -> Option<CallOutcome> {
+    let choice = communicator.steering.cells.cell(admission.position).assigned(admission.is_quick).choice;
     let (program, buffers, peers) = communicator.load(admission.position, choice, admission.size, call)?;
     let (outcome, (stream, log)) = (CallOutcome::of_loaded(buffers), peers.stream_for(choice.preset.kind));
     // The first messages go out before any bookkeeping.

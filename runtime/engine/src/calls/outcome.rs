@@ -13,13 +13,13 @@ pub struct Served {
 
 /// What is left to do once the communicator is unlocked. The host may call the application back, so nothing here is done
 /// under a lock.
+#[derive(Clone, Copy)]
 pub(super) enum CallOutcome {
     /// A preset has run or started.
     Taken,
     /// The same, but the block that this rank sends to itself did not fit.
     Truncated,
     LeftToHost(Reason),
-    Composed(Box<ComposedCall>),
 }
 
 /// A call for a preset that is made of the host's other collectives.
@@ -41,10 +41,6 @@ impl CallOutcome {
             Self::Taken => Served { code: 0, reason: Reason::Tuned },
             Self::Truncated => Served { code: call.report_truncation(), reason: Reason::Tuned },
             Self::LeftToHost(reason) => Served { code: call.native(), reason },
-            Self::Composed(composed) => {
-                composed.run();
-                Served { code: 0, reason: Reason::Tuned }
-            }
         }
     }
 }
@@ -58,7 +54,7 @@ impl Served {
 
 impl ComposedCall {
     #[inline(never)]
-    fn run(mut self) {
+    pub fn run(mut self) {
         match self.composition {
             Composition::ReduceScatterAllgather => self.host.allreduce_by_reduce_scatter(self.comm, &self.buffers),
             _ => self.host.broadcast_by_scatter(self.comm, &self.buffers),

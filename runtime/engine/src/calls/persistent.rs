@@ -42,7 +42,7 @@ pub fn make_persistent(
     // A request is made to be used many times.
     slot.dormancy.end();
     let communicator = state.serving(job)?;
-    let admission = admit(communicator, collective, call)?;
+    let admission = admit(communicator, collective, call, None)?;
     let LiveCommunicator { peers, steering, .. } = communicator;
     let (assignment, amount, volume) = with_facts(peers, &admission, call, |peers, facts| {
         let volume = if collective.kind.has_size() { 0 } else { (facts.volume)() };

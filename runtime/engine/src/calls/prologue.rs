@@ -1,12 +1,13 @@
 //! What every call begins with: from its communicator to its cell, and from there to its preset.
 
-use super::outcome::CallOutcome;
+use super::outcome::{CallOutcome, ComposedCall};
 use crate::call_log::LogEntry;
 use crate::communicator::LiveCommunicator;
 use crate::machine::GpuMemory;
 use crate::peers::Peers;
 use crate::slot::{Slot, SlotState};
-use crate::tuning::{Assignment, BoundPreset, CallFacts, LaneWork, Stopwatch};
+use crate::tuning::{CallFacts, LaneWork, Stopwatch};
+use colltune_algorithms::PresetId;
 use colltune_host::{DenseCall, Invocation};
 use colltune_tunefmt::{Collective, Kind, Variant, coverage::Reason};
 use std::sync::Arc;
@@ -15,16 +16,19 @@ use std::sync::Arc;
 pub(super) struct Admission<'a> {
     pub position: usize,
     pub size: u64,
-    pub dense: Option<DenseCall<'a>>,
+    pub dense: Option<&'a DenseCall<'a>>,
     pub entry: LogEntry,
+    /// Whether it has got its preset the quick way.
+    pub is_quick: bool,
 }
 
-/// What a call that took the long way has to do once it has run.
+/// What an unusual call has to do once its lane is unlocked.
 #[derive(Default)]
 pub(super) struct Epilogue {
     /// With the call's entry.
     pub stopwatch: Option<(Arc<Stopwatch>, u64)>,
     pub finishes_step: bool,
+    pub composed: Option<Box<ComposedCall>>,
 }
 
 /// A call that is the host's for a reason leaves no trace, since the other ranks may make no such call.
@@ -32,14 +36,20 @@ pub(super) struct Epilogue {
 pub(super) fn admit<'a>(
     communicator: &mut LiveCommunicator,
     collective: Collective,
-    call: &'a (impl Invocation + ?Sized),
+    call: &(impl Invocation + ?Sized),
+    dense: Option<&'a DenseCall<'a>>,
 ) -> Result<Admission<'a>, Reason> {
-    let dense = communicator.dense(call);
-    let size = dense.as_ref().map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size()))?;
-    let has_kernel = dense.as_ref().is_some_and(|dense| dense.kernel().is_some());
+    if let Some(view) = dense
+        && let Some((position, entry)) = view.note.get()
+    {
+        return Ok(Admission { position, size: view.size(), dense, entry: LogEntry(entry), is_quick: false });
+    }
+    let size = dense.map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size()))?;
+    let has_kernel = dense.is_some_and(|dense| dense.kernel().is_some());
     let user_operation =
-        call.kind().reduces() && !has_kernel && !call.reduction().ok_or(Reason::Unsupported)?.is_builtin();
-    let gpu_memory = communicator.peers.job.machine.gpu_memory != GpuMemory::Absent && {
+        call.kind().reduces() && !has_kernel && call.has_user_operation().ok_or(Reason::Unsupported)?;
+    let may_have_gpu_memory = communicator.peers.job.machine.gpu_memory != GpuMemory::Absent;
+    let gpu_memory = may_have_gpu_memory && {
         let has_own = dense.is_none() && call.has_gpu_memory(&communicator.peers.lineage.membership);
         communicator.steering.census.get_or_insert_default().classify(
             &mut communicator.peers,
@@ -50,17 +60,22 @@ pub(super) fn admit<'a>(
     };
     let variant = Variant { user_operation, gpu_memory };
     let position = communicator.steering.cells.find(&communicator.peers, collective, variant, size);
-    Ok(Admission { position, size, dense, entry: LogEntry::new(collective, variant, size) })
+    let entry = LogEntry::new(collective, variant, size);
+    // Where other ranks may pass GPU memory, the same call can fall in another cell.
+    if let (Some(view), false) = (dense, may_have_gpu_memory) {
+        view.note.set(Some((position, entry.0)));
+    }
+    Ok(Admission { position, size, dense, entry, is_quick: false })
 }
 
 /// Gives the call to `run` if one of colltune's presets is to serve it. `run` says `None` if the call does not allow that.
 #[inline(always)]
-pub(super) fn serve<'a>(
+pub(super) fn serve(
     slot: &Slot,
     collective: Collective,
-    call: &'a impl Invocation,
+    call: &impl Invocation,
     epilogue: &mut Epilogue,
-    run: impl FnOnce(&mut LiveCommunicator, &Admission<'a>, BoundPreset, &Epilogue) -> Option<CallOutcome>,
+    run: impl FnOnce(&mut LiveCommunicator, &Admission<'_>, PresetId, &mut Epilogue) -> Option<CallOutcome>,
 ) -> CallOutcome {
     if let Some(reason) = slot.dormancy.reason_for_host(collective, call) {
         return CallOutcome::LeftToHost(reason);
@@ -71,28 +86,49 @@ pub(super) fn serve<'a>(
         Err(reason) => return CallOutcome::LeftToHost(reason),
     };
     communicator.prefetch_first_message(call.kind());
-    let admission = match admit(communicator, collective, call) {
-        Ok(admission) => admission,
-        Err(reason) => return CallOutcome::LeftToHost(reason),
+    let mut recent = communicator.recent.take().unwrap_or_default();
+    let dense = communicator.dense(call, &mut recent);
+    let outcome = match admit(communicator, collective, call, dense) {
+        Ok(admission) => assign_and_run(slot, communicator, collective, admission, call, epilogue, run),
+        Err(reason) => CallOutcome::LeftToHost(reason),
     };
+    communicator.recent = Some(recent);
+    outcome
+}
+
+#[inline(always)]
+fn assign_and_run(
+    slot: &Slot,
+    communicator: &mut LiveCommunicator,
+    collective: Collective,
+    mut admission: Admission<'_>,
+    call: &impl Invocation,
+    epilogue: &mut Epilogue,
+    run: impl FnOnce(&mut LiveCommunicator, &Admission<'_>, PresetId, &mut Epilogue) -> Option<CallOutcome>,
+) -> CallOutcome {
     let LiveCommunicator { peers, steering, .. } = communicator;
     let volume = || call.volume(&peers.lineage.membership);
-    let quick = steering.assign_quickly(peers, admission.position, call.kind().has_size(), volume);
-    let Assignment { choice, reason, .. } =
-        quick.unwrap_or_else(|| the_long_way(slot, communicator, collective, &admission, call, epilogue));
+    let is_quick = steering.assign_quickly(peers, admission.position, call.kind().has_size(), volume);
+    admission.is_quick = is_quick;
+    if !is_quick {
+        the_long_way(slot, communicator, collective, &admission, call, epilogue);
+    }
 
-    communicator.peers.log.note(admission.entry.served_by_us(choice.protocol.is_some()));
-    if choice.protocol.is_none() {
-        communicator.peers.log.check_before_host(slot.job, call, quick.is_some());
+    let assigned = communicator.steering.cells.cell(admission.position).assigned(is_quick);
+    let (preset, is_ours, reason) = (assigned.choice.preset.id, assigned.choice.protocol.is_some(), assigned.reason);
+    communicator.peers.log.note(admission.entry.served_by_us(is_ours));
+    if !is_ours {
+        communicator.peers.log.check_before_host(slot.job, call, is_quick);
         return CallOutcome::LeftToHost(reason);
     }
-    call.note_preset(choice.preset.id.0);
-    run(communicator, &admission, choice, epilogue).unwrap_or_else(|| {
-        if quick.is_some() {
-            communicator.steering.cells.cell(admission.position).note_refused_call();
-        }
-        CallOutcome::LeftToHost(Reason::Unsupported)
-    })
+    call.note_preset(preset.0);
+    if let Some(outcome) = run(communicator, &admission, preset, epilogue) {
+        return outcome;
+    }
+    if is_quick {
+        communicator.steering.cells.cell(admission.position).note_refused_call();
+    }
+    CallOutcome::LeftToHost(Reason::Unsupported)
 }
 
 /// For a call that is timed, is subject to a rule, ends a plan, or carries an exchange.
@@ -104,11 +140,11 @@ fn the_long_way(
     admission: &Admission<'_>,
     call: &dyn Invocation,
     epilogue: &mut Epilogue,
-) -> Assignment {
+) {
     let LiveCommunicator { peers, steering, .. } = communicator;
     // A plan that ends with this very call has its last reading only afterwards.
     let carries_a_round = collective.synchronises() && steering.needs_attention(peers);
-    let (assignment, stopwatch) =
+    let stopwatch =
         with_facts(peers, admission, call, |peers, facts| steering.assign(peers, admission.position, facts));
     // Where ranks move different amounts, each picks the call that it times.
     let has_own_volumes = !collective.kind.has_size() && collective.kind != Kind::Barrier;
@@ -117,7 +153,6 @@ fn the_long_way(
     }
     epilogue.finishes_step = carries_a_round && steering.start_step(peers, &|work| visit_other_lane(slot, work));
     epilogue.stopwatch = stopwatch.map(|stopwatch| (stopwatch, slot.job.outside.now_ns()));
-    assignment
 }
 
 pub(super) fn with_facts<T>(

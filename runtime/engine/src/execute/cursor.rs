@@ -5,12 +5,19 @@ use super::links::{Links, StrayMessage};
 use super::program::{FarSend, Program, Round};
 use super::receives::Receives;
 use super::sends::{Idleness, NearSends};
-use super::whole::{TakenSteps, take_whole_round};
+use super::whole::{TakenSteps, take_whole_round, take_whole_sends};
 use colltune_host::{Buffers, CallMemory};
 use colltune_shm::{Channel, Delivery, Progress};
 
 /// Local work is done this much at a time, so that messages keep flowing beside it.
 const LOCAL_BYTES: usize = 128 << 10;
+
+/// How far a call has got ahead of its turn.
+#[derive(Clone, Copy)]
+pub struct HeadStart {
+    round: usize,
+    steps: TakenSteps,
+}
 
 /// It is back at the start once a program is done.
 #[derive(Default)]
@@ -77,6 +84,30 @@ impl Cursor {
     #[inline(always)]
     pub fn awaits_last_step(&self, program: &Program) -> bool {
         self.receives.next + 1 == program.rounds[self.round].receives.len()
+    }
+
+    /// Whether the call has only receives and local work left.
+    pub fn has_sent_all(&self, program: &Program) -> bool {
+        program.sends_last_in(self.round) && self.near_sends.are_done(&program.rounds[self.round])
+    }
+
+    /// For a call that waits behind others which have sent all: takes whole steps up to its first receive. Also says whether
+    /// it has sent all that it has. `None` if that was all of the call.
+    pub fn send_ahead(program: &Program, buffers: &Buffers, channel: &mut Channel) -> Option<(HeadStart, bool)> {
+        for (index, round) in program.rounds.iter().enumerate() {
+            let mut steps = TakenSteps::default();
+            let has_sent = round.is_near && take_whole_sends((program, round), &mut steps.sends, buffers, channel);
+            let may_end = has_sent && round.receives.is_empty();
+            if !may_end || take_whole_round((program, round), &mut steps, buffers, channel, 0) != Delivery::Done {
+                return Some((HeadStart { round: index, steps }, has_sent && program.sends_last_in(index)));
+            }
+        }
+        None
+    }
+
+    /// When such a call's turn has come.
+    pub fn resume(&mut self, head_start: HeadStart) {
+        self.move_to(head_start.round, head_start.steps);
     }
 
     /// The rank whose message the call is waiting for, if it is.

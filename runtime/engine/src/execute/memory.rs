@@ -4,6 +4,11 @@ use super::program::{Local, Program};
 use colltune_host::{BufferPart, CallMemory};
 
 impl Program {
+    /// Whether it stays on this node, and sends nothing after this round.
+    pub fn sends_last_in(&self, round: usize) -> bool {
+        self.is_near && self.rounds[round + 1..].iter().rev().all(|later| later.near_sends.is_empty())
+    }
+
     #[inline(always)]
     pub fn skips(&self, memory: &impl CallMemory, part: BufferPart) -> bool {
         self.skips_empty_blocks && memory.is_empty_block(part)

@@ -15,6 +15,6 @@ mod whole;
 
 pub use cache::Programs;
 pub use compile::Target;
-pub use cursor::Cursor;
+pub use cursor::{Cursor, HeadStart};
 pub use links::{Links, StrayMessage};
 pub use program::{Program, Protocol};

@@ -5,7 +5,7 @@ use super::stall_timer::StallTimer;
 use super::task::{Task, Work};
 use crate::agenda::HostAccess;
 use crate::call_log::{CallLog, Strictness};
-use crate::execute::{Cursor, Links, Program, StrayMessage};
+use crate::execute::{Cursor, HeadStart, Links, Program, StrayMessage};
 use crate::group::Group;
 use crate::job::Job;
 use crate::key::Key;
@@ -50,7 +50,11 @@ pub struct Stream {
     first_messages: [Option<FirstMessage>; Kind::ALL.len()],
     tags: Tags,
     cursor: Cursor,
-    queue: VecDeque<Arc<Task>>,
+    queue: VecDeque<(Arc<Task>, Option<HeadStart>)>,
+    /// Of the call that has begun last, until it is queued.
+    head_start: Option<HeadStart>,
+    /// Whether no call in the queue has anything left to send. The next one's messages then cannot overtake theirs.
+    has_sent_all: bool,
     stall_timer: StallTimer,
     history: WaitHistory,
 }
@@ -59,8 +63,21 @@ impl Stream {
     pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
         let node = if group.near.len() > 1 { job.machine.node } else { None };
         let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
-        let (first_messages, cursor, queue, stall_timer, history) = Default::default();
-        Self { job, group, channel, first_messages, tags: Tags::new(key), cursor, queue, stall_timer, history }
+        let (first_messages, cursor, queue, head_start, has_sent_all, stall_timer, history) = Default::default();
+        let tags = Tags::new(key);
+        Self {
+            job,
+            group,
+            channel,
+            first_messages,
+            tags,
+            cursor,
+            queue,
+            head_start,
+            has_sent_all,
+            stall_timer,
+            history,
+        }
     }
 
     #[inline(always)]
@@ -96,7 +113,7 @@ impl Stream {
     ) -> Delivery {
         let (Some(channel), true) = (&mut self.channel, self.queue.is_empty()) else { return Delivery::InPieces };
         channel.set_label(label(program, memory.call.size(), memory.call.root(), number));
-        let polls = std::mem::take(&mut self.history).limit(polls);
+        let polls = self.history.begin_wait(polls);
         let delivery = self.cursor.take_whole_steps::<true>(program, memory, channel, polls);
         self.first_messages[kind as usize] = channel.first_message();
         match (delivery, polls) {
@@ -118,7 +135,7 @@ impl Stream {
             delivery = self.cursor.take_whole_steps::<false>(program, memory, channel, waiter.polls(self.history));
             if delivery == Delivery::Absent && waiter.now_ns().is_none() { Progress::Stalled } else { Progress::Done }
         });
-        self.history = waiter.history();
+        self.history = waiter.history(self.history);
         if delivery == Delivery::Done {
             waiter::end_blocking_call(self.job, true);
         }
@@ -150,6 +167,7 @@ impl Stream {
     #[inline(never)]
     pub fn run(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) {
         let (job, mut waiter) = (self.job, Waiter::new(self.job));
+        self.history.begin_wait(0);
         waiter.until(|waiter| {
             let progress = self.step(log, &mut run, HostAccess::Everything, waiter.polls(self.history));
             match (progress, waiter.now_ns()) {
@@ -166,18 +184,32 @@ impl Stream {
             }
             progress
         });
-        self.history = waiter.history();
+        self.history = waiter.history(self.history);
         waiter::end_blocking_call(job, waiter.has_paused() || run.program.has_far_steps);
     }
 
-    /// Gets a non-blocking call's first messages out, if it is its turn, and says whether that finished it.
+    /// Gets a non-blocking call's first messages out, as a host would, and says whether that finished it.
     #[inline(always)]
     pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> bool {
         waiter::end_start(self.job);
         if !self.is_idle() {
             self.advance(log, HostAccess::Posting, 1);
         }
-        self.is_idle() && self.step(log, &mut run, HostAccess::Posting, 0) == Progress::Done
+        if self.is_idle() {
+            let is_done = self.step(log, &mut run, HostAccess::Posting, 0) == Progress::Done;
+            self.has_sent_all = !is_done && self.cursor.has_sent_all(run.program);
+            return is_done;
+        }
+        if let (true, Some(channel)) = (self.has_sent_all, &mut self.channel) {
+            channel.set_label(run.label);
+            let Some((head_start, has_sent_all)) = Cursor::send_ahead(run.program, run.buffers, channel) else {
+                return true;
+            };
+            (self.head_start, self.has_sent_all) = (Some(head_start), has_sent_all);
+        } else {
+            self.has_sent_all = false;
+        }
+        false
     }
 
     /// For a call that [`Stream::begin`] did not finish.
@@ -185,13 +217,16 @@ impl Stream {
     pub fn enqueue(&mut self, task: Arc<Task>) {
         task.set_running(true);
         self.job.doorbell.count_unfinished(1);
-        self.queue.push_back(task);
+        self.queue.push_back((task, self.head_start.take()));
     }
 
     /// Advances the queue, and says whether anything moved.
     pub fn advance(&mut self, log: &mut CallLog, access: HostAccess, polls: u32) -> bool {
         let mut has_moved = false;
-        while let Some(task) = self.queue.pop_front() {
+        while let Some((task, head_start)) = self.queue.pop_front() {
+            if let Some(head_start) = head_start {
+                self.cursor.resume(head_start);
+            }
             let mut work = task.work();
             let Work { program: Some(program), buffers, label, .. } = &mut *work else {
                 panic!("a queued task has work")
@@ -201,10 +236,13 @@ impl Stream {
                 HostAccess::SharedMemory if program.calls_host => Progress::Stalled,
                 _ => self.step(log, &mut LoadedCall { program, buffers, label: *label }, access, polls),
             };
+            if progress != Progress::Done && self.queue.is_empty() {
+                self.has_sent_all = self.cursor.has_sent_all(program);
+            }
             drop((float_mode, work));
             has_moved |= progress != Progress::Stalled;
             if progress != Progress::Done {
-                self.queue.push_front(task);
+                self.queue.push_front((task, None));
                 break;
             }
             task.set_running(false);

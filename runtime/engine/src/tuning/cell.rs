@@ -39,6 +39,8 @@ pub struct LiveCell {
     /// The calls that may run `quick` with nothing else considered.
     quick_calls: u64,
     quick: Assignment,
+    /// That of the latest call that was not a quick one.
+    latest: Assignment,
     /// Whether the planner needs to hear what each call moves.
     weighs_calls: bool,
     pub programs: Programs,
@@ -74,6 +76,7 @@ impl LiveCell {
         let mut cell = Self {
             quick_calls: 0,
             quick: unopened,
+            latest: unopened,
             weighs_calls: false,
             programs: Programs::default(),
             key,
@@ -186,14 +189,21 @@ impl LiveCell {
         }
     }
 
-    /// The assignment of a call that needs no thought.
+    /// Counts a call that needs no thought, if it is one.
     #[inline(always)]
-    pub fn assign_quickly(&mut self, has_size: bool, volume: impl FnOnce() -> u64) -> Option<Assignment> {
-        self.quick_calls = self.quick_calls.checked_sub(1)?;
+    pub fn assign_quickly(&mut self, has_size: bool, volume: impl FnOnce() -> u64) -> bool {
+        let Some(calls_left) = self.quick_calls.checked_sub(1) else { return false };
+        self.quick_calls = calls_left;
         if !has_size && self.weighs_calls {
             self.course.traffic.weigh(volume());
         }
-        Some(self.quick)
+        true
+    }
+
+    /// That of the call at hand. It stays here, since copying it would cost a short call several nanoseconds.
+    #[inline(always)]
+    pub fn assigned(&self, is_quick: bool) -> &Assignment {
+        if is_quick { &self.quick } else { &self.latest }
     }
 
     /// For a quick call that turned out not to allow its preset.
@@ -214,23 +224,23 @@ impl LiveCell {
         self.course.plan.errand == Errand::Comparison
     }
 
-    /// The assignment of any call, and a stopwatch if it is to be timed. `shuffled` is how far the shuffle has got.
+    /// Assigns any call, and gives a stopwatch if it is to be timed. `shuffled` is how far the shuffle has got.
     pub fn assign(
         &mut self,
         peers: &Peers,
         call: &CallFacts<'_>,
         shuffled: &mut u16,
         is_hosts_turn: bool,
-    ) -> (Assignment, Option<Arc<Stopwatch>>) {
+    ) -> Option<Arc<Stopwatch>> {
         self.count_quick_calls();
         let traits = traits_of(self.key, call.amount, call.reduction.as_ref());
         let (assignment, stopwatch) = match self.imposed(peers, &traits, shuffled) {
             Some(assignment) => (assignment, None),
             None => self.next_of_the_plan(peers, &traits, call.volume, is_hosts_turn),
         };
-        let assignment = if traits.allows(assignment.choice.preset) { assignment } else { self.refusal() };
-        self.count(assignment, 1);
-        (assignment, stopwatch)
+        self.latest = if traits.allows(assignment.choice.preset) { assignment } else { self.refusal() };
+        self.count(self.latest, 1);
+        stopwatch
     }
 
     /// What a call would run that is not the plan's.

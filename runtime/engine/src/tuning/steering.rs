@@ -62,7 +62,7 @@ impl LaneSteering {
         peers.log.number >= self.attention_from
     }
 
-    /// The assignment of a call that needs no thought.
+    /// Assigns a call that needs no thought, and says whether it is one.
     #[inline(always)]
     pub fn assign_quickly(
         &mut self,
@@ -70,17 +70,12 @@ impl LaneSteering {
         position: usize,
         has_size: bool,
         volume: impl FnOnce() -> u64,
-    ) -> Option<Assignment> {
-        if self.needs_attention(peers) { None } else { self.cells.cell(position).assign_quickly(has_size, volume) }
+    ) -> bool {
+        !self.needs_attention(peers) && self.cells.cell(position).assign_quickly(has_size, volume)
     }
 
     /// The long way to a call's preset. It never waits.
-    pub fn assign(
-        &mut self,
-        peers: &mut Peers,
-        position: usize,
-        call: &CallFacts<'_>,
-    ) -> (Assignment, Option<Arc<Stopwatch>>) {
+    pub fn assign(&mut self, peers: &mut Peers, position: usize, call: &CallFacts<'_>) -> Option<Arc<Stopwatch>> {
         self.exchange_within_the_node(peers);
         let cell = self.cells.cell(position);
         if cell.key.collective.nonblocking {
@@ -92,14 +87,14 @@ impl LaneSteering {
         let began_ns =
             (peers.group.rank == 0 && !had_run_out && !cell.course.plan.trials.is_empty()).then(|| outside.now_ns());
         let is_hosts_turn = self.turns.as_mut().is_some_and(|turns| turns.is_the_hosts(peers, cell.is_compared()));
-        let assigned = cell.assign(peers, call, shuffled, is_hosts_turn);
+        let stopwatch = cell.assign(peers, call, shuffled, is_hosts_turn);
         cell.course.overhead_ns += began_ns.map_or(0, |began_ns| outside.now_ns() - began_ns);
         let has_way = has_board(peers) || peers.group.ranks() == 1 || !cell.key.collective.nonblocking;
         if cell.course.needs_a_plan() && !had_run_out && has_way {
             self.waiting.push_back(position);
         }
         self.plan_attention();
-        assigned
+        stopwatch
     }
 
     /// What a persistent request starts with.

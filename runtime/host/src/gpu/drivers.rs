@@ -2,6 +2,7 @@
 //!
 //! No answer is kept, since addresses are reused.
 
+use crate::environment::may_have_gpus_of_several_makers;
 use crate::functions::call;
 use crate::host::Host;
 use colltune_platform::loader::{self, SharedLibrary};
@@ -10,6 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 static IS_ASKING: AtomicBool = AtomicBool::new(false);
+static HAS_SEVERAL_MAKERS: AtomicBool = AtomicBool::new(true);
 static CUDA: OnceLock<CudaDriver> = OnceLock::new();
 static HSA: OnceLock<HsaRuntime> = OnceLock::new();
 /// Whether one is loaded that cannot be asked. Intel's Level Zero answers only those who have a context.
@@ -121,6 +123,10 @@ pub(super) fn is_on_a_gpu(address: usize) -> bool {
 
 /// Comes before a call's questions.
 pub(super) fn has_a_driver() -> bool {
+    // The look takes the loader's lock. A node with one maker's GPUs has no use for a second driver.
+    if (CUDA.get().is_some() || HSA.get().is_some()) && !HAS_SEVERAL_MAKERS.load(Relaxed) {
+        return true;
+    }
     look_for_drivers();
     HAS_SILENT_DRIVER.load(Relaxed) || CUDA.get().is_some() || HSA.get().is_some()
 }
@@ -133,6 +139,7 @@ impl Host {
     }
 
     pub fn start_asking_about_buffers(&self) {
+        HAS_SEVERAL_MAKERS.store(may_have_gpus_of_several_makers(), Relaxed);
         IS_ASKING.store(true, Relaxed);
     }
 

@@ -20,6 +20,16 @@ pub fn fence_all_threads() {
 /// A number that no other living thread has, and that is not 0.
 #[inline(always)]
 pub fn this_thread() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the ABI keeps the thread pointer in the first word of this segment. Reading it spares each lock a call.
+    unsafe {
+        let pointer;
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(pure, readonly, nostack, preserves_flags));
+        pointer
+    }
+    #[cfg(not(target_arch = "x86_64"))]
     // SAFETY: it takes no arguments.
-    unsafe { libc::pthread_self() as usize }
+    unsafe {
+        libc::pthread_self() as usize
+    }
 }

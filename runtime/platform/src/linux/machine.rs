@@ -32,7 +32,7 @@ pub fn process_space() -> Option<u64> {
     Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(space))
 }
 
-/// Whether this process could open a GPU that computes.
-pub fn has_gpu_device() -> bool {
-    ["/dev/nvidiactl", "/dev/kfd", "/dev/dxg"].into_iter().any(|device| Path::new(device).exists())
+/// The kinds of GPU that compute, and that this process could open.
+pub fn kinds_of_gpu_device() -> usize {
+    ["/dev/nvidiactl", "/dev/kfd", "/dev/dxg"].into_iter().filter(|device| Path::new(device).exists()).count()
 }

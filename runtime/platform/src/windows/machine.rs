@@ -30,6 +30,6 @@ pub fn process_space() -> Option<u64> {
 }
 
 /// Every desktop has a GPU, so here only a loaded GPU runtime tells that a program computes on one.
-pub fn has_gpu_device() -> bool {
-    false
+pub fn kinds_of_gpu_device() -> usize {
+    0
 }

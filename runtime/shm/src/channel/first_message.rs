@@ -7,8 +7,6 @@ use super::inboxes::Inboxes;
 use super::outboxes::Outboxes;
 use crate::mailbox::queue::{MOST_INLINE_BYTES, inline_lines};
 
-const MOST_BYTES_COPIED_IN_A_TRIP: usize = 1 << 10;
-
 /// A message to or from one peer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FirstMessage {
@@ -43,8 +41,8 @@ impl FirstMessage {
     }
 }
 
-/// The line that points to a ring is written only after the data. After much of that, its reader would have taken it back.
+/// The line that points to a ring is written only after the data, and by then its reader would have taken it back.
 #[inline(always)]
 fn lines_worth_fetching(len: usize) -> u8 {
-    if len <= MOST_INLINE_BYTES { inline_lines(len) as u8 } else { (len <= MOST_BYTES_COPIED_IN_A_TRIP).into() }
+    if len <= MOST_INLINE_BYTES { inline_lines(len) as u8 } else { 0 }
 }

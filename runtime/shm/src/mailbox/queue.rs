@@ -21,7 +21,7 @@ pub const MOST_INLINE_BYTES: usize = 4 * PAYLOAD_BYTES;
 
 #[inline(always)]
 pub fn inline_lines(len: usize) -> usize {
-    len.div_ceil(PAYLOAD_BYTES).max(1)
+    if len <= PAYLOAD_BYTES { 1 } else { len.div_ceil(PAYLOAD_BYTES) }
 }
 
 /// What a fragment's first line holds. In all forms but the first, its first word is the whole message's length.

@@ -1,0 +1,88 @@
+//! The dense views of a communicator's latest calls. Programs make the same few calls step after step, and to check the
+//! arguments anew would take a quarter of a short one.
+
+use crate::arguments::Arguments;
+use crate::block_counts::lists_blocks;
+use crate::dense::DenseCall;
+use crate::host::Host;
+use crate::membership::MembershipCache;
+
+const PLACES: usize = 8;
+
+/// All the arguments of a call that has no arrays. Predefined types and built-in operations never change their meaning.
+type CallIdentity = [usize; 9];
+
+#[derive(Default)]
+struct RecentCall {
+    /// All zeros if the view is not to be recalled.
+    identity: CallIdentity,
+    view: DenseCall<'static>,
+}
+
+#[derive(Default)]
+pub struct RecentCalls([RecentCall; PLACES]);
+
+impl RecentCalls {
+    /// For a call that has no MPI behind it.
+    pub fn hold<'a>(&'a mut self, view: DenseCall<'a>) -> &'a DenseCall<'a> {
+        self.0[0].hold([0; _], view)
+    }
+}
+
+impl RecentCall {
+    #[inline(always)]
+    fn hold<'a>(&'a mut self, identity: CallIdentity, view: DenseCall<'a>) -> &'a DenseCall<'a> {
+        // SAFETY: after `'a`, only a call with this identity gets the view, and that call promises the same memory.
+        (self.identity, self.view) = (identity, unsafe { std::mem::transmute::<DenseCall<'a>, DenseCall<'_>>(view) });
+        &self.view
+    }
+}
+
+/// Spelt out, since `==` and loops would store the words only to load them again.
+#[inline(always)]
+fn are_equal([a, b, c, d, e, f, g, h, i]: CallIdentity, old: &CallIdentity) -> bool {
+    a == old[0]
+        && b == old[1]
+        && c == old[2]
+        && d == old[3]
+        && e == old[4]
+        && f == old[5]
+        && g == old[6]
+        && h == old[7]
+        && i == old[8]
+}
+
+impl Arguments {
+    /// Its size is the one that [`Arguments::size`] gives, and is not 0 if its kind has one.
+    #[inline(always)]
+    pub fn dense<'a>(
+        &self,
+        host: &'a Host,
+        known: &MembershipCache,
+        recent: &'a mut RecentCalls,
+    ) -> Option<&'a DenseCall<'a>> {
+        if self.has_gpu_memory(host, known) {
+            return None;
+        }
+        let Self { kind, send, receive, .. } = self;
+        let what = (*kind as usize + 1) << 32 | self.root as u32 as usize;
+        let mixed = send.address ^ receive.address.rotate_left(16) ^ (receive.count as usize).rotate_left(40) ^ what;
+        let place = &mut recent.0[mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - PLACES.ilog2())];
+        let [sent, received] = [send.count as usize, receive.count as usize];
+        let identity = [
+            what,
+            send.address,
+            receive.address,
+            sent,
+            received,
+            send.datatype,
+            receive.datatype,
+            self.op,
+            self.comm.0,
+        ];
+        if !lists_blocks(*kind) && are_equal(identity, &place.identity) {
+            return Some(&place.view);
+        }
+        Some(place.hold(identity, self.view_densely(host, known)?))
+    }
+}
