@@ -13,6 +13,7 @@ use colltune_tunefmt::{
 use std::{
     error::Error,
     path::{Path, PathBuf},
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -23,6 +24,7 @@ const PRESETS: [&str; 8] = ["shm-direct-8k", "binomial", "bruck", "direct", "pai
 const CALLS_PER_PRESET: usize = 20;
 const PROGRAMS: usize = 5;
 const TIMED_JOBS: usize = 24;
+const LOAD_FROM: &str = "STORE_BENCH_LOAD_FROM";
 const LOAD_LIMIT: Duration = Duration::from_millis(20);
 
 fn platform() -> Platform {
@@ -49,10 +51,28 @@ fn job(random: &mut fastrand::Rng) -> TuningFile {
     file
 }
 
-fn time_adding(dir: &Path, job: &TuningFile) -> Result<Duration, Box<dyn Error>> {
-    let start = Instant::now();
-    store::add(dir, job)?;
+/// What a tuning job that has run for `wall` does in `MPI_Finalize`.
+fn time_adding(dir: &Path, job: &TuningFile, wall: Duration) -> Result<Duration, Box<dyn Error>> {
+    let (start, mut writer) = (Instant::now(), store::Writer::new(dir, RunId::fresh()));
+    writer.save(job)?;
+    writer.finish_job(wall.as_nanos() as u64);
     Ok(start.elapsed())
+}
+
+/// All that rank 0 does with the store in `MPI_Init`.
+fn print_time_of_loading(dir: &Path) {
+    let start = Instant::now();
+    let loaded = Loaded::read(&[], Some(dir), &platform(), false);
+    let knowledge = Knowledge::new(&loaded.file.serving(Cores::Enough), Shape::one_node(32));
+    print!("{}", start.elapsed().as_nanos());
+    assert!(loaded.file.cells.len() == CELLS && !knowledge.is_empty(), "{:?}", loaded.store_notices);
+}
+
+/// In a new process, as a job's is.
+fn time_loading(dir: &Path) -> Result<Duration, Box<dyn Error>> {
+    let output = Command::new(std::env::current_exe()?).env(LOAD_FROM, dir).stderr(Stdio::inherit()).output()?;
+    let ns = String::from_utf8(output.stdout)?.parse()?;
+    if output.status.success() { Ok(Duration::from_nanos(ns)) } else { Err("the store was not read whole".into()) }
 }
 
 /// Prints the median and the worst, and returns the worst.
@@ -64,6 +84,10 @@ fn summarise(what: &str, mut times: Vec<Duration>) -> Duration {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
+    if let Some(dir) = std::env::var_os(LOAD_FROM) {
+        print_time_of_loading(dir.as_ref());
+        return Ok(());
+    }
     let scratch = tempfile::tempdir()?;
     let dir = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).map_or(scratch.path().into(), PathBuf::from);
     let mut random = fastrand::Rng::with_seed(1);
@@ -75,20 +99,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         import.finish()?;
     }
 
-    let (mut loads, mut adds) = (Vec::new(), Vec::new());
+    let [mut loads, mut short_jobs, mut long_jobs] = [const { Vec::new() }; 3];
     for _ in 0..TIMED_JOBS {
-        // All that rank 0 does with the store in `MPI_Init`.
-        let start = Instant::now();
-        let loaded = Loaded::read(&[], Some(&dir), &platform(), false);
-        let knowledge = Knowledge::new(&loaded.file.serving(Cores::Enough), Shape::one_node(32));
-        loads.push(start.elapsed());
-        assert!(loaded.file.cells.len() == CELLS && !knowledge.is_empty(), "{:?}", loaded.store_notices);
-        adds.push(time_adding(&dir, &job(&mut random))?);
+        short_jobs.push(time_adding(&dir, &job(&mut random), Duration::from_secs(1))?);
+        loads.push(time_loading(&dir)?);
+        long_jobs.push(time_adding(&dir, &job(&mut random), Duration::from_secs(60))?);
     }
     for each in store::status(&dir)?.platforms {
         println!("{} runs kept, {} cells, {} calls, {} KiB", each.runs, each.cells, each.calls, each.bytes >> 10);
     }
-    summarise("add", adds);
+    summarise("the end of a job of a second", short_jobs);
+    summarise("the end of a job of a minute", long_jobs);
     let worst = summarise("load", loads);
     if worst > LOAD_LIMIT { Err(format!("a load took more than {LOAD_LIMIT:?}").into()) } else { Ok(()) }
 }

@@ -53,8 +53,8 @@ static void with_room(enum kind kind, MPI_Comm comm, int (*spare)(const struct c
         for (int block = 0; block < blocks; block++) {
             const unsigned *found = roomy.receive + starts[block];
             memcpy(call.receive + block * call.count, found, call.count * sizeof(unsigned));
-            /* Where all counts are roomy, a tree passes whole blocks on, in a host as in a preset. */
-            if ((kind == SCATTER || kind == GATHER) && spare != at_root) continue;
+            /* Where all counts are roomy, a host's tree passes whole blocks on. */
+            if ((kind == SCATTER || kind == GATHER) && spare != at_root && !getenv("COLLTUNE_SHUFFLE")) continue;
             for (int i = call.count; i < roomy.receive_counts[block]; i++)
                 REQUIRE(found[i] == UNTOUCHED, "%s wrote into the spare room of block %d", kind_name(kind), block);
         }

@@ -59,6 +59,7 @@ fn verify_adds_up_the_runs_of_one_command_and_of_the_next() {
         let cell = report["cells"].as_array().unwrap().iter().find(|cell| cell["collective"] == "alltoallw").unwrap();
         assert_eq!([&report["runs"], &cell["calls"]], [pooled, 100 * pooled]);
         assert!(cell["preset"] == "direct" && cell["verdict"] != "too_few_calls", "{cell}");
+        assert!(report["run"]["verdict"] != "too_few_calls", "{}", report["run"]);
     }
 }
 

@@ -154,7 +154,8 @@ impl RunSummary {
         let covered_ns =
             covered.map(|coverage| coverage.ns as f64 / f64::from(self.shape.ranks.max(1))).reduce(|a, b| a + b);
         let ceiling_ns = covered_ns.unwrap_or(f64::INFINITY).min(self.wall_ns as f64);
-        gross_ns * (ceiling_ns / in_presets_ns).min(1.0) - self.overhead_ns as f64
+        let share = if gross_ns > 0.0 && in_presets_ns > ceiling_ns { ceiling_ns / in_presets_ns } else { 1.0 };
+        gross_ns * share - self.overhead_ns as f64
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -171,5 +172,17 @@ impl RunSummary {
 
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         Self::ENVELOPE.write(path, self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_blocks_of_a_long_run_keep_their_sum_in_bounded_memory() {
+        let mut blocks = BlockSavings::default();
+        (0..100_000).for_each(|_| blocks.add(3));
+        assert_eq!((blocks.ns.len(), blocks.ns[0], blocks.ns.iter().sum()), (3125, 96, 300_000i64));
     }
 }

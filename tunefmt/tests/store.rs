@@ -88,6 +88,22 @@ fn a_failed_save_is_made_up_for_by_the_next() {
 }
 
 #[test]
+fn short_jobs_leave_a_large_pack_alone_until_a_long_one_ends_or_many_wait() {
+    let dir = store_of(0);
+    let cells = (1000..4000).flat_map(|ranks| job(ranks, 200).cells).collect();
+    add(&dir, &TuningFile { cells, ..file(1000, []) }).unwrap();
+    let loose_after = |run: u64, seconds: u64| {
+        let mut writer = Writer::new(dir.path(), RunId(run));
+        writer.save(&job(run, 1)).unwrap();
+        writer.finish_job(seconds * 1_000_000_000);
+        files(dir.path(), "entry").len()
+    };
+    assert_eq!([loose_after(1, 1), loose_after(2, 1), loose_after(3, 60)], [1, 2, 0]);
+    assert_eq!((4..36).map(|run| loose_after(run, 1)).collect::<Vec<_>>()[30..], [31, 0]);
+    assert_eq!(contents(dir.path()), (36, 3000 * 200 + 35));
+}
+
+#[test]
 fn readers_see_every_finished_save_exactly_once_while_others_write_and_compact() {
     const WRITERS: u64 = 8;
     const JOBS: u64 = 12;

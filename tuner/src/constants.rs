@@ -44,7 +44,7 @@ pub const MOST_CALLS: u64 = 100;
 pub const LASTING_CALLS: f64 = 1000.0;
 pub const LASTING_NS: f64 = 10e6;
 /// What any trial is taken to cost, as a share of a call, so that a race among equals ends too.
-pub const TRIAL_PRICE: f64 = 0.2;
+pub const TRIAL_PRICE: f64 = 0.4;
 /// The most candidates that one batch warms up. A run may have only ten calls, and most of them should count.
 pub const MOST_COLD: usize = 3;
 /// The most trials of one candidate in a batch, since each may show that the rest are not needed.

@@ -6,28 +6,35 @@ use colltune_tunefmt::Collective;
 use colltune_tuner::constants::{CONTENTION, FEW_RANKS, LEAST_CHUNK_BYTES, LONG_BYTES, SHORT_BYTES};
 
 pub(crate) fn likeliest(situation: &Situation<'_>) -> Option<&'static Preset> {
-    let spans_nodes = situation.key.shape.nodes > 1;
-    // Single copies are left to the race. They are the hosts' own way with long messages, so they promise less.
-    let is_allowed = |preset: &Preset| match preset.transport {
-        Transport::Shared { chunk } => chunk >= LEAST_CHUNK_BYTES && situation.admits(preset),
-        Transport::PointToPoint => spans_nodes && situation.admits(preset),
+    let (kind, topology, bytes) = (situation.kind(), situation.topology, situation.bytes());
+    obvious_choice(situation).or_else(|| match situation.key.shape.nodes {
+        ..=1 => {
+            Some(favourite(kind, topology, bytes, &situation.capabilities(), &|it| may_guess(situation, it))?.preset)
+        }
+        _ => likeliest_across_nodes(situation),
+    })
+}
+
+/// Single copies are left to the race. They are the hosts' own way with long messages, so they promise less.
+fn may_guess(situation: &Situation<'_>, preset: &Preset) -> bool {
+    let suits = match preset.transport {
+        Transport::Shared { chunk } => chunk >= LEAST_CHUNK_BYTES,
+        Transport::PointToPoint => situation.key.shape.nodes > 1,
         _ => false,
     };
-    let is_allowed = |preset: &Preset| preset.is_safe_unmeasured() && is_allowed(preset);
+    suits && preset.is_safe_unmeasured() && situation.admits(preset)
+}
+
+fn likeliest_across_nodes(situation: &Situation<'_>) -> Option<&'static Preset> {
     let (kind, topology, bytes) = (situation.kind(), situation.topology, situation.bytes());
-    obvious_choice(situation).or_else(|| {
-        if !spans_nodes {
-            return Some(favourite(kind, topology, bytes, &situation.capabilities(), &is_allowed)?.preset);
-        }
-        let (mut busy, meets_all) = (Network::FITTED, Collective::blocking(kind).synchronises());
-        *if meets_all { &mut busy.message_ns } else { &mut busy.byte_ns } *= CONTENTION;
-        // A guess that may never be checked takes no chances with an adapter that several ranks share.
-        let may_be_flat = meets_all || situation.key.shape.ranks_per_node == 1;
-        let is_allowed = |preset: &Preset| is_allowed(preset) && (may_be_flat || preset.is_hierarchical());
-        let presets = candidates_among(kind, topology, bytes, &situation.capabilities(), &is_allowed).into_iter();
-        let estimates = presets.map(|it| (it.preset, it.preset.estimate_ns_on(topology, bytes, busy)));
-        estimates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
-    })
+    let (mut busy, meets_all) = (Network::FITTED, Collective::blocking(kind).synchronises());
+    *if meets_all { &mut busy.message_ns } else { &mut busy.byte_ns } *= CONTENTION;
+    // A guess that may never be checked takes no chances with an adapter that several ranks share.
+    let may_be_flat = meets_all || situation.key.shape.ranks_per_node == 1;
+    let is_allowed = |preset: &Preset| may_guess(situation, preset) && (may_be_flat || preset.is_hierarchical());
+    let presets = candidates_among(kind, topology, bytes, &situation.capabilities(), &is_allowed).into_iter();
+    let estimates = presets.map(|it| (it.preset, it.preset.estimate_ns_on(topology, bytes, busy)));
+    estimates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
 }
 
 /// Where each rank may as well deal with every other, no estimate is needed, and a cell's first call is spared its time.

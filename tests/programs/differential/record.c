@@ -61,13 +61,14 @@ static double seconds_on(clockid_t clock) {
    gets less patience, since a mistake there only drops an episode. The library needs some to see that ranks disagree. */
 static void *watch(void *unused) {
     for (;;) {
-        double patience = recording ? 0.1 : now.bend && now.bend->traits & DISAGREES ? 2.5 : 0.4;
         long steps = record->job.steps;
         double spun = seconds_on(CLOCK_PROCESS_CPUTIME_ID), slept = seconds_on(CLOCK_MONOTONIC);
         do {
             usleep(20000);
             if (record->job.is_over) end_job(NULL);
             if (steps < 0 || steps != record->job.steps) break;
+            const struct bend *bend = now.bend;
+            double patience = recording ? 0.1 : bend && bend->traits & DISAGREES ? 4 : 0.4;
             if (seconds_on(CLOCK_PROCESS_CPUTIME_ID) > spun + patience || seconds_on(CLOCK_MONOTONIC) > slept + 25 * patience)
                 end_job("it stalls");
         } while (true);

@@ -13,8 +13,8 @@ const EPISODES_IN_A_JOB: u32 = 400;
 /// The host may have passed an episode by luck. It must pass this many times the rounds before the library is blamed.
 const SECOND_LOOK: usize = 10;
 
-/// A shuffle also runs the presets that bundle, in which an idle rank has others' blocks to pass on.
-const IDLE_RANKS: [&str; 2] = ["-idle_ranks_come_last", "-idle_ranks_skip_the_call"];
+/// A shuffle also runs the presets that bundle, in which a rank that stays away has others' blocks to pass on.
+const ABSENT_RANKS: [&str; 3] = ["-idle_ranks_come_last", "-idle_ranks_skip_the_call", "-workers_take_turns"];
 /// Across nodes, ranks that disagree about a call may wait for each other for ever.
 const DISAGREEMENTS: &str = "-idle_ranks_skip_the_call -some_skip_an_empty_call -kinds_cross -own_sum_meets_built_in \
     -room_in_every_block";
@@ -141,7 +141,7 @@ fn gives_the_hosts_results(host: Host, ranks: u32, nodes: u32, episodes: u32) {
     assert!(is_narrowed || refused.len() < episodes.len() / 2, "too little is left to compare");
 
     let file = directory.path().join("tuned.dat");
-    let mut differences = trial.compare("shuffled", end, |job| job.shuffled(seed()).args(IDLE_RANKS), drop);
+    let mut differences = trial.compare("shuffled", end, |job| job.shuffled(seed()).args(ABSENT_RANKS), drop);
     let keep = |outcome: Outcome| _ = fs::copy(outcome.path("raced.dat"), &file).expect("a dump");
     differences.extend(trial.compare("tuning", end, Launch::racing, keep));
     if file.exists() {

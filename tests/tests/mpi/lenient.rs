@@ -29,7 +29,10 @@ fn receivers_may_name_more_room_than_is_filled() {
 fn all_counts_of_a_scatter_or_gather_may_be_roomy() {
     runs_as_on_the_host(scenario(Host::OpenMpi, 3, "roomy_scatter"));
     runs_as_on_the_host(scenario(Host::Mpich, 2, "roomy_scatter roomy_gather"));
-    scenario(Host::OpenMpi, 3, "roomy_gather").shuffled(1).run().passed_silently().left_the_host();
+    each([3, 6], |ranks| {
+        let job = scenario(Host::OpenMpi, ranks, "roomy_scatter roomy_gather").yielding();
+        job.shuffled(1).run().passed_silently().left_the_host();
+    });
 }
 
 #[test]

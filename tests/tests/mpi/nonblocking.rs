@@ -41,6 +41,12 @@ fn hundreds_of_calls_may_be_outstanding_and_finish_in_any_order() {
 }
 
 #[test]
+fn the_first_messages_of_queued_calls_leave_at_once() {
+    let job = Launch::new(Host::OpenMpi, 2, "sends_ahead.c").env("I_MPI_ADJUST_IALLREDUCE", "shm-direct-8k");
+    job.time_limit(30).run().passed_silently().left_the_host();
+}
+
+#[test]
 fn a_request_outlives_its_communicator_type_and_operation() {
     // Not while tuning, which tries `native`: Open MPI crashes on this by itself.
     each(jobs_on(Host::ALL), |(host, ranks)| {

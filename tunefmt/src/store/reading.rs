@@ -15,7 +15,7 @@ pub fn load(dir: impl AsRef<Path>, platform: &Platform) -> (TuningFile, Vec<File
 }
 
 /// The same as a job reads it, which is a [`TuningFile::digest`]. In a large store it lacks the saves of jobs that are
-/// running or were killed, until the next job that ends folds them in.
+/// running, were killed or were short, until another job folds them in.
 pub fn digest(dir: impl AsRef<Path>, platform: &Platform) -> (TuningFile, Vec<FileError>) {
     let (file, skipped) = read(dir.as_ref(), platform, Depth::Digest);
     (if file.runs.is_empty() { file } else { file.digest() }, skipped)

@@ -10,7 +10,7 @@ use std::{collections::BTreeSet, io::ErrorKind, path::Path};
 /// Each restart means that another process finished a save or a compaction, so this many do not happen in practice.
 const ATTEMPTS: usize = 200;
 /// To pool loose entries, all of the pack's runs must be read. A job does that only where it takes a few milliseconds.
-const SMALL_PACK_BYTES: u64 = 1 << 20;
+pub(super) const SMALL_PACK_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Snapshot {

@@ -3,14 +3,19 @@
 use super::{
     compaction::fold,
     draft::draft,
-    listing::{EntryId, Name, PlatformId, StorePart},
+    listing::{EntryId, Listing, Name, PlatformId, StorePart},
     reading::load,
+    snapshot::SMALL_PACK_BYTES,
 };
 use crate::{Cause, FileError, RunId, TuningFile};
 use std::{
     fs,
     path::{Path, PathBuf},
 };
+
+/// A pack is rewritten at about 100 MB a second, which is then a hundredth of the job.
+const JOB_NS_PER_PACK_BYTE: u64 = 1000;
+const MOST_LOOSE_ENTRIES: usize = 32;
 
 /// One job's saves. Each holds all of the job's times so far, and replaces the one before.
 #[derive(Debug)]
@@ -42,6 +47,18 @@ impl Writer {
     pub fn finish(self) {
         if let Some(entry) = self.latest {
             fold(&self.dir, entry);
+        }
+    }
+
+    /// The same for a job that has run for `wall_ns`. That rewrites the pack, so a short job leaves a large one to the next
+    /// long job, unless many entries are waiting.
+    pub fn finish_job(self, wall_ns: u64) {
+        let (Some(Name(platform, _)), Ok(listing)) = (self.latest, Listing::of(&self.dir)) else { return };
+        let pack = listing.generations(platform).next().map(|number| Name(platform, StorePart::Pack(number)));
+        let bytes = pack.and_then(|pack| pack.path(&self.dir).metadata().ok()).map_or(0, |pack| pack.len());
+        let is_affordable = bytes <= SMALL_PACK_BYTES.max(wall_ns / JOB_NS_PER_PACK_BYTE);
+        if is_affordable || listing.entries(platform).count() >= MOST_LOOSE_ENTRIES {
+            self.finish();
         }
     }
 }

@@ -171,7 +171,7 @@ impl Outputs {
             warn(unserved::notice(&self.summary.loaded, &self.loaded, cores, &self.summary.shapes));
         }
         let file = (self.has_files() || self.summary_path.is_some()).then(|| self.save(&findings));
-        self.store.take().into_iter().for_each(store::Writer::finish);
+        self.store.take().into_iter().for_each(|store| store.finish_job(wall_ns));
         self.leave_files_alone();
         if self.summary_path.is_none() && self.job_log.is_none() {
             return;

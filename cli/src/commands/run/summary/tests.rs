@@ -52,7 +52,7 @@ fn a_saving_is_net_of_overhead_and_trials_and_stays_under_what_the_calls_can_hav
     let cell = raced.usage[0].cell;
     raced.measured.get_mut(&cell).unwrap().record("tree", 10_100);
     raced.usage.push(Usage { cell, preset: "tree".into(), calls: 2, source: Source::Tuning });
-    check(&raced, &["saved about 60.0 us"], &["not known"]);
+    check(&raced, &["saved about 60."], &["not known"]);
 }
 
 #[test]
