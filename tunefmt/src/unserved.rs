@@ -14,7 +14,7 @@ pub fn notice(names: &[String], file: &TuningFile, job_cores: Cores, job_shapes:
     }
     let mut holds = Vec::new();
     if !serving.is_empty() {
-        let others = if serving.is_disjoint(&job_shapes) { "cells" } else { "other collectives or sizes" };
+        let others = if serving.is_disjoint(&job_shapes) { "cells" } else { "no winner for those calls in its cells" };
         holds.push(format!("{others} for {}", list(&serving)));
     }
     if !barred.is_empty() {

@@ -78,7 +78,7 @@ fn the_notice_of_an_idle_file_gives_both_sides_shapes() {
     };
     let expected = "It has cells for 4 ranks on 1 node; the job made its calls on 3 ranks on 1 node";
     assert!(notice(Cores::Enough, 3).contains(expected));
-    assert!(notice(Cores::Enough, 4).contains("other collectives or sizes for 4 ranks"));
+    assert!(notice(Cores::Enough, 4).contains("no winner for those calls in its cells for 4 ranks"));
     assert!(notice(Cores::TooFew, 4).contains("measured with more ranks than cores"));
 }
 

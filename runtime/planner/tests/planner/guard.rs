@@ -1,7 +1,7 @@
 //! A winner is held against `native`.
 
 use crate::job::{CallCost, FakeJob, Moment, cell, file, key, tuning};
-use colltune_planner::{PlanningMode, Policy, Reproducibility};
+use colltune_planner::{Policy, Reproducibility};
 use colltune_tunefmt::{Cell, CellKey, NATIVE};
 
 const WINNER: &str = "shm-direct-8k";
