@@ -6,6 +6,7 @@ use crate::block_counts::lists_blocks;
 use crate::block_order::SwappedPairs;
 use crate::buffers::Operands;
 use crate::call_memory::{CallMemory, PartViews, Seal};
+use crate::gpu::is_either_on_a_gpu;
 use crate::host::Host;
 use crate::membership::MembershipCache;
 use crate::part::{BufferPart, Portion, RECEIVE, SEND};
@@ -205,6 +206,12 @@ pub enum DenseBuffer<'a> {
 }
 
 impl<'a> DenseCall<'a> {
+    /// For a call with no arrays whose view is recalled: its addresses may have become a GPU's since.
+    #[inline(always)]
+    pub(crate) fn has_gpu_memory(&self, host: &Host) -> bool {
+        host.asks_about_buffers() && is_either_on_a_gpu(self.sides.map(|side| (side.len > 0).then_some(side.address)))
+    }
+
     /// # Safety
     /// As for [`crate::Buffers::set_dense`], while the call lives.
     pub unsafe fn new(operands: &Operands, buffers: [DenseBuffer<'a>; 2]) -> Self {

@@ -61,9 +61,6 @@ impl Arguments {
         known: &MembershipCache,
         recent: &'a mut RecentCalls,
     ) -> Option<&'a DenseCall<'a>> {
-        if self.has_gpu_memory(host, known) {
-            return None;
-        }
         let Self { kind, send, receive, .. } = self;
         let what = (*kind as usize + 1) << 32 | self.root as u32 as usize;
         let mixed = send.address ^ receive.address.rotate_left(16) ^ (receive.count as usize).rotate_left(40) ^ what;
@@ -81,7 +78,10 @@ impl Arguments {
             self.comm.0,
         ];
         if !lists_blocks(*kind) && are_equal(identity, &place.identity) {
-            return Some(&place.view);
+            return (!place.view.has_gpu_memory(host)).then_some(&place.view);
+        }
+        if self.has_gpu_memory(host, known) {
+            return None;
         }
         Some(place.hold(identity, self.view_densely(host, known)?))
     }

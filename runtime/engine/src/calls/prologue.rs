@@ -39,11 +39,6 @@ pub(super) fn admit<'a>(
     call: &(impl Invocation + ?Sized),
     dense: Option<&'a DenseCall<'a>>,
 ) -> Result<Admission<'a>, Reason> {
-    if let Some(view) = dense
-        && let Some((position, entry)) = view.note.get()
-    {
-        return Ok(Admission { position, size: view.size(), dense, entry: LogEntry(entry), is_quick: false });
-    }
     let size = dense.map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size()))?;
     let has_kernel = dense.is_some_and(|dense| dense.kernel().is_some());
     let user_operation =
@@ -58,12 +53,16 @@ pub(super) fn admit<'a>(
             has_own,
         )?
     };
+    // Another rank's GPU memory takes the same call to another cell.
+    let note = dense.filter(|_| !gpu_memory).map(|view| &view.note);
+    if let Some((position, entry)) = note.and_then(|note| note.get()) {
+        return Ok(Admission { position, size, dense, entry: LogEntry(entry), is_quick: false });
+    }
     let variant = Variant { user_operation, gpu_memory };
     let position = communicator.steering.cells.find(&communicator.peers, collective, variant, size);
     let entry = LogEntry::new(collective, variant, size);
-    // Where other ranks may pass GPU memory, the same call can fall in another cell.
-    if let (Some(view), false) = (dense, may_have_gpu_memory) {
-        view.note.set(Some((position, entry.0)));
+    if let Some(note) = note {
+        note.set(Some((position, entry.0)));
     }
     Ok(Admission { position, size, dense, entry, is_quick: false })
 }

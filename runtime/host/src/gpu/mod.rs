@@ -2,3 +2,5 @@
 
 mod drivers;
 mod sides;
+
+pub(crate) use sides::is_either_on_a_gpu;

@@ -57,6 +57,12 @@ impl Arguments {
     }
 }
 
+/// For buffers of predefined types, which start at their addresses.
+#[inline(never)]
+pub(crate) fn is_either_on_a_gpu(starts: [Option<usize>; 2]) -> bool {
+    starts != [None; 2] && has_a_driver() && starts.into_iter().flatten().any(is_on_a_gpu)
+}
+
 /// `element` gives the address of an element from the type's extent.
 fn starts_on_a_gpu(host: &Host, datatype: usize, element: impl FnOnce(isize) -> usize) -> bool {
     let (extent, first_byte) = match host.predefined(datatype) {
