@@ -1,6 +1,7 @@
 /* usage: mixed all STEPS | mixed KINDS BYTES CALLS
    The first form goes through all collectives and forms, and each rank draws the kind of each buffer's memory anew.
-   The second sums, with a letter for each rank's memory: d device, p pinned, h ordinary. */
+   The second sums, with a letter for each rank's memory: d device, p pinned, h ordinary,
+   r the same addresses, pinned and on the device in turn. */
 #include "calls.h"
 #include "stand_in.h"
 
@@ -44,9 +45,12 @@ int main(int argc, char **argv) {
             run_on(kind_on(comm, step), comm, count_at(step), step, step / ALL_KINDS % 2, type, kinds);
         }
     } else {
-        char kinds[] = {argv[1][rank], argv[1][rank]};
-        for (int step = 0; step < atoi(argv[3]); step++)
+        bool reuses = argv[1][rank] == 'r';
+        for (int step = 0; step < atoi(argv[3]); step++) {
+            char kind = reuses ? "pd"[step % 2] : argv[1][rank], kinds[] = {kind, kind};
             run_on(ALLREDUCE, MPI_COMM_WORLD, atoi(argv[2]) / sizeof(unsigned), step, false, MPI_UNSIGNED, kinds);
+            if (reuses) stand_in_free_all();
+        }
     }
     return pass();
 }

@@ -9,14 +9,14 @@
 
 enum { ARENA = 1 << 28 };
 static char *device, *pinned;
+static size_t used;
 static pthread_t owner;
 
 static int is_within(const char *arena, const void *address) { return arena && (uintptr_t)address - (uintptr_t)arena < ARENA; }
 
 void *stand_in_allocate(size_t bytes, int is_pinned) {
-    static size_t used;
     if (!device) {
-        device = mmap(NULL, 3L * ARENA, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        device = mmap(NULL, 4L * ARENA, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         REQUIRE(device != MAP_FAILED && !mprotect(device, ARENA, PROT_NONE), "no room for a device");
         pinned = device + 2L * ARENA, owner = pthread_self();
     }
@@ -24,6 +24,12 @@ void *stand_in_allocate(size_t bytes, int is_pinned) {
     if (used + bytes > ARENA / 16) used = 0;
     used += bytes;
     return (is_pinned ? pinned : device) + used - bytes;
+}
+
+void stand_in_free_all(void) {
+    char *was_pinned = pinned;
+    pinned = device, device = was_pinned, used = 0;
+    REQUIRE(!mprotect(device, ARENA, PROT_NONE) && !mprotect(pinned, ARENA, PROT_READ | PROT_WRITE), "the kinds cannot trade");
 }
 
 void *stand_in_view(const void *address) {

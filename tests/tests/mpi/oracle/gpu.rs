@@ -55,6 +55,15 @@ fn pinned_memory_counts_as_ordinary_and_one_device_puts_all_ranks_in_its_cell() 
 }
 
 #[test]
+fn a_repeated_call_is_asked_about_anew() {
+    each([GpuMaker::Nvidia, GpuMaker::Amd], |maker| {
+        let job = job(maker, 2, "rh 64 20").env("I_MPI_ADJUST_ALLREDUCE", "shm-direct-8k");
+        let [ordinary, on_device] = presets_by_memory(&job.run().passed_silently());
+        assert!(ordinary.union(&on_device).eq(["shm-direct-8k"]), "{ordinary:?} {on_device:?}");
+    });
+}
+
+#[test]
 fn a_file_for_ordinary_memory_stages_nothing() {
     let directory = tempfile::tempdir().unwrap();
     let file = file_that_picks(directory.path(), "allreduce", "shm-direct-8k");
