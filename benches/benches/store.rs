@@ -63,7 +63,7 @@ fn time_adding(dir: &Path, job: &TuningFile, wall: Duration) -> Result<Duration,
 fn print_time_of_loading(dir: &Path) {
     let start = Instant::now();
     let loaded = Loaded::read(&[], Some(dir), &platform(), false);
-    let knowledge = Knowledge::new(&loaded.file.serving(Cores::Enough), Shape::one_node(32));
+    let knowledge = Knowledge::serving(&loaded.file, Cores::Enough, Shape::one_node(32));
     print!("{}", start.elapsed().as_nanos());
     assert!(loaded.file.cells.len() == CELLS && !knowledge.is_empty(), "{:?}", loaded.store_notices);
 }

@@ -5,7 +5,10 @@ use crate::{
     cell_list, run::keep_newest,
 };
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 /// Measured cells and imported rules. Its serde form is also the lossless JSON form.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,10 +95,15 @@ impl TuningFile {
         first
     }
 
-    /// The part that may steer a job of that kind. It has no twins.
-    pub fn serving(&self, job: Cores) -> Self {
+    /// The cells that may steer a job of that kind.
+    pub fn cells_serving(&self, job: Cores) -> BTreeMap<&CellKey, &Cell> {
         // A twin comes later, and so replaces a cell of no recorded kind.
-        let cells = self.all_cells().filter(|(_, cell)| cell.cores.serves(job)).map(|(key, cell)| (*key, cell.clone()));
+        self.all_cells().filter(|(_, cell)| cell.cores.serves(job)).collect()
+    }
+
+    /// A copy with only those. It has no twins.
+    pub fn serving(&self, job: Cores) -> Self {
+        let cells = self.cells_serving(job).into_iter().map(|(key, cell)| (*key, cell.clone()));
         let (runs, origins, rules) = (self.runs.clone(), self.origins.clone(), self.rules.clone());
         Self { runs, origins, cells: cells.collect(), rules, ..Self::new(self.platform.clone()) }
     }

@@ -43,10 +43,12 @@ impl WaitHistory {
     /// Gives the polls of its first look.
     #[inline(always)]
     pub fn begin_wait(&mut self, polls: u32) -> u32 {
-        if self.brisk_waits == 0 {
-            return polls;
-        }
-        self.brisk_waits -= 1;
+        self.brisk_waits = self.brisk_waits.saturating_sub(1);
+        self.limit(polls)
+    }
+
+    #[inline(always)]
+    fn limit(self, polls: u32) -> u32 {
         if self.brisk_waits > 0 { polls.min(BRISK_POLLS) } else { polls }
     }
 }
@@ -76,8 +78,7 @@ impl<'a> Waiter<'a> {
     /// The same for this wait's next look.
     #[inline(always)]
     pub fn polls(&self, history: WaitHistory) -> u32 {
-        let polls = Self::quiet_polls(self.job);
-        if history.brisk_waits > 0 || self.has_paused { polls.min(BRISK_POLLS) } else { polls }
+        self.history(history).limit(Self::quiet_polls(self.job))
     }
 
     /// For the stream's next wait.

@@ -20,12 +20,16 @@ struct RecentCall {
 }
 
 #[derive(Default)]
-pub struct RecentCalls([RecentCall; PLACES]);
+pub struct RecentCalls {
+    places: [RecentCall; PLACES],
+    passing: RecentCall,
+}
 
 impl RecentCalls {
-    /// For a call that has no MPI behind it.
+    /// For a call that is never recalled: one with arrays, or with no MPI behind it.
+    #[inline(always)]
     pub fn hold<'a>(&'a mut self, view: DenseCall<'a>) -> &'a DenseCall<'a> {
-        self.0[0].hold([0; _], view)
+        self.passing.hold([0; _], view)
     }
 }
 
@@ -53,6 +57,11 @@ fn are_equal([a, b, c, d, e, f, g, h, i]: CallIdentity, old: &CallIdentity) -> b
 }
 
 impl Arguments {
+    #[inline(always)]
+    fn view_unless_on_a_gpu<'a>(&self, host: &'a Host, known: &MembershipCache) -> Option<DenseCall<'a>> {
+        if self.has_gpu_memory(host, known) { None } else { self.view_densely(host, known) }
+    }
+
     /// Its size is the one that [`Arguments::size`] gives, and is not 0 if its kind has one.
     #[inline(always)]
     pub fn dense<'a>(
@@ -62,9 +71,12 @@ impl Arguments {
         recent: &'a mut RecentCalls,
     ) -> Option<&'a DenseCall<'a>> {
         let Self { kind, send, receive, .. } = self;
+        if lists_blocks(*kind) {
+            return Some(recent.hold(self.view_unless_on_a_gpu(host, known)?));
+        }
         let what = (*kind as usize + 1) << 32 | self.root as u32 as usize;
         let mixed = send.address ^ receive.address.rotate_left(16) ^ (receive.count as usize).rotate_left(40) ^ what;
-        let place = &mut recent.0[mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - PLACES.ilog2())];
+        let place = &mut recent.places[mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - PLACES.ilog2())];
         let [sent, received] = [send.count as usize, receive.count as usize];
         let identity = [
             what,
@@ -77,12 +89,9 @@ impl Arguments {
             self.op,
             self.comm.0,
         ];
-        if !lists_blocks(*kind) && are_equal(identity, &place.identity) {
+        if are_equal(identity, &place.identity) {
             return (!place.view.has_gpu_memory(host)).then_some(&place.view);
         }
-        if self.has_gpu_memory(host, known) {
-            return None;
-        }
-        Some(place.hold(identity, self.view_densely(host, known)?))
+        Some(place.hold(identity, self.view_unless_on_a_gpu(host, known)?))
     }
 }

@@ -2,10 +2,11 @@
 
 use colltune_algorithms::{Preset, PresetId, Transport, find, presets_for};
 use colltune_tunefmt::{
-    Cell, CellKey, Collective, Kind, NATIVE, Query, Rule, Shape, TuningFile, nearby_sizes, summary::Source,
+    Cell, CellKey, Collective, Cores, Kind, NATIVE, Query, Rule, Shape, TuningFile, nearby_sizes, summary::Source,
 };
 use colltune_tuner::{Expectation, Experience, Forecast, Score, shape_distance};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Scores are kept for this many cells, those nearest to the job's shape, and for this many presets in each. That
 /// bounds them to about 3 MiB.
@@ -65,21 +66,30 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
-    /// Keeps what a job of this shape may use.
+    /// Keeps what a job of this shape may use, of a file whose cells all suit its cores.
     pub fn new(file: &TuningFile, job: Shape) -> Self {
+        Self::of_cells(&file.cells.iter().collect(), &file.rules, job)
+    }
+
+    /// The same of any file.
+    pub fn serving(file: &TuningFile, cores: Cores, job: Shape) -> Self {
+        Self::of_cells(&file.cells_serving(cores), &file.rules, job)
+    }
+
+    fn of_cells(cells: &BTreeMap<&CellKey, &Cell>, rules: &[Rule], job: Shape) -> Self {
         let fits = |shape: Shape| {
             shape.ranks <= job.ranks && shape.nodes <= job.nodes && shape.ranks_per_node <= job.ranks_per_node
         };
-        let usable = file.cells.iter().filter(|(key, _)| fits(key.shape));
-        let mut entries: Vec<_> = usable.map(|(key, cell)| KnownCell::new(*key, cell)).collect();
+        let usable = cells.iter().filter(|(key, _)| fits(key.shape));
+        let mut entries: Vec<_> = usable.map(|(key, cell)| KnownCell::new(**key, cell)).collect();
         entries.sort_unstable_by_key(|entry| entry.0);
-        let rules = file.rules.iter().filter(|rule| rule.min_ranks <= job.ranks);
+        let rules = rules.iter().filter(|rule| rule.min_ranks <= job.ranks);
         let rules: Vec<_> = rules.map(|rule| Rule { origin: None, ..rule.clone() }).collect();
 
-        let winners = file.cells.iter().map(|(key, cell)| (key.collective.kind, cell.preset()));
+        let winners = cells.iter().map(|(key, cell)| (key.collective.kind, cell.preset()));
         let mut named = winners.chain(rules.iter().map(|rule| (rule.collective.kind, rule.preset.as_str())));
         let may_run_one_sided = named.any(|(kind, name)| named_preset(kind, name).transport == Transport::OneSided);
-        Self { entries, rules, experience: digest(file, job), may_run_one_sided }
+        Self { entries, rules, experience: digest(cells, job), may_run_one_sided }
     }
 
     /// Whether it is that of a run with no file.
@@ -184,14 +194,14 @@ fn named_preset(kind: Kind, name: &str) -> &'static Preset {
     find(kind, name).unwrap_or(&presets_for(kind)[0])
 }
 
-fn digest(file: &TuningFile, job: Shape) -> Experience {
+fn digest(cells: &BTreeMap<&CellKey, &Cell>, job: Shape) -> Experience {
     // A job's communicators lie on one node, or on some of its nodes.
     let distance = |shape: Shape| {
         let whole = if shape.nodes <= 1 { Shape::one_node(job.ranks_per_node) } else { job };
         shape_distance(whole, shape)
     };
-    let timed = file.cells.iter().filter(|(_, cell)| !cell.evidence.is_empty());
-    let mut cells: Vec<_> = timed.filter_map(|(key, cell)| Some((distance(key.shape)?, key, cell))).collect();
+    let timed = cells.iter().filter(|(_, cell)| !cell.evidence.is_empty());
+    let mut cells: Vec<_> = timed.filter_map(|(&key, &cell)| Some((distance(key.shape)?, key, cell))).collect();
     cells.sort_by(|a, b| a.0.total_cmp(&b.0));
     cells.truncate(MOST_SCORED_CELLS);
     cells.sort_by_key(|&(_, key, _)| key);

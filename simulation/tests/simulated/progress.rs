@@ -129,3 +129,21 @@ fn a_real_deadlock_is_reported_with_what_each_rank_is_in() {
     assert_eq!(stuck[0], "rank 0: a receive from rank 1");
     assert!(stuck[1].starts_with("rank 1: barrier number 2 on 2 ranks"), "{stuck:?}");
 }
+
+/// Each message needs its receive and then about a microsecond, so in turn they would take over 30.
+#[test]
+fn the_messages_that_a_rank_reduces_travel_side_by_side() {
+    for (kind, preset) in [(Kind::Reduce, "linear"), (Kind::Allreduce, "direct")] {
+        let variable = format!("I_MPI_ADJUST_{}", kind.name().to_uppercase());
+        let job = JobSpec { eager_limit: 0, ..JobSpec::new(&[1; 33], 1) }.with(&variable, preset);
+        let record = run(job, move |rank: &mut SimulatedRank| {
+            for _ in 0..21 {
+                rank.call(&rank.world(), CallSpec::new(kind, 64));
+            }
+        });
+        let starts =
+            Vec::from_iter(record.unwrap().calls.iter().filter(|call| call.world_rank == 0).map(|call| call.at_ns));
+        let least_ns = starts.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap();
+        assert!(least_ns < 15_000, "{preset} took {least_ns} simulated ns");
+    }
+}

@@ -171,6 +171,10 @@ fn two_nodes_are_tuned_as_a_shape_of_their_own() {
     assert!(file.cells.values().all(|cell| cell.evidence.len() > 1), "{file:?}");
     let allreduce = file.cells.values().next().unwrap();
     let loaded = job.env(BIN, first.path(FILE)).env("COLLTUNE_GUARD", "off");
-    // A file whose cells are undecided draws a notice.
-    loaded.run().passed().ran_only("allreduce", 8, allreduce.preset());
+    let second = loaded.run().passed().ran_only("allreduce", 8, allreduce.preset());
+    if file.cells.values().any(|cell| cell.winner.is_some()) {
+        second.passed_silently();
+    } else {
+        second.noticed_once(&["no winner for those calls"]);
+    }
 }

@@ -1,7 +1,8 @@
 //! A binomial scatter, then an allgather that skips the blocks which a rank saw go by: van de Geijn's algorithm, as in
 //! Thakur, Rabenseifner and Gropp, "Optimization of Collective Communication Operations in MPICH" (2005).
 //!
-//! Cost: about 2 n β whatever P is. Doubling suits medium messages, the ring long ones. No scratch.
+//! Cost: about 2 n β whatever P is. Doubling suits medium messages, the ring long ones. Among few ranks, each phase can be
+//! one round. No scratch.
 
 use super::tree;
 use crate::{
@@ -32,6 +33,22 @@ pub const RING: Algorithm = Algorithm {
     summary: "A binomial scatter, then an allgather round a ring",
 };
 
+pub const SPLIT: Algorithm = Algorithm {
+    build: |b, call, _| split(b, call.world(), call.root, call.output()),
+    cost: |m, _| split_cost(m),
+    scratch: |_, _| 0,
+    keeps_order: true,
+    summary: "The root gives each rank one block, which that rank gives to all others",
+};
+
+pub const LEADERS_SPLIT: Algorithm = Algorithm {
+    build: |b, call, _| NodeGroups::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), split)),
+    cost: |m, _| split_cost(&m.between()) + publishing_cost(m),
+    scratch: |_, _| 0,
+    keeps_order: true,
+    summary: "Each node's leader gets one block and gives it to all other leaders, then they publish on their nodes",
+};
+
 pub const LEADERS_DOUBLING: Algorithm = Algorithm {
     build: |b, call, _| {
         NodeGroups::with(call.topology, call.root, call.rank, |n| leaders(b, n, call.output(), doubling))
@@ -59,6 +76,10 @@ pub fn doubling_cost(m: &Model) -> f64 {
 
 pub fn ring_cost(m: &Model) -> f64 {
     scatter_cost(m) + m.ring(m.peers(), m.others())
+}
+
+fn split_cost(m: &Model) -> f64 {
+    m.uncontended().talk(1.0, m.peers(), m.others()) + m.talk(1.0, m.peers(), m.others())
 }
 
 fn scatter_cost(m: &Model) -> f64 {
@@ -91,6 +112,26 @@ fn scatter(b: &mut Builder, group: RankGroup, root: u32, blocks: &Blocks, data: 
         b.end_round();
     }
     links.span
+}
+
+/// The root keeps a block too, and gives it to all while the others swap theirs.
+fn split(b: &mut Builder, group: RankGroup, root: u32, data: Region) {
+    let blocks = Blocks::split(data.len, 1, group.size);
+    if group.me == root {
+        for member in group.distances_on_to(blocks.filled()).map(|distance| group.after(distance)) {
+            b.send(group.rank(member), blocks.one(data, member));
+        }
+    } else {
+        b.receive(group.rank(root), blocks.one(data, group.me));
+    }
+    b.end_round();
+    b.send_to_all(group.others().filter(|&rank| rank != group.rank(root)), blocks.one(data, group.me));
+    if group.me != root {
+        for member in group.distances_back_to(blocks.filled()).map(|distance| group.before(distance)) {
+            b.receive(group.rank(member), blocks.one(data, member));
+        }
+    }
+    b.end_round();
 }
 
 fn ring(b: &mut Builder, group: RankGroup, root: u32, data: Region) {

@@ -45,6 +45,7 @@ pub fn bcast() -> Vec<Preset> {
                 .same_as(&[Intel(2), IntelNonblocking(2), OpenMpi(8), Mpich("scatter_recursive_doubling_allgather")]),
             p2p("scatter-ring-allgather", &RING)
                 .same_as(&[Intel(3), IntelNonblocking(3), OpenMpi(9), Mpich("scatter_ring_allgather")]),
+            p2p("split", &SPLIT),
             shm("hierarchical", &TREE).following(Follow::Nodes, Knomial(2), Flat)
                 .same_as(&[Intel(4), IntelNonblocking(5), Mpich("smp")]),
             shm("hier-tree", &TREE).following(Follow::Caches, Knomial(4), Flat),
@@ -55,6 +56,7 @@ pub fn bcast() -> Vec<Preset> {
             shm("hier-chain", &TREE).following(Follow::Nodes, Circle, Flat).segment_kib(128).chunk_kib(32),
             shm("hier-scatter-doubling-allgather", &LEADERS_DOUBLING).chunk_kib(32).same_as(&[Intel(5)]),
             shm("hier-scatter-ring-allgather", &LEADERS_RING).chunk_kib(32).same_as(&[Intel(6)]),
+            shm("hier-split", &LEADERS_SPLIT).chunk_kib(32),
             rma("rma-linear", &TREE),
             rma("rma-binomial", &TREE).tree(Knomial(2)),
             rma("rma-scatter-ring-allgather", &RING),

@@ -69,8 +69,8 @@ fn load_and_start(
     // The first messages go out before any bookkeeping.
     let run = LoadedCall::new(program, buffers, log.number);
     let label = run.label;
-    let is_done = stream.begin(log, run);
-    let (Some(task), false) = (open_request(is_done), is_done) else {
+    let begun = stream.begin(log, run);
+    let (Some(task), Some(begun)) = (open_request(begun.is_none()), begun) else {
         buffers.deliver();
         buffers.unload();
         return Some(outcome);
@@ -79,7 +79,7 @@ fn load_and_start(
     std::mem::swap(&mut work.buffers, buffers);
     (work.program, work.label) = (Some(program.clone()), label);
     drop(work);
-    stream.enqueue(task);
+    stream.enqueue(task, begun);
     slot.note_unfinished_call(program.calls_host);
     Some(outcome)
 }

@@ -91,10 +91,10 @@ pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> Option<Started
     work.buffers.prepare(&program.needs, true, program.calls_host);
     let (calls_host, run) = (program.calls_host, LoadedCall::new(program, &mut work.buffers, log.number));
     work.label = run.label;
-    let is_done = stream.begin(log, run);
+    let begun = stream.begin(log, run);
     drop(guard);
-    if !is_done {
-        stream.enqueue(task.clone());
+    if let Some(begun) = begun {
+        stream.enqueue(task.clone(), begun);
         slot.note_unfinished_call(calls_host);
     }
     Some(started)

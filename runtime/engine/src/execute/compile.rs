@@ -19,6 +19,8 @@ const LEAST_ONE_SIDED: u64 = 4096;
 const MOST_EAGER_BYTES: u64 = 256 << 10;
 /// A single-copy preset sends messages up to this length as a ring preset would.
 const WHOLE_BYTES_BESIDE_SINGLE_COPIES: usize = 8 << 10;
+/// The most that a call posts ahead of its turn. Beyond it, a handshake is short beside its message.
+const MOST_EARLY_BYTES: u64 = 256 << 10;
 /// With larger totals, a schedule for made-up blocks may be far longer than the real one, and building matters less.
 const MOST_BYTES_FOR_ANY_BLOCKS: u64 = 64 << 10;
 
@@ -100,6 +102,8 @@ struct Compiler<'a> {
     needs: Needs,
     regions: Regions,
     has_far_steps: bool,
+    /// By writer: the early receives that no round has yet, each with its place among them and its landing.
+    early: FxHashMap<u32, (usize, BufferPart)>,
 }
 
 impl<'a> Compiler<'a> {
@@ -123,6 +127,7 @@ impl<'a> Compiler<'a> {
             needs: Needs { dense, ..Needs::default() },
             regions: Regions { has_only_multiples: true, has_only_blocks: true },
             has_far_steps: is_composition,
+            early: FxHashMap::default(),
         }
     }
 
@@ -160,6 +165,7 @@ impl<'a> Compiler<'a> {
     fn finish(mut self) -> (Program, Regions) {
         let schedule = self.schedule();
         (self.scratch_in_use, self.scratch_bytes) = (schedule.scratch_bytes, schedule.scratch_bytes);
+        let early_receives = self.early_receives(&schedule);
         let rounds: Vec<Round> = schedule.rounds().map(|steps| self.round(steps)).collect();
         let (route, host_from) = match self.target.protocol {
             Protocol::Shared { route, host_from } => (route, host_from),
@@ -170,6 +176,7 @@ impl<'a> Compiler<'a> {
             preset: self.target.preset.id,
             is_near: !self.has_far_steps && rounds.iter().all(|round| round.is_near),
             rounds,
+            early_receives,
             needs: Needs { scratch: self.scratch_bytes.div_ceil(self.scale) as usize, ..self.needs },
             route,
             host_from,
@@ -182,6 +189,24 @@ impl<'a> Compiler<'a> {
             bundling: schedule.bundling,
         };
         (program, self.regions)
+    }
+
+    /// A message from the host that is to be reduced needs a landing anyway. With one of its own, it need not await its
+    /// turn, unless an earlier one has the same writer.
+    fn early_receives(&mut self, schedule: &Schedule) -> Vec<(u32, BufferPart)> {
+        let (mut receives, mut writers, mut room) = (Vec::new(), FxHashSet::default(), MOST_EARLY_BYTES);
+        for step in schedule.steps.iter().filter(|step| step.source().is_some_and(|from| writers.insert(from))) {
+            if let Step::ReceiveReduce { from, into, .. } = *step
+                && self.way_to(from, into.len) == Way::PointToPoint
+                && let Some(left) = room.checked_sub(into.len.next_multiple_of(ALIGNMENT.max(self.scale)))
+            {
+                let landing = self.scratch(into.len);
+                self.early.insert(from, (receives.len(), landing));
+                receives.push((from, landing));
+                room = left;
+            }
+        }
+        receives
     }
 
     fn scratch(&mut self, len: u64) -> BufferPart {
@@ -289,8 +314,8 @@ impl<'a> Compiler<'a> {
     ) {
         let (into, way) = (self.part(region), self.way_to(from, region.len));
         let streams = self.operands.reduction.is_some_and(|reduction| reduction.streaming_kernel().is_some());
-        let mut landing = None;
-        if with.is_some() && !(streams && matches!(way, Way::Near(_))) {
+        let (early, mut landing) = self.early.remove(&from).unzip();
+        if with.is_some() && early.is_none() && !(streams && matches!(way, Way::Near(_))) {
             // The steps of a chain take turns, so they can share one landing.
             let shared = match round.receives.last() {
                 Some(previous) if is_chained => previous.landing,
@@ -298,7 +323,7 @@ impl<'a> Compiler<'a> {
             };
             landing = Some(shared.unwrap_or_else(|| self.scratch(region.len)));
         }
-        round.receives.push(Receive { from, way, into, with, landing, is_chained, follows: None });
+        round.receives.push(Receive { from, way, into, with, landing, early, is_chained, follows: None });
     }
 }
 

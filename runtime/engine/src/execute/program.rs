@@ -50,6 +50,8 @@ pub struct Receive {
     pub with: Option<(BufferPart, bool)>,
     /// Where a message that cannot be reduced as it arrives is put first.
     pub landing: Option<BufferPart>,
+    /// Its place among the program's early receives, if it is one.
+    pub early: Option<usize>,
     /// Whether it may only touch what the receive before it has finished.
     pub is_chained: bool,
     /// The round's previous receive from the same rank, which must end first.
@@ -77,6 +79,9 @@ pub struct Round {
 pub struct Program {
     pub preset: PresetId,
     pub rounds: Vec<Round>,
+    /// The writers and landings of the receives that are all posted in the round of the first, so that their handshakes
+    /// overlap and the host need not keep their messages.
+    pub early_receives: Vec<(u32, BufferPart)>,
     pub needs: Needs,
     pub route: Route,
     pub host_from: usize,

@@ -23,6 +23,9 @@ pub struct Receives {
     /// The receives before this one have ended.
     pub next: usize,
     arrivals: Vec<Arrival>,
+    /// The program's early receives, once they are posted.
+    early: Vec<FarReceive>,
+    are_early_ones_due: bool,
 }
 
 impl Receives {
@@ -34,6 +37,7 @@ impl Receives {
         for arrival in &mut self.arrivals[self.next..round.receives.len()] {
             (arrival.finished, arrival.near, arrival.is_elsewhere) = (0, NearReceive::default(), false);
         }
+        self.are_early_ones_due = round.receives.iter().any(|step| step.early == Some(0));
     }
 
     /// Says whether anything moved.
@@ -45,6 +49,9 @@ impl Receives {
         links: &mut Links<'_>,
         is_idle: bool,
     ) -> Result<bool, StrayMessage> {
+        if std::mem::take(&mut self.are_early_ones_due) {
+            self.post_early(program, buffers, links)?;
+        }
         let (mut has_moved, mut previous, first) = (false, DONE, self.next);
         for (index, step) in round.receives.iter().enumerate().skip(first) {
             let ready = if step.is_chained { previous } else { DONE };
@@ -55,6 +62,9 @@ impl Receives {
                 arrival.finished = DONE;
             } else if arrival.finished != DONE && is_its_turn && ready > 0 && (step.landing.is_none() || ready == DONE)
             {
+                if let Some(early) = step.early.filter(|_| matches!(arrival.far, FarReceive::Unposted)) {
+                    arrival.far = std::mem::take(&mut self.early[early]);
+                }
                 has_moved |= arrival.poll(program, step, ready, is_idle, buffers, links)?;
             }
             previous = arrival.finished;
@@ -63,6 +73,22 @@ impl Receives {
             }
         }
         Ok(has_moved)
+    }
+
+    /// One whose writer has not yet greeted this rank is posted in its turn.
+    fn post_early(
+        &mut self,
+        program: &Program,
+        buffers: &mut Buffers,
+        links: &mut Links<'_>,
+    ) -> Result<(), StrayMessage> {
+        self.early.clear();
+        for &(from, landing) in &program.early_receives {
+            let mut receive = FarReceive::Unposted;
+            receive.poll(links, buffers, (from, landing, false))?;
+            self.early.push(receive);
+        }
+        Ok(())
     }
 }
 

@@ -41,6 +41,9 @@ fn label(program: &Program, size: u64, root: u32, number: u64) -> u16 {
     ((what.wrapping_mul(ODD) >> 48) as u16).wrapping_add(number as u16)
 }
 
+/// A non-blocking call that must be queued before the next begins.
+pub struct BegunCall(Option<HeadStart>);
+
 pub struct Stream {
     job: &'static Job,
     group: Arc<Group>,
@@ -51,8 +54,6 @@ pub struct Stream {
     tags: Tags,
     cursor: Cursor,
     queue: VecDeque<(Arc<Task>, Option<HeadStart>)>,
-    /// Of the call that has begun last, until it is queued.
-    head_start: Option<HeadStart>,
     /// Whether no call in the queue has anything left to send. The next one's messages then cannot overtake theirs.
     has_sent_all: bool,
     stall_timer: StallTimer,
@@ -63,21 +64,9 @@ impl Stream {
     pub fn new(job: &'static Job, key: Key, group: Arc<Group>) -> Self {
         let node = if group.near.len() > 1 { job.machine.node } else { None };
         let channel = node.map(|node| Channel::new(node, key.word(), group.node_ranks.clone(), group.own_position()));
-        let (first_messages, cursor, queue, head_start, has_sent_all, stall_timer, history) = Default::default();
+        let (first_messages, cursor, queue, has_sent_all, stall_timer, history) = Default::default();
         let tags = Tags::new(key);
-        Self {
-            job,
-            group,
-            channel,
-            first_messages,
-            tags,
-            cursor,
-            queue,
-            head_start,
-            has_sent_all,
-            stall_timer,
-            history,
-        }
+        Self { job, group, channel, first_messages, tags, cursor, queue, has_sent_all, stall_timer, history }
     }
 
     #[inline(always)]
@@ -188,9 +177,9 @@ impl Stream {
         waiter::end_blocking_call(job, waiter.has_paused() || run.program.has_far_steps);
     }
 
-    /// Gets a non-blocking call's first messages out, as a host would, and says whether that finished it.
+    /// Gets a non-blocking call's first messages out, as a host would, and gives nothing if that finished it.
     #[inline(always)]
-    pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> bool {
+    pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> Option<BegunCall> {
         waiter::end_start(self.job);
         if !self.is_idle() {
             self.advance(log, HostAccess::Posting, 1);
@@ -198,26 +187,23 @@ impl Stream {
         if self.is_idle() {
             let is_done = self.step(log, &mut run, HostAccess::Posting, 0) == Progress::Done;
             self.has_sent_all = !is_done && self.cursor.has_sent_all(run.program);
-            return is_done;
+            return (!is_done).then_some(BegunCall(None));
         }
-        if let (true, Some(channel)) = (self.has_sent_all, &mut self.channel) {
-            channel.set_label(run.label);
-            let Some((head_start, has_sent_all)) = Cursor::send_ahead(run.program, run.buffers, channel) else {
-                return true;
-            };
-            (self.head_start, self.has_sent_all) = (Some(head_start), has_sent_all);
-        } else {
+        let (true, Some(channel)) = (self.has_sent_all, &mut self.channel) else {
             self.has_sent_all = false;
-        }
-        false
+            return Some(BegunCall(None));
+        };
+        channel.set_label(run.label);
+        let (head_start, has_sent_all) = Cursor::send_ahead(run.program, run.buffers, channel)?;
+        self.has_sent_all = has_sent_all;
+        Some(BegunCall(Some(head_start)))
     }
 
-    /// For a call that [`Stream::begin`] did not finish.
     #[inline]
-    pub fn enqueue(&mut self, task: Arc<Task>) {
+    pub fn enqueue(&mut self, task: Arc<Task>, BegunCall(head_start): BegunCall) {
         task.set_running(true);
         self.job.doorbell.count_unfinished(1);
-        self.queue.push_back((task, self.head_start.take()));
+        self.queue.push_back((task, head_start));
     }
 
     /// Advances the queue, and says whether anything moved.

@@ -37,19 +37,42 @@ impl Turns {
                     second_over_first
                 });
             }
-            let length = ((number as f64 / CALLS_PER_STRETCH_CALL) as u64).clamp(SHORTEST_BLOCK, LONGEST_STRETCH);
-            let lot = scramble(scramble(job.settings.policy.seed ^ peers.lineage.key.word()) ^ number);
-            *self = Self {
-                middle: number + length,
-                end: number + 2 * length,
-                host_goes_first: lot.is_multiple_of(2),
-                began_ns: [now_ns; 2],
-                differs: false,
-            };
+            *self = Self::pair_from(number, scramble(job.settings.policy.seed ^ peers.lineage.key.word()), now_ns);
         } else if number == self.middle {
             self.began_ns[1] = job.outside.now_ns();
         }
         self.differs |= has_preset;
+        self.falls_to_the_host(number)
+    }
+
+    fn pair_from(number: u64, seed: u64, now_ns: u64) -> Self {
+        let length = ((number as f64 / CALLS_PER_STRETCH_CALL) as u64).clamp(SHORTEST_BLOCK, LONGEST_STRETCH);
+        Self {
+            middle: number + length,
+            end: number + 2 * length,
+            host_goes_first: scramble(seed ^ number).is_multiple_of(2),
+            began_ns: [now_ns; 2],
+            differs: false,
+        }
+    }
+
+    fn falls_to_the_host(&self, number: u64) -> bool {
         (number < self.middle) == self.host_goes_first
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_host_has_half_of_each_pair_and_goes_first_in_about_half_of_them() {
+        let pairs = std::iter::successors(Some(Turns::default()), |last| Some(Turns::pair_from(last.end, 7, 0)));
+        let pairs = Vec::from_iter(pairs.take(401));
+        for (last, pair) in pairs.iter().zip(&pairs[1..]) {
+            let (hosts, files): (Vec<_>, Vec<_>) = (last.end..pair.end).partition(|&call| pair.falls_to_the_host(call));
+            assert!(hosts.len() == files.len() && !hosts.is_empty(), "from call {}", last.end);
+        }
+        assert!((160..240).contains(&pairs.iter().filter(|pair| pair.host_goes_first).count()));
     }
 }

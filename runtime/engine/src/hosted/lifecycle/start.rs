@@ -182,7 +182,7 @@ fn start(host: &'static Host, own_variables: &Variables, own_settings: &Settings
 
     let knowledge = match mode {
         Mode::Idle => Knowledge::default(),
-        _ => broadcast(host, || Knowledge::new(&outputs.loaded.serving(outputs.cores()), shape)),
+        _ => broadcast(host, || Knowledge::serving(&outputs.loaded, outputs.cores(), shape)),
     };
     let window = if mode != Mode::Idle && wants_window(&settings, &knowledge, shape) {
         Window::create(host, private)
