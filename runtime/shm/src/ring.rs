@@ -3,7 +3,9 @@
 //! A rank has a few rings. One that holds unread data serves only the communicator that wrote it, so a stalled
 //! communicator can never block another. Readers learn offsets from the lines, so taking a ring needs no agreement.
 
+use crate::data::Data;
 use crate::geometry::LONGEST_RING_BYTES;
+use crate::span::Span;
 use crate::stores::Stores;
 use crate::word::LINE_BYTES;
 use std::collections::VecDeque;
@@ -21,6 +23,8 @@ pub struct Ring<R> {
     owner: u64,
     /// Bytes ever taken.
     head: usize,
+    /// The bytes at the start of `place` that have ever been written.
+    touched: usize,
     /// The position of each chunk that may be unread, oldest first, once for each mailbox that names it.
     unread: VecDeque<(usize, R)>,
     /// By the reader's rank on the node.
@@ -29,7 +33,7 @@ pub struct Ring<R> {
 
 impl<R> Ring<R> {
     pub fn new(place: Range<usize>, lap: usize) -> Self {
-        Self { place, lap, owner: 0, head: 0, unread: VecDeque::with_capacity(64), stores: Vec::new() }
+        Self { place, lap, owner: 0, head: 0, touched: 0, unread: VecDeque::with_capacity(64), stores: Vec::new() }
     }
 
     #[inline]
@@ -48,6 +52,18 @@ impl<R> Ring<R> {
             self.stores.resize_with(rank + 1, Stores::default);
         }
         &mut self.stores[rank]
+    }
+
+    /// Writes a chunk to its `place`, for the node's rank `reader`. The time of a first write is that of its page faults, so
+    /// it must not be taken for the time of a way to store.
+    #[inline(always)]
+    pub fn fill(&mut self, position: usize, place: Span<'_>, chunk: Data<'_>, reader: usize) {
+        let end = position % STRIDE + chunk.len();
+        if end <= self.touched {
+            return self.stores(reader).copy(place, chunk);
+        }
+        self.touched = end;
+        Data::from(place).copy_from(chunk);
     }
 
     fn forget_what_is_read(&mut self, is_read: impl Fn(&R) -> bool) {

@@ -115,8 +115,7 @@ impl Recipients<'_> {
         let Some(position) = ring.find(len, |receipt| node.is_read(receipt)) else { return false };
         node.note_traffic(message_len, len);
         let offset = ring.offset(position);
-        let place = node.span(offset, len);
-        ring.stores(outboxes.identity.rank_of(self.readers[0])).copy(place, fragment);
+        ring.fill(position, node.span(offset, len), fragment, outboxes.identity.rank_of(self.readers[0]));
         let payload = [message_len as u64, len as u64, offset as u64];
         let keep = |receipt| ring.hold(position, len, receipt);
         self.write(outboxes, LineForm::Ring, |writer, tag| writer.post(tag, payload), keep);

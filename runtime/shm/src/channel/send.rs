@@ -160,7 +160,7 @@ impl Sender {
         if data.len() <= MOST_INLINE_BYTES {
             return done_if(recipients.post_whole(outboxes, packed(data, &mut joined)));
         }
-        // With every ring busy, a message goes inline: slowly, but it goes. So it does if the ring is full of data for
+        // If every ring stays busy, a message goes inline: slowly, but it goes. So it does if the ring stays full of data for
         // another reader, who may be waiting for this one's.
         let mut ring = outboxes.identity.node.ring_for(outboxes.identity.key, data.len());
         let mut progress = Progress::Stalled;
@@ -169,7 +169,8 @@ impl Sender {
             let (in_ring, inline) = (next(chunk), next(MOST_INLINE_BYTES));
             if ring.as_mut().is_some_and(|ring| recipients.post_in_ring(outboxes, ring, data.len(), in_ring)) {
                 *sent += in_ring.len();
-            } else if ring.as_ref().is_none_or(|ring| self.is_impatient && !recipients.hold_up(outboxes, ring))
+            } else if self.is_impatient
+                && ring.as_ref().is_none_or(|ring| !recipients.hold_up(outboxes, ring))
                 && recipients.post_inline(outboxes, data.len(), packed(inline, &mut joined))
             {
                 *sent += inline.len();
