@@ -11,7 +11,7 @@ use crate::host::Host;
 use crate::membership::MembershipCache;
 use crate::part::{BufferPart, Portion, RECEIVE, SEND};
 use crate::predefined::Predefined;
-use crate::reduction::operator_of;
+use crate::reduction::Reduction;
 use colltune_shm::{Data, Kernel, Span};
 use colltune_tunefmt::Kind;
 use std::cell::Cell;
@@ -42,8 +42,7 @@ pub struct DenseCall<'a> {
     root: u32,
     in_place: bool,
     is_wide: bool,
-    /// With the bytes of an element.
-    kernel: Option<(Kernel, u64)>,
+    reduction: Option<Reduction>,
     sides: [DenseSide; 2],
     swapped: SwappedPairs,
     call: PhantomData<&'a ()>,
@@ -71,7 +70,7 @@ impl Arguments {
             root: self.root as u32,
             in_place,
             is_wide: self.is_wide,
-            kernel: None,
+            reduction: None,
             sides: Default::default(),
             swapped: self.swapped_pairs(host, known),
             call: PhantomData,
@@ -79,9 +78,7 @@ impl Arguments {
         let mut known = None;
         if kind.reduces() {
             let predefined = host.predefined(self.receive.datatype)?;
-            let operator = operator_of(host, self.op)?;
-            let operand = host.predefined_types.get()?.operand(predefined, operator);
-            call.kernel = Some((operand.kernels[operator]?, operand.size));
+            call.reduction = Some(Reduction::of_predefined(host, self.op, predefined)?);
             known = Some(predefined);
         }
         let mut sizes = ElementSizes { host, known };
@@ -222,8 +219,7 @@ impl<'a> DenseCall<'a> {
                 DenseSide { address, len: 0, blocks: lens.len().min(offsets.len()), unit: 1, counts, displacements }
             }
         });
-        let kernel = operands.reduction.and_then(|reduction| Some((reduction.streaming_kernel()?, reduction.unit())));
-        let &Operands { size, root, in_place, .. } = operands;
+        let &Operands { size, root, in_place, reduction, .. } = operands;
         let swapped = SwappedPairs::default();
         Self {
             note: Cell::new(None),
@@ -231,7 +227,7 @@ impl<'a> DenseCall<'a> {
             root,
             in_place,
             is_wide: true,
-            kernel,
+            reduction,
             sides,
             swapped,
             call: PhantomData,
@@ -253,10 +249,10 @@ impl<'a> DenseCall<'a> {
         self.in_place
     }
 
-    /// For a reduction, its kernel and the bytes of an element.
+    /// A user's operation is never taken to commute, since its handle may stand for another when the view is recalled.
     #[inline(always)]
-    pub fn kernel(&self) -> Option<(Kernel, u64)> {
-        self.kernel
+    pub fn reduction(&self) -> Option<&Reduction> {
+        self.reduction.as_ref()
     }
 
     /// For a part of a program for any sizes.
@@ -312,12 +308,12 @@ impl PartViews for DenseView<'_> {
 
     #[inline(always)]
     fn streaming_kernel(&self, _: Seal) -> Option<Kernel> {
-        self.call.kernel.filter(|(_, unit)| unit.is_power_of_two()).map(|(kernel, _)| kernel)
+        self.call.reduction.as_ref()?.streaming_kernel()
     }
 
     #[inline(always)]
     fn apply(&self, _: Seal, left: Span<'_>, right: Span<'_>, into: Span<'_>) {
-        self.call.kernel.expect("only a reduction reduces").0.apply(left, right, into);
+        self.call.reduction.as_ref().expect("only a reduction reduces").apply(left, right, into);
     }
 }
 

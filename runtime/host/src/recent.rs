@@ -9,7 +9,8 @@ use crate::membership::MembershipCache;
 
 const PLACES: usize = 8;
 
-/// All the arguments of a call that has no arrays. Predefined types and built-in operations never change their meaning.
+/// All the arguments of a call that has no arrays. Predefined types and built-in operations never change their meaning, and a
+/// user's operation is applied by its handle.
 type CallIdentity = [usize; 9];
 
 #[derive(Default)]

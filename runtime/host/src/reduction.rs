@@ -5,6 +5,7 @@ use crate::comm::Combine;
 use crate::functions::must;
 use crate::host::Host;
 use crate::pool::SpareMemory;
+use crate::predefined::Predefined;
 use crate::typemap::{Description, Placement};
 use colltune_shm::{Data, Element, InstructionSet, Kernel, Operator, Span};
 use std::mem::MaybeUninit;
@@ -49,7 +50,7 @@ pub struct Reduction {
 
 /// A built-in operation's position among the [`OPERATORS`].
 #[inline(always)]
-pub(crate) fn operator_of(host: &Host, op: usize) -> Option<usize> {
+fn operator_of(host: &Host, op: usize) -> Option<usize> {
     host.operators.iter().position(|&handle| handle == op)
 }
 
@@ -84,10 +85,28 @@ impl Reduction {
     /// `None` where only the host can judge or apply the operation. All ranks pass the same, so they agree on that.
     #[inline(always)]
     pub(crate) fn of(host: &Host, op: usize, datatype: usize) -> Option<Self> {
-        let Some(operator) = operator_of(host, op) else {
-            return Self::of_user(host, op, datatype);
-        };
-        let predefined = host.predefined_types.get()?.operand(host.predefined(datatype)?, operator);
+        match operator_of(host, op) {
+            Some(operator) => Self::builtin(host, op, operator, host.predefined(datatype)?),
+            None => Self::of_user(host, op, datatype),
+        }
+    }
+
+    /// The same with no question to the host, so it does not know that a user's operation commutes.
+    #[inline(always)]
+    pub(crate) fn of_predefined(host: &Host, op: usize, predefined: &Predefined) -> Option<Self> {
+        match operator_of(host, op) {
+            Some(operator) => Self::builtin(host, op, operator, predefined),
+            None => is_users(host, op).then(|| Self::in_order(op, predefined.handle, predefined.size)),
+        }
+    }
+
+    fn in_order(op: usize, datatype: usize, unit: u64) -> Self {
+        Self { op, datatype, unit, kernel: None, is_commutative: false, rounds: true, is_right_on_every_host: false }
+    }
+
+    #[inline(always)]
+    fn builtin(host: &Host, op: usize, operator: usize, named: &Predefined) -> Option<Self> {
+        let predefined = host.predefined_types.get()?.operand(named, operator);
         let (datatype, family, unit) = (predefined.handle, predefined.family, predefined.size);
         let compares = matches!(OPERATORS[operator].0, Operator::Max | Operator::Min);
         // Ranks may name one integer differently, as C and Fortran do, so all integers count alike.
@@ -106,8 +125,7 @@ impl Reduction {
         }
         // SAFETY: it takes a place for a flag.
         unsafe { must!(host, Op_commutative, op, &raw mut commutes) };
-        let (unit, is_commutative) = (host.size_of_type(datatype)?, commutes != 0);
-        Some(Self { op, datatype, unit, kernel: None, is_commutative, rounds: true, is_right_on_every_host: false })
+        Some(Self { is_commutative: commutes != 0, ..Self::in_order(op, datatype, host.size_of_type(datatype)?) })
     }
 
     /// The bytes of one packed element.

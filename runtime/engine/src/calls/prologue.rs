@@ -40,9 +40,11 @@ pub(super) fn admit<'a>(
     dense: Option<&'a DenseCall<'a>>,
 ) -> Result<Admission<'a>, Reason> {
     let size = dense.map_or_else(|| communicator.size_of(collective, call), |dense| Ok(dense.size()))?;
-    let has_kernel = dense.is_some_and(|dense| dense.kernel().is_some());
-    let user_operation =
-        call.kind().reduces() && !has_kernel && call.has_user_operation().ok_or(Reason::Unsupported)?;
+    let user_operation = call.kind().reduces()
+        && match dense.and_then(DenseCall::reduction) {
+            Some(reduction) => !reduction.is_builtin(),
+            None => call.has_user_operation().ok_or(Reason::Unsupported)?,
+        };
     let may_have_gpu_memory = communicator.peers.job.machine.gpu_memory != GpuMemory::Absent;
     let gpu_memory = may_have_gpu_memory && {
         let has_own = dense.is_none() && call.has_gpu_memory(&communicator.peers.lineage.membership);

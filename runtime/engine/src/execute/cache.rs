@@ -3,7 +3,7 @@
 use super::compile::{self, Target};
 use super::program::Program;
 use colltune_algorithms::PresetId;
-use colltune_host::{Buffers, DenseCall, RECEIVE, SEND, lists_blocks};
+use colltune_host::{Buffers, DenseCall, RECEIVE, Reduction, SEND, lists_blocks};
 use colltune_tunefmt::SizeClass;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -76,22 +76,24 @@ impl Programs {
     }
 
     /// The program for any sizes that an earlier call like this one has left, if it stays on this node.
-    /// All the calls that are asked about must be of one size class.
+    /// All the calls that are asked about must be of one cell.
     #[inline(always)]
     pub fn near_program(&mut self, preset: PresetId, call: &DenseCall<'_>) -> Option<&Program> {
-        let unit = call.kernel().map_or(0, |(_, unit)| unit);
+        let unit = call.reduction().map_or(0, Reduction::unit);
         let key = u64::from(call.root()) << 32 | u64::from(preset.0) << 16 | unit << 1 | u64::from(call.is_in_place());
         if self.latest_near.0 != key {
-            let flags = [call.is_in_place(), unit > 0, false];
-            self.find_near_program(key, Signature::new(preset, call.size(), call.root(), unit, flags))?;
+            self.find_near_program(key, preset, unit, call)?;
         }
         self.latest_near.1.as_deref()
     }
 
     #[inline(never)]
-    fn find_near_program(&mut self, key: u64, signature: Signature) -> Option<()> {
+    fn find_near_program(&mut self, key: u64, preset: PresetId, unit: u64, call: &DenseCall<'_>) -> Option<()> {
+        let flags = [call.is_in_place(), call.reduction().is_some_and(Reduction::is_builtin), false];
+        let signature = Signature::new(preset, call.size(), call.root(), unit, flags);
+        let is_allowed = call.reduction().is_none_or(Reduction::is_commutative) || !preset.preset()?.commutative_only;
         let program = self.families[*self.positions.get(&signature)?].for_any_sizes.clone();
-        self.latest_near = (key, program.filter(|program| program.is_near));
+        self.latest_near = (key, program.filter(|program| program.is_near && is_allowed));
         Some(())
     }
 
