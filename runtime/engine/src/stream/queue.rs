@@ -181,22 +181,31 @@ impl Stream {
     #[inline(always)]
     pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> Option<BegunCall> {
         waiter::end_start(self.job);
+        let mut head_start = None;
+        // Ranks that start several calls are all writing. A look at a peer's line would only take it away from that peer.
+        if let (true, Some(channel)) = (self.job.doorbell.has_unfinished(), &mut self.channel)
+            && (self.queue.is_empty() || self.has_sent_all)
+        {
+            channel.set_label(run.label);
+            let (ahead, has_sent_all) = Cursor::send_ahead(run.program, run.buffers, channel)?;
+            (head_start, self.has_sent_all) = (Some(ahead), has_sent_all);
+            if has_sent_all {
+                return Some(BegunCall(head_start));
+            }
+        }
         if !self.is_idle() {
             self.advance(log, HostAccess::Posting, 1);
         }
-        if self.is_idle() {
-            let is_done = self.step(log, &mut run, HostAccess::Posting, 0) == Progress::Done;
-            self.has_sent_all = !is_done && self.cursor.has_sent_all(run.program);
-            return (!is_done).then_some(BegunCall(None));
-        }
-        let (true, Some(channel)) = (self.has_sent_all, &mut self.channel) else {
+        if !self.is_idle() {
             self.has_sent_all = false;
-            return Some(BegunCall(None));
-        };
-        channel.set_label(run.label);
-        let (head_start, has_sent_all) = Cursor::send_ahead(run.program, run.buffers, channel)?;
-        self.has_sent_all = has_sent_all;
-        Some(BegunCall(Some(head_start)))
+            return Some(BegunCall(head_start));
+        }
+        if let Some(head_start) = head_start {
+            self.cursor.resume(head_start);
+        }
+        let is_done = self.step(log, &mut run, HostAccess::Posting, 0) == Progress::Done;
+        self.has_sent_all = !is_done && self.cursor.has_sent_all(run.program);
+        (!is_done).then_some(BegunCall(None))
     }
 
     #[inline]
