@@ -90,6 +90,12 @@ impl Kind {
         use Kind::*;
         !matches!(self, Alltoallv | Alltoallw | Barrier | Gatherv | Scatterv) && !self.is_neighborhood()
     }
+
+    /// Whether one cell holds calls of any length.
+    #[inline]
+    pub const fn has_mixed_sizes(self) -> bool {
+        !self.has_size() && !matches!(self, Kind::Barrier)
+    }
 }
 
 /// A kind in its blocking or non-blocking form, written `allreduce` or `iallreduce`.

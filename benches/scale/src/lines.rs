@@ -88,7 +88,7 @@ fn count(preset: &Preset, topology: &Topology) -> Counts {
 }
 
 fn kinds() -> impl Iterator<Item = Kind> {
-    Kind::ALL.into_iter().filter(|&kind| kind.has_size() || kind == Kind::Barrier)
+    Kind::ALL.into_iter().filter(|kind| !kind.has_mixed_sizes())
 }
 
 fn raced(kind: Kind, topology: &Topology, bytes: u64) -> Vec<&'static Preset> {

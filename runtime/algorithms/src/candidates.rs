@@ -96,7 +96,7 @@ fn eligible(
             return None;
         }
         let estimate = Prediction::of(preset, topology.packing, bytes, Network::FITTED);
-        if estimate.widest_fan > widest_fan || !carries_well(preset.transport, estimate.longest_message) {
+        if estimate.widest_fan > widest_fan || !carries_well(kind, preset.transport, estimate.longest_message) {
             return None;
         }
         if cuts_an_element(kind, shape, bytes, estimate.longest_message) {
@@ -144,10 +144,13 @@ fn cuts_an_element(kind: Kind, shape: Shape, bytes: u64, longest_message: f64) -
     reduces_a_vector && shape.ranks > 1 && longest_message < bytes.min(8) as f64
 }
 
-fn carries_well(transport: Transport, longest_message: f64) -> bool {
+fn carries_well(kind: Kind, transport: Transport, longest_message: f64) -> bool {
     match transport {
         Transport::SingleCopy { .. } => longest_message >= SINGLE_COPY_FROM_BYTES,
-        Transport::Shared { chunk } if chunk < SHORT_CHUNK_BYTES => longest_message <= chunk.into(),
+        // A winner among short calls also gets its cell's long ones, at least until the race starts again.
+        Transport::Shared { chunk } if chunk < SHORT_CHUNK_BYTES => {
+            longest_message <= chunk.into() && !kind.has_mixed_sizes()
+        }
         _ => true,
     }
 }

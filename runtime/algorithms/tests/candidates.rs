@@ -253,6 +253,14 @@ fn the_favourite_of_two_ranks_is_the_first_candidate_and_goes_by_size() {
 }
 
 #[test]
+fn a_cell_that_may_get_long_calls_races_no_short_chunks() {
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.has_mixed_sizes()) {
+        let raced = names(kind, &Topology::one_node(2), 64);
+        assert!(raced.contains(&"shm-direct-8k") && !raced.contains(&"shm-direct-2k"), "{}: {raced:?}", kind.name());
+    }
+}
+
+#[test]
 fn a_scratch_bound_never_falls_as_the_size_grows_and_is_nothing_for_a_ring() {
     for shape in [Shape::one_node(2), Shape { ranks: 100_000, nodes: 1000, ranks_per_node: 100 }] {
         for preset in presets() {

@@ -78,9 +78,8 @@ impl Situation<'_> {
         self.mode() == PlanningMode::Stored && self.kind().reduces() && self.key.shape.ranks > 2
     }
 
-    /// Whether the cell holds calls of any length, since its ranks share no size.
     pub fn has_mixed_sizes(&self) -> bool {
-        !self.kind().has_size() && self.kind() != Kind::Barrier
+        self.kind().has_mixed_sizes()
     }
 
     pub(crate) fn kind(&self) -> Kind {

@@ -9,7 +9,7 @@ use crate::slot::{Slot, SlotState};
 use crate::tuning::{CallFacts, LaneWork, Stopwatch};
 use colltune_algorithms::PresetId;
 use colltune_host::{DenseCall, Invocation};
-use colltune_tunefmt::{Collective, Kind, Variant, coverage::Reason};
+use colltune_tunefmt::{Collective, Variant, coverage::Reason};
 use std::sync::Arc;
 
 /// A call that has found its cell.
@@ -148,7 +148,7 @@ fn the_long_way(
     let stopwatch =
         with_facts(peers, admission, call, |peers, facts| steering.assign(peers, admission.position, facts));
     // Where ranks move different amounts, each picks the call that it times.
-    let has_own_volumes = !collective.kind.has_size() && collective.kind != Kind::Barrier;
+    let has_own_volumes = collective.kind.has_mixed_sizes();
     if stopwatch.is_some() && slot.job.settings.lines_up && !collective.nonblocking && !has_own_volumes {
         steering.line_up(peers);
     }
