@@ -61,8 +61,7 @@ impl CallSpec {
 
     /// Whether the engine is told of the blocks one by one.
     pub(crate) fn is_listed(&self) -> bool {
-        matches!(self.kind, Kind::Allgatherv | Kind::ReduceScatter)
-            || self.kind.has_mixed_sizes()
+        matches!(self.kind, Kind::Allgatherv | Kind::ReduceScatter) || self.kind.has_mixed_sizes()
     }
 
     /// The bytes between two blocks of a buffer.

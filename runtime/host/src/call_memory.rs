@@ -96,8 +96,8 @@ pub trait CallMemory: PartViews {
     /// The same stretch of each part.
     #[inline(always)]
     fn copy(&self, into: BufferPart, from: BufferPart, offset: usize, len: usize) {
-        let stretch = |part| self.view(Seal(()), part).slice(offset, len);
-        stretch(into.as_output()).copy_from(stretch(from));
+        let (into, from) = (self.view(Seal(()), into.as_output()), self.view(Seal(()), from));
+        into.slice(offset, len).copy_from(from.slice(offset, len));
     }
 
     #[inline(always)]

@@ -73,7 +73,7 @@ macro_rules! export {
 
             #[inline(never)]
             unsafe extern "C" fn served($($word: usize),*) -> i32 {
-                let ($entry, $words) = (&ENTRY, &[$($word),*] as &[usize]);
+                let ($entry, $words) = (&ENTRY, &[$($crate::export::in_a_register($word)),*] as &[usize]);
                 // SAFETY: as above.
                 unsafe { $serve }
             }
@@ -91,6 +91,15 @@ macro_rules! function {
             );
         &FUNCTION
     }};
+}
+
+/// Keeps the compiler from copying two arguments with one wide load. That could not take them from the caller's two stores,
+/// and so would wait for all earlier stores, among them the last message to another core.
+#[inline(always)]
+pub fn in_a_register(mut word: usize) -> usize {
+    // SAFETY: it is only a comment.
+    unsafe { std::arch::asm!("/* {} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags)) };
+    word
 }
 
 /// The host's own call.

@@ -99,7 +99,7 @@ impl Channel {
         if self.first_message.is_none() && !self.receiver.inboxes.has_call_sent {
             self.first_message = Some(FirstMessage::received(writer, sink.into.len()));
         }
-        whole::receive(&mut self.receiver.inboxes, writer, sink, polls)
+        whole::receive(&mut self.receiver.inboxes, writer, &sink, polls)
     }
 
     /// Moves the message to `readers` on. A rank that `is_idle` helps its readers with a single copy.

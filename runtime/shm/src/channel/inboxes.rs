@@ -70,11 +70,16 @@ impl Inboxes {
 
     #[inline(always)]
     fn look_in_pair(&mut self, writer: u32) -> Option<NextFragment> {
-        let next = match self.peek_in_pair(writer) {
-            Some(tag) if tag.form() != LineForm::Detour => NextFragment::Line(Via::Pair, tag),
-            None if !self.identity.node.has_overflowed(self.identity.rank_of(writer)) => return None,
-            _ => self.look_beside_overflow(writer)?,
-        };
+        match self.peek_in_pair(writer) {
+            Some(tag) if tag.form() != LineForm::Detour => self.if_due(writer, NextFragment::Line(Via::Pair, tag)),
+            None if !self.identity.node.has_overflowed(self.identity.rank_of(writer)) => None,
+            _ => self.look_beside_overflow(writer),
+        }
+    }
+
+    /// Unless the writer's multicast mailbox has a fragment that comes before it.
+    #[inline(always)]
+    fn if_due(&self, writer: u32, next: NextFragment) -> Option<NextFragment> {
         let (NextFragment::Line(_, tag) | NextFragment::Overflowed(OverflowRecord { tag, .. })) = next;
         if tag.multicasts() == self.peers[writer as usize].multicasts { Some(next) } else { None }
     }
@@ -82,11 +87,11 @@ impl Inboxes {
     #[inline(never)]
     fn look_beside_overflow(&mut self, writer: u32) -> Option<NextFragment> {
         let ChannelIdentity { node, key, .. } = self.identity;
-        loop {
+        let next = loop {
             let oldest = node.with_overflowed(self.identity.rank_of(writer), key, |_, _| false);
-            let Some(tag) = self.peek_in_pair(writer) else { return oldest.map(NextFragment::Overflowed) };
+            let Some(tag) = self.peek_in_pair(writer) else { break NextFragment::Overflowed(oldest?) };
             if tag.form() != LineForm::Detour {
-                return Some(NextFragment::Line(Via::Pair, tag));
+                break NextFragment::Line(Via::Pair, tag);
             }
             let overflowed = self.peers[writer as usize].overflowed;
             let reader = self.reader(writer, Via::Pair);
@@ -94,9 +99,10 @@ impl Inboxes {
                 reader.advance();
                 reader.acknowledge();
             } else if let Some(record) = oldest {
-                return Some(NextFragment::Overflowed(record));
+                break NextFragment::Overflowed(record);
             }
-        }
+        };
+        self.if_due(writer, next)
     }
 
     #[inline(always)]

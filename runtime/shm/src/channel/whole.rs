@@ -93,8 +93,9 @@ fn send_through_ring(outboxes: &mut Outboxes, recipients: Recipients<'_>, data: 
     true
 }
 
+/// The sink is lent, since a copy of it would be loaded wider than it was stored, and wait for this call's sends.
 #[inline(always)]
-pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, polls: u32) -> Delivery {
+pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: &SpanSink<'_>, polls: u32) -> Delivery {
     let len = sink.into.len();
     if len > PAYLOAD_BYTES {
         return receive_more_than_a_line(inboxes, writer, sink, polls);
@@ -109,7 +110,7 @@ pub fn receive(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, polls: u3
 }
 
 #[inline(never)]
-fn receive_more_than_a_line(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, polls: u32) -> Delivery {
+fn receive_more_than_a_line(inboxes: &mut Inboxes, writer: u32, sink: &SpanSink<'_>, polls: u32) -> Delivery {
     let node = inboxes.identity.node;
     receive_from_pair(inboxes, writer, shape(sink), polls, |reader| take(node, reader, sink))
         .unwrap_or_else(|| receive_from_any(inboxes, writer, sink, polls))
@@ -117,17 +118,17 @@ fn receive_more_than_a_line(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'
 
 /// The form in which a message that fills the sink comes whole, and its lines.
 #[inline(always)]
-fn shape(sink: SpanSink<'_>) -> (LineForm, usize) {
+fn shape(sink: &SpanSink<'_>) -> (LineForm, usize) {
     let len = sink.into.len();
     if len <= MOST_INLINE_BYTES { (LineForm::Whole(len), inline_lines(len)) } else { (LineForm::Ring, 1) }
 }
 
 /// Takes a fragment of the sink's shape that has arrived, unless it is a chunk of another length.
 #[inline(always)]
-fn take(node: &Node, reader: &mut LineReader<'static, AtomicU64>, sink: SpanSink<'_>) -> bool {
+fn take(node: &Node, reader: &mut LineReader<'static, AtomicU64>, sink: &SpanSink<'_>) -> bool {
     let len = sink.into.len();
     if len <= MOST_INLINE_BYTES {
-        read_lines(reader, &sink.into(), 0, len);
+        read_lines(reader, &(*sink).into(), 0, len);
         return true;
     }
     let [message_len, chunk_len, offset] = reader.posted().map(|word| word as usize);
@@ -178,7 +179,7 @@ fn receive_from_pair(
 }
 
 #[inline(never)]
-fn receive_from_any(inboxes: &mut Inboxes, writer: u32, sink: SpanSink<'_>, mut polls: u32) -> Delivery {
+fn receive_from_any(inboxes: &mut Inboxes, writer: u32, sink: &SpanSink<'_>, mut polls: u32) -> Delivery {
     let (node, (form, lines)) = (inboxes.identity.node, shape(sink));
     loop {
         match inboxes.look(writer) {
