@@ -39,7 +39,7 @@ struct OpenCall {
     run: NativeRun,
     payload: Payload,
     /// `None` where the host serves the call.
-    task: Option<(&'static Slot, Arc<Task>)>,
+    task: Option<(&'static Slot, &'static Task)>,
     stopwatch: Option<Arc<Stopwatch>>,
     is_persistent: bool,
     /// Of a persistent call that the engine has taken.
@@ -70,7 +70,7 @@ pub struct SimulatedRank {
     numbers: FxHashMap<(u64, bool), u64>,
     /// They are kept here, so that no program can free a buffer under the engine.
     requests: FxHashMap<RequestId, OpenCall>,
-    spare_tasks: Vec<Arc<Task>>,
+    spare_tasks: Vec<&'static Task>,
 }
 
 impl SimulatedRank {
@@ -125,17 +125,20 @@ impl SimulatedRank {
     pub fn start(&mut self, comm: &SimulatedComm, spec: CallSpec) -> RequestId {
         let (mut open, slot) = (self.open(comm, spec, true), self.slot(comm));
         open.activate();
-        let (spare, mut opened) = (self.spare_tasks.pop().unwrap_or_default(), None);
+        let (spare, mut opened) = (self.spare_tasks.pop().unwrap_or_else(|| self.job.tasks.take()), None);
         let native = || self.host.world().enter_native(open.run, open.ranks);
         let begin = |preset| self.begin(&open, preset);
         let call = SimulatedCall { spec, payload: &open.payload, begin: &begin, native: &native };
         let (_, stopwatch_of_native) = calls::nonblocking(slot, &call, &mut |stopwatch| {
             opened = Some(stopwatch);
-            spare.clone()
+            spare
         });
         match opened {
             Some(stopwatch) => (open.task, open.stopwatch) = (Some((slot, spare)), stopwatch),
-            None => open.stopwatch = stopwatch_of_native,
+            None => {
+                self.spare_tasks.push(spare);
+                open.stopwatch = stopwatch_of_native;
+            }
         }
         self.keep(open)
     }
@@ -158,7 +161,7 @@ impl SimulatedRank {
         (open.task, open.stopwatch) = (None, None);
         if let Some(MadeRequest { slot, task, .. }) = &open.made {
             let started = calls::start_persistent(slot, task).expect("an idle request starts");
-            open.task = started.is_ours.then(|| (*slot, task.clone()));
+            open.task = started.is_ours.then_some((*slot, *task));
             if let Some((stopwatch, entry_ns)) = started.stopwatch {
                 open.stopwatch.insert(stopwatch).start(entry_ns, self.host.now_ns());
             }
@@ -171,7 +174,8 @@ impl SimulatedRank {
 
     pub fn free_persistent(&mut self, request: RequestId) {
         assert!(!self.requests[&request].is_active, "an active request cannot be freed");
-        if let Some(OpenCall { made: Some(MadeRequest { slot, .. }), .. }) = self.requests.remove(&request) {
+        if let Some(OpenCall { made: Some(MadeRequest { slot, task }), .. }) = self.requests.remove(&request) {
+            self.job.tasks.give_back(task);
             self.registry.release(slot);
         }
     }

@@ -146,6 +146,21 @@ static void noncommutative(void) {
     MPI_Op_free(&op);
 }
 
+/* Hosts give a freed operation's handle to the next, so the calls have the same arguments whether or not it commutes. */
+static void operations_in_turn(void) {
+    for (int turn = 0; turn < 10; turn++) {
+        MPI_Op op;
+        int commutes = turn % 2 == 0;
+        MPI_Op_create(keep_left, commutes, &op);
+        for (int step = 0; step < 5; step++) {
+            int own = commutes ? 0 : rank, first = -1;
+            MPI_Allreduce(&own, &first, 1, MPI_INT, op, MPI_COMM_WORLD);
+            REQUIRE(first == 0, "turn %d gave the value of rank %d", turn, first);
+        }
+        MPI_Op_free(&op);
+    }
+}
+
 /* MPICH 4.0's MPI_Pack drops the last bytes of a contiguous type whose handle is the 512th or later. */
 static void many_live_types(void) {
     enum { TYPES = 2000, COUNT = 251 };
@@ -237,7 +252,7 @@ int main(int argc, char **argv) {
         SCENARIO(read_only_input), SCENARIO(same_bits_on_all_ranks), SCENARIO(print_sums),
         SCENARIO(above_2_gib),     SCENARIO(large_count_forms),      SCENARIO(noncommutative),
         SCENARIO(many_live_types), SCENARIO(repeated_sum),           SCENARIO(persistent_call_lets_go_of_its_type),
-        SCENARIO(records_packed_at_the_root), SCENARIO(long_blocks_in_rank_order),
+        SCENARIO(records_packed_at_the_root), SCENARIO(long_blocks_in_rank_order), SCENARIO(operations_in_turn),
     };
     MPI_Init(&argc, &argv);
     rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);

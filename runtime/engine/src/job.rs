@@ -8,9 +8,11 @@ use crate::mail::Mail;
 use crate::notice;
 use crate::results::Results;
 use crate::settings::Settings;
+use crate::stream::TaskPool;
 use crate::tags::TagBook;
 use colltune_host::{Host, Outside, Window};
 use colltune_planner::{Knowledge, PlanningMode};
+use colltune_platform::BiasedLock;
 use colltune_shm::Doorbell;
 use colltune_tunefmt::Kind;
 use std::sync::{Arc, Mutex};
@@ -41,6 +43,9 @@ pub struct Job {
     pub results: Mutex<Results>,
     pub doorbell: Doorbell<'static>,
     pub agenda: Agenda,
+    pub tasks: TaskPool,
+    /// The calls that this rank has started and not finished.
+    unfinished_calls: BiasedLock<u64>,
     pub(crate) tag_book: TagBook,
     pub(crate) mail: Mail,
     /// This process's way to the time of world rank 0.
@@ -66,6 +71,8 @@ impl Job {
             results: Mutex::default(),
             doorbell: machine.node.map_or_else(Doorbell::private, |node| node.own_doorbell()),
             agenda: Agenda::default(),
+            tasks: TaskPool::default(),
+            unfinished_calls: BiasedLock::default(),
             tag_book: TagBook::default(),
             mail: Mail::default(),
             clock: Mutex::default(),
@@ -76,6 +83,13 @@ impl Job {
 
     pub fn ranks(&self) -> u32 {
         self.machine.places.len() as u32
+    }
+
+    #[inline]
+    pub(crate) fn count_unfinished(&self, change: i64) {
+        let mut calls = self.unfinished_calls.lock();
+        *calls = calls.wrapping_add_signed(change);
+        self.doorbell.set_has_unfinished(*calls > 0);
     }
 
     /// Whether any call may be timed.

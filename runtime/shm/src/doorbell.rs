@@ -24,10 +24,10 @@ impl<'a> Doorbell<'a> {
         Doorbell(Vec::leak((0..=ATTENDING).map(|_| AtomicU64::new(0)).collect()))
     }
 
-    /// Counts the calls that this rank has started and not finished.
+    /// Shows whether this rank has calls that it has started and not finished.
     #[inline]
-    pub fn count_unfinished(self, change: i64) {
-        self.0[UNFINISHED].fetch_add(change as u64, Relaxed);
+    pub fn set_has_unfinished(self, has_unfinished: bool) {
+        self.0[UNFINISHED].store(has_unfinished.into(), Relaxed);
     }
 
     #[inline]

@@ -95,6 +95,15 @@ fn a_forced_preset_gives_way_to_an_operation_that_does_not_commute() {
 }
 
 #[test]
+fn an_operation_is_not_taken_to_commute_because_its_handles_last_one_did() {
+    each([(Host::OpenMpi, 4), (Host::Mpich, 3)], |(host, ranks)| {
+        let job = Launch::new(host, ranks, "data.c").args(["operations_in_turn"]).env(ALLREDUCE, "shm-ring");
+        let outcome = job.run().passed();
+        assert!(outcome.presets("allreduce").contains("shm-ring"), "{outcome}");
+    });
+}
+
+#[test]
 fn a_forced_preset_for_one_node_gives_way_on_two() {
     let job = workload(Host::Mpich5, 3, "allreduce:64:5").two_nodes().env(ALLREDUCE, "shm-numa-tree");
     let outcome = job.run().passed().stayed_native();

@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub fn nonblocking(
     slot: &'static Slot,
     call: &impl Invocation,
-    open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> Arc<Task>,
+    open_request: &mut dyn FnMut(Option<Arc<Stopwatch>>) -> &'static Task,
 ) -> (Served, Option<Arc<Stopwatch>>) {
     let (slot, mut epilogue) = (slot.nonblocking_lane(), Epilogue::default());
     let outcome = serve(
@@ -61,7 +61,7 @@ fn load_and_start(
     communicator: &mut LiveCommunicator,
     admission: &Admission<'_>,
     call: &dyn Invocation,
-    open_request: &mut dyn FnMut(bool) -> Option<Arc<Task>>,
+    open_request: &mut dyn FnMut(bool) -> Option<&'static Task>,
 ) -> Option<CallOutcome> {
     let choice = communicator.steering.cells.cell(admission.position).assigned(admission.is_quick).choice;
     let (program, buffers, peers) = communicator.load(admission.position, choice, admission.size, call)?;
@@ -77,7 +77,10 @@ fn load_and_start(
     };
     let mut work = task.work();
     std::mem::swap(&mut work.buffers, buffers);
-    (work.program, work.label) = (Some(program.clone()), label);
+    if !work.program.as_ref().is_some_and(|latest| Arc::ptr_eq(latest, program)) {
+        work.program = Some(program.clone());
+    }
+    work.label = label;
     drop(work);
     stream.enqueue(task, begun);
     slot.note_unfinished_call(program.calls_host);

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub struct MadeRequest {
     pub slot: &'static Slot,
-    pub task: Arc<Task>,
+    pub task: &'static Task,
 }
 
 pub struct StartedRequest {
@@ -55,7 +55,7 @@ pub fn make_persistent(
     let (program, buffers, parent) =
         communicator.load(admission.position, choice, admission.size, call).ok_or(reason)?;
 
-    let task = Arc::new(Task::default());
+    let task = job.tasks.take();
     let mut work = task.work();
     std::mem::swap(&mut work.buffers, buffers);
     (work.program, work.is_persistent) = (Some(program.clone()), true);
@@ -76,7 +76,7 @@ pub fn make_persistent(
 }
 
 /// `None` if it is still running.
-pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> Option<StartedRequest> {
+pub fn start_persistent(slot: &'static Slot, task: &'static Task) -> Option<StartedRequest> {
     let mut state = slot.lock();
     let (SlotState::Persistent(persistent), false) = (&mut *state, task.is_running()) else { return None };
     let mut guard = task.work();
@@ -94,7 +94,7 @@ pub fn start_persistent(slot: &'static Slot, task: &Arc<Task>) -> Option<Started
     let begun = stream.begin(log, run);
     drop(guard);
     if let Some(begun) = begun {
-        stream.enqueue(task.clone(), begun);
+        stream.enqueue(task, begun);
         slot.note_unfinished_call(calls_host);
     }
     Some(started)

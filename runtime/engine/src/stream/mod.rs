@@ -4,6 +4,8 @@ mod overdue;
 mod queue;
 mod stall_timer;
 mod task;
+mod task_pool;
 
 pub use queue::{LoadedCall, Stream};
 pub use task::{Task, Work};
+pub use task_pool::TaskPool;

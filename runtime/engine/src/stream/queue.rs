@@ -53,7 +53,7 @@ pub struct Stream {
     first_messages: [Option<FirstMessage>; Kind::ALL.len()],
     tags: Tags,
     cursor: Cursor,
-    queue: VecDeque<(Arc<Task>, Option<HeadStart>)>,
+    queue: VecDeque<(&'static Task, Option<HeadStart>)>,
     /// Whether no call in the queue has anything left to send. The next one's messages then cannot overtake theirs.
     has_sent_all: bool,
     stall_timer: StallTimer,
@@ -209,9 +209,9 @@ impl Stream {
     }
 
     #[inline]
-    pub fn enqueue(&mut self, task: Arc<Task>, BegunCall(head_start): BegunCall) {
+    pub fn enqueue(&mut self, task: &'static Task, BegunCall(head_start): BegunCall) {
         task.set_running(true);
-        self.job.doorbell.count_unfinished(1);
+        self.job.count_unfinished(1);
         self.queue.push_back((task, head_start));
     }
 
@@ -241,7 +241,7 @@ impl Stream {
                 break;
             }
             task.set_running(false);
-            self.job.doorbell.count_unfinished(-1);
+            self.job.count_unfinished(-1);
         }
         if has_moved {
             self.stall_timer = StallTimer::default();

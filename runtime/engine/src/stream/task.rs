@@ -15,7 +15,7 @@ use std::sync::atomic::{
 
 #[derive(Default)]
 pub struct Work {
-    /// `None` between calls.
+    /// It stays between calls, since the next is likely to have the same.
     pub program: Option<Arc<Program>>,
     pub buffers: Box<Buffers>,
     pub label: u16,
@@ -72,9 +72,10 @@ impl Task {
         }
     }
 
-    /// Whether it holds datatypes of its own.
-    pub fn calls_host_when_dropped(&self) -> bool {
-        self.work().buffers.has_derived_types()
+    pub(super) fn clear(&self) {
+        let work = std::mem::take(&mut *self.work());
+        // Not under the lock, since it may call the host.
+        drop(work);
     }
 
     /// For the application's thread, once the call has stopped running: puts the result in the caller's buffer, and lets
@@ -91,7 +92,6 @@ impl Task {
             work.buffers.rest();
         } else {
             work.buffers.unload();
-            work.program = None;
         }
         self.has_work.store(false, Relaxed);
     }

@@ -158,8 +158,4 @@ impl Buffers {
             }
         }
     }
-
-    pub fn has_derived_types(&self) -> bool {
-        !self.derived.is_empty()
-    }
 }

@@ -68,7 +68,7 @@ fn wait_for_lone(call: &Completion<'_>) -> bool {
     else {
         return false;
     };
-    let (slot, task, is_persistent) = (*slot, task.clone(), *is_persistent);
+    let (slot, task, is_persistent) = (*slot, *task, *is_persistent);
     drop(open);
     task.wait(slot.job, |polls| slot.poll(polls));
     task.finish();
@@ -131,7 +131,7 @@ fn complete_unstarted(call: &Completion<'_>) -> i32 {
 
 /// For MPICH's `MPIX_Request_is_complete`. `None` if the request is the host's.
 pub fn is_running(request: Request) -> Option<bool> {
-    let (slot, task) = table().get(request)?.task().map(|(slot, task)| (slot, task.clone()))?;
+    let (slot, task) = table().get(request)?.task()?;
     // It may be called from inside the host's progress engine.
     slot.job.advance_all(HostAccess::SharedMemory, Some(now_ns()));
     if !task.is_running() {

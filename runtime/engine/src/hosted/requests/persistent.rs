@@ -14,7 +14,7 @@ pub fn start_all(requests: RequestArray<'_>, native: impl FnOnce() -> i32) -> i3
     for index in 0..requests.len() {
         let request = requests.get(index);
         let own = table().activate(request);
-        let code = match own.and_then(|(slot, task)| start_persistent(slot, &task)) {
+        let code = match own.and_then(|(slot, task)| start_persistent(slot, task)) {
             Some(StartedRequest { is_ours: true, stopwatch: None }) => 0,
             Some(started) => finish_start(process, requests, index, started),
             None if table().is_own(request) => process.host.constants.err_other,
@@ -52,10 +52,7 @@ pub fn forget_request(request: Request) {
         stopwatch.stop(now_ns());
     }
     let Owner::Colltune { slot, task, is_persistent } = owner else { return };
-    if task.is_running() && task.calls_host_when_dropped() {
-        // Any thread may be the one to end it, and not all may call MPI.
-        std::mem::forget(task);
-    }
+    slot.job.tasks.give_back(task);
     match Process::active() {
         Some(process) if is_persistent => process.registry.release(slot),
         Some(process) => _ = process.link.disown(request),

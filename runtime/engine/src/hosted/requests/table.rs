@@ -19,7 +19,7 @@ const FEW: usize = 8;
 pub enum Owner {
     Colltune {
         slot: &'static Slot,
-        task: Arc<Task>,
+        task: &'static Task,
         is_persistent: bool,
     },
     /// A call of the host's that is being timed, that makes a communicator, or whose narrowed arrays must live as long as it
@@ -39,7 +39,7 @@ pub struct OpenRequest {
 
 impl OpenRequest {
     #[inline]
-    pub fn task(&self) -> Option<(&'static Slot, &Arc<Task>)> {
+    pub fn task(&self) -> Option<(&'static Slot, &'static Task)> {
         match &self.owner {
             Owner::Colltune { slot, task, .. } => Some((slot, task)),
             Owner::Host { .. } => None,
@@ -61,9 +61,9 @@ impl OpenRequest {
 pub struct RequestTable {
     few: Vec<(Request, OpenRequest)>,
     more: FxHashMap<Request, OpenRequest>,
-    idle: FxHashMap<Request, (&'static Slot, Arc<Task>)>,
+    idle: FxHashMap<Request, (&'static Slot, &'static Task)>,
     /// The host's handles for colltune's calls, kept for reuse.
-    spares: Vec<(Request, Arc<Task>)>,
+    spares: Vec<(Request, &'static Task)>,
     serials: usize,
 }
 
@@ -173,13 +173,13 @@ impl RequestTable {
 
     /// Opens a persistent request of colltune's that is not started, and gives its slot and task.
     #[inline]
-    pub fn activate(&mut self, request: Request) -> Option<(&'static Slot, Arc<Task>)> {
+    pub fn activate(&mut self, request: Request) -> Option<(&'static Slot, &'static Task)> {
         let (slot, task) = self.idle.remove(&request)?;
         if watches_the_host() {
             // The host may have served its last start.
             self.make_way_for(request);
         }
-        let owner = Owner::Colltune { slot, task: task.clone(), is_persistent: true };
+        let owner = Owner::Colltune { slot, task, is_persistent: true };
         self.insert(request, OpenRequest { owner, stopwatch: None });
         Some((slot, task))
     }
@@ -219,7 +219,7 @@ pub fn open_request(
     slot: &'static Slot,
     place: RequestArray<'_>,
     stopwatch: Option<Arc<Stopwatch>>,
-) -> Arc<Task> {
+) -> &'static Task {
     let mut open = table();
     let (request, task) = match open.spares.pop() {
         Some(spare) => spare,
@@ -228,16 +228,16 @@ pub fn open_request(
             let request = process.link.placeholder();
             open = table();
             open.make_way_for(request);
-            (request, Arc::default())
+            (request, process.job.tasks.take())
         }
     };
-    let owner = Owner::Colltune { slot, task: task.clone(), is_persistent: false };
+    let owner = Owner::Colltune { slot, task, is_persistent: false };
     open.insert(request, OpenRequest { owner, stopwatch });
     place.set(0, request);
     task
 }
 
-pub fn open_persistent(request: Request, slot: &'static Slot, task: Arc<Task>) {
+pub fn open_persistent(request: Request, slot: &'static Slot, task: &'static Task) {
     let mut open = table();
     open.make_way_for(request);
     open.idle.insert(request, (slot, task));
@@ -270,7 +270,8 @@ pub fn keep_arrays(request: Request, arrays: Vec<Vec<i32>>) {
 
 pub fn free_spare_requests(process: &Process) {
     let spares = std::mem::take(&mut table().spares);
-    for (request, _) in spares {
+    for (request, task) in spares {
+        process.job.tasks.give_back(task);
         process.link.free_placeholder(request);
     }
 }
