@@ -125,7 +125,7 @@ impl SimulatedRank {
     pub fn start(&mut self, comm: &SimulatedComm, spec: CallSpec) -> RequestId {
         let (mut open, slot) = (self.open(comm, spec, true), self.slot(comm));
         open.activate();
-        let (spare, mut opened) = (self.spare_tasks.pop().unwrap_or_else(|| self.job.tasks.take()), None);
+        let (spare, mut opened) = (self.spare_tasks.pop().unwrap_or_else(|| self.registry.tasks.take()), None);
         let native = || self.host.world().enter_native(open.run, open.ranks);
         let begin = |preset| self.begin(&open, preset);
         let call = SimulatedCall { spec, payload: &open.payload, begin: &begin, native: &native };
@@ -175,7 +175,7 @@ impl SimulatedRank {
     pub fn free_persistent(&mut self, request: RequestId) {
         assert!(!self.requests[&request].is_active, "an active request cannot be freed");
         if let Some(OpenCall { made: Some(MadeRequest { slot, task }), .. }) = self.requests.remove(&request) {
-            self.job.tasks.give_back(task);
+            self.registry.tasks.give_back(task);
             self.registry.release(slot);
         }
     }

@@ -8,7 +8,6 @@ use crate::mail::Mail;
 use crate::notice;
 use crate::results::Results;
 use crate::settings::Settings;
-use crate::stream::TaskPool;
 use crate::tags::TagBook;
 use colltune_host::{Host, Outside, Window};
 use colltune_planner::{Knowledge, PlanningMode};
@@ -43,7 +42,6 @@ pub struct Job {
     pub results: Mutex<Results>,
     pub doorbell: Doorbell<'static>,
     pub agenda: Agenda,
-    pub tasks: TaskPool,
     /// The calls that this rank has started and not finished.
     unfinished_calls: BiasedLock<u64>,
     pub(crate) tag_book: TagBook,
@@ -71,7 +69,6 @@ impl Job {
             results: Mutex::default(),
             doorbell: machine.node.map_or_else(Doorbell::private, |node| node.own_doorbell()),
             agenda: Agenda::default(),
-            tasks: TaskPool::default(),
             unfinished_calls: BiasedLock::default(),
             tag_book: TagBook::default(),
             mail: Mail::default(),

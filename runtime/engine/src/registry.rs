@@ -6,6 +6,7 @@
 use crate::job::Job;
 use crate::lineage::Lineage;
 use crate::slot::{Slot, SlotState};
+use crate::stream::TaskPool;
 use colltune_host::Comm;
 use colltune_platform::BiasedLock;
 use colltune_tunefmt::coverage::Reason;
@@ -35,6 +36,7 @@ pub struct Registry {
     hints: [AtomicU16; HINTS],
     hinted: [OnceLock<&'static Slot>; HINTED_SLOTS],
     book: BiasedLock<SlotTable>,
+    pub tasks: TaskPool,
 }
 
 #[inline(always)]
@@ -45,7 +47,7 @@ fn hint_of(comm: Comm) -> usize {
 impl Registry {
     pub fn new(job: &'static Job) -> Self {
         let (hints, hinted) = ([const { AtomicU16::new(0) }; HINTS], [const { OnceLock::new() }; HINTED_SLOTS]);
-        Self { job, hints, hinted, book: BiasedLock::default() }
+        Self { job, hints, hinted, book: BiasedLock::default(), tasks: TaskPool::default() }
     }
 
     #[inline(always)]

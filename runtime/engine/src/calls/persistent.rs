@@ -55,7 +55,7 @@ pub fn make_persistent(
     let (program, buffers, parent) =
         communicator.load(admission.position, choice, admission.size, call).ok_or(reason)?;
 
-    let task = job.tasks.take();
+    let task = registry.tasks.take();
     let mut work = task.work();
     std::mem::swap(&mut work.buffers, buffers);
     (work.program, work.is_persistent) = (Some(program.clone()), true);

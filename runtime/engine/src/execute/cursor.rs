@@ -79,6 +79,11 @@ impl Cursor {
             (round, steps.sends, steps.locals, steps.receives);
     }
 
+    #[inline(always)]
+    pub fn is_at_start(&self) -> bool {
+        self.round | self.near_sends.next | self.next_local | self.receives.next == 0
+    }
+
     /// After the quick way found a message absent: whether that is the round's last step, so that the quick way will do
     /// again.
     #[inline(always)]

@@ -182,9 +182,11 @@ impl Stream {
     pub fn begin(&mut self, log: &mut CallLog, mut run: LoadedCall<'_>) -> Option<BegunCall> {
         waiter::end_start(self.job);
         let mut head_start = None;
+        // With no queue, the cursor is this call's, which may have taken dense steps.
+        let may_send_ahead = if self.queue.is_empty() { self.cursor.is_at_start() } else { self.has_sent_all };
         // Ranks that start several calls are all writing. A look at a peer's line would only take it away from that peer.
         if let (true, Some(channel)) = (self.job.doorbell.has_unfinished(), &mut self.channel)
-            && (self.queue.is_empty() || self.has_sent_all)
+            && may_send_ahead
         {
             channel.set_label(run.label);
             let (ahead, has_sent_all) = Cursor::send_ahead(run.program, run.buffers, channel)?;

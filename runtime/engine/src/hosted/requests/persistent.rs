@@ -52,10 +52,11 @@ pub fn forget_request(request: Request) {
         stopwatch.stop(now_ns());
     }
     let Owner::Colltune { slot, task, is_persistent } = owner else { return };
-    slot.job.tasks.give_back(task);
-    match Process::active() {
-        Some(process) if is_persistent => process.registry.release(slot),
-        Some(process) => _ = process.link.disown(request),
-        None => {}
+    let Some(process) = Process::active() else { return };
+    process.registry.tasks.give_back(task);
+    if is_persistent {
+        process.registry.release(slot);
+    } else {
+        _ = process.link.disown(request);
     }
 }

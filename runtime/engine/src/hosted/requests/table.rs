@@ -228,7 +228,7 @@ pub fn open_request(
             let request = process.link.placeholder();
             open = table();
             open.make_way_for(request);
-            (request, process.job.tasks.take())
+            (request, process.registry.tasks.take())
         }
     };
     let owner = Owner::Colltune { slot, task, is_persistent: false };
@@ -271,7 +271,7 @@ pub fn keep_arrays(request: Request, arrays: Vec<Vec<i32>>) {
 pub fn free_spare_requests(process: &Process) {
     let spares = std::mem::take(&mut table().spares);
     for (request, task) in spares {
-        process.job.tasks.give_back(task);
+        process.registry.tasks.give_back(task);
         process.link.free_placeholder(request);
     }
 }
