@@ -110,7 +110,7 @@ fn a_job_of_one_rank_stays_native_but_for_alltoallw() {
 
 #[test]
 fn invalid_arguments_reach_the_error_handler_as_they_do_without_the_library() {
-    // conda-forge builds MPICH without its argument checks.
+    // MPICH 5 may come without its argument checks.
     each([Host::Mpich, Host::OpenMpi, Host::Intel, Host::OpenMpi5], |host| {
         let job = Launch::new(host, 2, "invalid_arguments.c");
         let expected = job.clone().host_alone().run().passed().stdout;

@@ -51,7 +51,9 @@ pub fn refused_types_have_no_description(mpi: &LoadedMpi) {
     let int = Type(mpi.named("MPI_INT"));
     for (name, given) in [("contiguous", &[Word(3), int][..]), ("vector", &[Word(3), Word(1), Word(2), int])] {
         let handle = mpi.construct(name, given);
-        assert!(mpi.host.describe(handle).is_none(), "an uncommitted {name} type");
+        // A host whose argument checks are off takes an uncommitted type.
+        let expected = mpi.takes(handle).then_some(12);
+        assert_eq!(mpi.host.describe(handle).map(|found| found.size), expected, "an uncommitted {name} type");
         assert_eq!(mpi.host.describe(mpi.commit(handle)).unwrap().size, 12);
         mpi.free(handle);
     }

@@ -34,15 +34,17 @@ fn on_every_host(test: &str, is_threaded: bool, body: fn(&LoadedMpi)) {
         return mpi.call("Finalize", &[]);
     }
     let mut failures = Vec::new();
-    for host in Host::ALL {
+    // Sites often switch off the host's argument checks.
+    for (host, checks) in Host::ALL.map(|host| (host, "1")).into_iter().chain([(Host::Mpich5, "0")]) {
         let mut job = Command::new("timeout");
+        job.env("MPIR_CVAR_ERROR_CHECKING", checks);
         job.arg("120").arg(paths::repository("scripts/mpi")).args(["run", host.name(), "1"]);
         job.arg(env::current_exe().unwrap()).args(["--exact", test, "--nocapture"]);
         let output = job.env(LIBMPI, libmpi(host)).env("MPI_BINDING", "none").output().unwrap();
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         println!("{host}: {text}");
         if !output.status.success() || !text.contains("1 passed") {
-            failures.push(host);
+            failures.push((host, checks));
         }
     }
     assert!(failures.is_empty(), "it failed on {failures:?}");

@@ -61,7 +61,7 @@ impl Host {
         });
     }
 
-    /// None for a null, invalid or uncommitted type, which the host would refuse.
+    /// None for a null type, and for an invalid or uncommitted one that the host refuses.
     #[inline]
     pub fn describe(&self, handle: usize) -> Option<Description> {
         let handle = self.handle(handle);
