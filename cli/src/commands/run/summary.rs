@@ -186,7 +186,8 @@ impl Savings {
         let [about, low, high] = saved.map(units::nanoseconds);
         let check = if self.has_own_times { "" } else { "; `colltune verify` measures it" };
         Some(format!(
-            "{verb} about {about} ({low} to {high}) net, where the host would take {alone}, {basis}{}{check}",
+            "{verb} about {about} ({low} to {high}) net in collectives, where the host's run would take about {alone}, \
+             {basis}{}{check}",
             self.unknown_part()
         ))
     }

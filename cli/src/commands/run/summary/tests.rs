@@ -35,7 +35,9 @@ fn it_leads_with_the_time_saved_and_weighs_each_cell_by_its_calls() {
     let summary = run(Mode::Tuning, Source::Tuning, &[(8, 300, 20, [100, 20]), (64, 100, 20, [100, 120])]);
     let headline = render(&summary).lines().nth(1).unwrap().to_owned();
     assert!(
-        headline.contains("saved about 22.0 us") && headline.contains("take 1.00 s, measured in this run"),
+        headline.contains("saved about 22.0 us")
+            && headline.contains("net in collectives")
+            && headline.contains("take about 1.00 s, measured in this run"),
         "{headline}"
     );
     check(&summary, &["allreduce  400 calls: ring and 1 other, 2.50x as fast as native (2.4"], &["stored"]);
