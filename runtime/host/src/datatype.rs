@@ -10,11 +10,11 @@ use crate::typemap::{Description, Placement};
 impl Host {
     /// Must follow `MPI_Init` and precede any look at a call's buffers. `private` returns its errors as codes.
     pub fn learn_datatypes(&self, private: Comm) {
+        self.prepare_typemaps(private);
         let mut table = PredefinedTypes::new();
         for &(family, handle) in DATATYPES {
             // A host built without Fortran lacks those types.
-            let Some(handle) = handle.resolve(self.abi, self.library).filter(|&handle| self.can_pack(private, handle))
-            else {
+            let Some(handle) = handle.resolve(self.abi, self.library).filter(|&handle| self.can_pack(handle)) else {
                 continue;
             };
             if let Some(size @ 1..) = self.size_of_derived_type(handle) {
@@ -22,14 +22,6 @@ impl Host {
             }
         }
         self.predefined_types.get_or_init(|| table);
-        self.prepare_typemaps(private);
-    }
-
-    fn can_pack(&self, private: Comm, handle: usize) -> bool {
-        let (mut nothing, mut position) = ([0u8; 2], 0i32);
-        let at = nothing.as_mut_ptr();
-        // SAFETY: no element is packed.
-        unsafe { call!(self.functions.Pack, at, 0, handle, at.add(1), 1, &raw mut position, private.0) == 0 }
     }
 
     /// The bytes in one element. `None` for the null type.
@@ -52,7 +44,7 @@ impl Host {
         if code == 0 { Some(size) } else { None }
     }
 
-    /// `None` for a null or uncommitted type.
+    /// `None` where [`Host::describe`] has none.
     #[inline(always)]
     pub(crate) fn description_of(&self, handle: usize) -> Option<Description> {
         match self.predefined(handle) {

@@ -48,7 +48,7 @@ functions! {
     Cart_create Cart_shift Cartdim_get Dist_graph_neighbors Dist_graph_neighbors_count Graph_neighbors
     Graph_create Graph_neighbors_count Topo_test
     Type_commit Type_create_hindexed Type_free Type_get_extent_x Type_get_true_extent_x Type_size_x
-    Type_contiguous Pack Op_commutative Reduce_local
+    Type_contiguous Op_commutative Reduce_local
     Irecv Isend Recv Send Sendrecv Test Wait Query_thread
     Recv_init Request_free Start Get_elements_x Status_set_cancelled Status_set_elements
     Get Win_attach Win_create_dynamic Win_detach Win_flush_local Win_free Win_lock_all Win_set_errhandler Win_sync

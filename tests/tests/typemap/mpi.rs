@@ -2,7 +2,7 @@
 
 use colltune_host::abi::{DATATYPES, Handle};
 use colltune_host::{Comm, Host, constructor_numbers, driver, library::Library};
-use std::{ffi::OsStr, sync::OnceLock};
+use std::ffi::OsStr;
 
 pub const LONG_DOUBLE_INT: Handle = Handle("MPI_LONG_DOUBLE_INT", 0x8c00_0004, "ompi_mpi_longdbl_int", 0x22d);
 
@@ -23,20 +23,28 @@ pub struct LoadedMpi {
     pub is_threaded: bool,
     library: Library,
     /// Its errors come back as codes.
-    forgiving: OnceLock<Comm>,
+    forgiving: Comm,
+}
+
+fn code_of(library: Library, name: &str, words: &[usize]) -> i32 {
+    type TenWords = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, usize, usize) -> i32;
+    let address = library.function(&format!("PMPI_{name}")).expect(name);
+    let [a, b, c, d, e, f, g, h, i, j] = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
+    // SAFETY: the tests give each function its arguments, and a C function ignores further ones.
+    unsafe { std::mem::transmute::<usize, TenWords>(address)(a, b, c, d, e, f, g, h, i, j) }
 }
 
 impl LoadedMpi {
     pub fn start(libmpi: &OsStr, is_threaded: bool) -> Self {
         driver::load(libmpi).unwrap();
         let (host, library) = (Host::find().unwrap(), Library::find().unwrap());
-        let mpi = Self { host, is_threaded, library, forgiving: OnceLock::new() };
-        let constants = &mpi.host.constants;
+        let constants = &host.constants;
         let (level, mut provided) = (if is_threaded { constants.thread_multiple } else { constants.thread_single }, 0);
-        mpi.call("Init_thread", &[0, 0, level as usize, &raw mut provided as usize]);
+        assert_eq!(code_of(library, "Init_thread", &[0, 0, level as usize, &raw mut provided as usize]), 0);
         assert_eq!(provided, level);
-        mpi.host.prepare_typemaps(mpi.host.duplicate_world());
-        mpi
+        let forgiving = host.duplicate_world();
+        host.prepare_typemaps(forgiving);
+        Self { host, is_threaded, library, forgiving }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -44,24 +52,14 @@ impl LoadedMpi {
     }
 
     pub fn call(&self, name: &str, words: &[usize]) {
-        assert_eq!(self.code_of(name, words), 0, "{name}");
-    }
-
-    fn code_of(&self, name: &str, words: &[usize]) -> i32 {
-        type TenWords =
-            unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, usize, usize) -> i32;
-        let address = self.library.function(&format!("PMPI_{name}")).expect(name);
-        let [a, b, c, d, e, f, g, h, i, j] = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
-        // SAFETY: the tests give each function its arguments, and a C function ignores further ones.
-        unsafe { std::mem::transmute::<usize, TenWords>(address)(a, b, c, d, e, f, g, h, i, j) }
+        assert_eq!(code_of(self.library, name, words), 0, "{name}");
     }
 
     /// Whether the host's argument checks let a type through. No element is packed, which an unchecked one may not survive.
     pub fn takes(&self, handle: usize) -> bool {
         let (mut nothing, mut position) = ([0u8; 2], 0i32);
         let (at, position) = (nothing.as_mut_ptr() as usize, &raw mut position as usize);
-        let comm = self.forgiving.get_or_init(|| self.host.duplicate_world());
-        self.code_of("Pack", &[at, 0, handle, at + 1, 1, position, comm.word()]) == 0
+        code_of(self.library, "Pack", &[at, 0, handle, at + 1, 1, position, self.forgiving.word()]) == 0
     }
 
     pub fn named(&self, name: &str) -> usize {

@@ -61,6 +61,11 @@ impl Host {
         });
     }
 
+    /// Whether the host takes this handle in a message.
+    pub(crate) fn can_pack(&self, handle: usize) -> bool {
+        typemaps().calls.can_pack(handle)
+    }
+
     /// None for a null type, and for an invalid or uncommitted one that the host refuses.
     #[inline]
     pub fn describe(&self, handle: usize) -> Option<Description> {
